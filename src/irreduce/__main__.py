@@ -1,0 +1,3 @@
+from irreduce.cli import main
+
+main(prog_name="irreduce")

@@ -1,0 +1,137 @@
+"""`reduce()` and its result. The engine is imported on first use, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from irreduce.core.reduction import Reduction
+
+StrPath = str | os.PathLike[str]
+
+
+class Result:
+    """A reduced input. Only `reduce()` makes one."""
+
+    def __init__(self, reduction: Reduction) -> None:
+        self._reduction = reduction
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """The result's contents by relative path: one entry, unless the input is a folder."""
+        return dict(self._reduction.files)
+
+    @property
+    def text(self) -> str:
+        """The result, or a folder's entry script. Bytes that are not UTF-8 become surrogates."""
+        files = self._reduction.files
+        data = files.get(self._reduction.program.candidate.entry) or next(iter(files.values()))
+        return data.decode(errors="surrogateescape")
+
+    @property
+    def message(self) -> str:
+        """The failure, as the result shows it."""
+        return self._reduction.failure.message
+
+    @property
+    def oracle_calls(self) -> int:
+        return self._reduction.calls
+
+    @property
+    def minimal(self) -> bool:
+        """True when no single edit still works; False when `time_limit` came first."""
+        return self._reduction.is_minimal
+
+    def write(self, path: StrPath) -> None:
+        """Save the result, atomically. The input's own path is refused."""
+        from irreduce.job.outputs import Destination
+
+        Destination(Path(path), self._reduction.input).write(self._reduction.files)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self._reduction.input.label!r}: {self.message!r}>"
+
+
+def reduce(
+    input: StrPath,
+    *,
+    oracle: str | None = None,
+    regex: bool = False,
+    loose: bool = False,
+    hang: bool = False,
+    run: str | None = None,
+    test: StrPath | Callable[[Path], object] | None = None,
+    with_paths: Iterable[StrPath] = (),
+    llvm: StrPath | int | None = None,
+    gpu: str | None = None,
+    python: StrPath | None = None,
+    julia: StrPath | None = None,
+    entry: StrPath | None = None,
+    reduce_passes: bool = False,
+    output: StrPath | None = None,
+    anonymize: bool = False,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    time_limit: float | None = None,
+    memory_limit: int | None = None,
+    sandbox: bool = False,
+    resume: bool = False,
+    scheduler: str | None = None,
+) -> Result:
+    """Reduce a file or a folder to the smallest one with the same failure.
+
+    The keywords are the command's options. `test` may also be a function that takes a candidate's
+    path and says whether it still fails; it is called from one thread unless `jobs` is given.
+    Nothing is written unless `output` is given. Notes go to the logger named "irreduce".
+
+    Raises `NotReproducedError` if the input does not show the failure, and `UsageError` for a bad
+    option or an unreadable input.
+    """
+    import logging
+
+    from irreduce.core.events import Event, Note
+    from irreduce.core.options import Options
+    from irreduce.core.reduction import Ending
+    from irreduce.job import inputs
+    from irreduce.job.job import Job
+
+    def log(event: Event) -> None:
+        if isinstance(event, Note):
+            logging.getLogger("irreduce").info("%s", event.text)
+
+    options = Options(
+        oracle=oracle,
+        regex=regex,
+        loose=loose,
+        hang=hang,
+        run=run,
+        test=test if callable(test) else _text(test),
+        with_paths=tuple(map(Path, with_paths)),
+        llvm=_text(llvm),
+        gpu=gpu,
+        python=_text(python),
+        julia=_text(julia),
+        entry=_text(entry),
+        reduce_passes=reduce_passes,
+        output=None if output is None else Path(output),
+        anonymize=anonymize,
+        jobs=1 if jobs is None and callable(test) else jobs,
+        timeout=timeout,
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        sandbox=sandbox,
+        resume=resume,
+        scheduler=scheduler,
+    )
+    with Job(inputs.read(input), options, log) as job:
+        reduction = job.reduce(job.failures()[0], options.output)
+    if reduction.ending is Ending.INTERRUPTED:
+        raise KeyboardInterrupt
+    return Result(reduction)
+
+
+def _text(value: StrPath | int | None) -> str | None:
+    return None if value is None else str(value) if isinstance(value, int) else os.fspath(value)

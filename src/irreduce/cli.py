@@ -1,0 +1,129 @@
+"""The command line: options in, exit status out."""
+
+import re
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from irreduce.core.errors import IrreduceError, NotReproducedError
+
+NOT_REPRODUCED, BAD_USAGE, INTERRUPTED = 1, 2, 130
+PATH = click.Path(path_type=Path, readable=False)
+GROUPS = {
+    "Which failure": ("oracle", "regex", "loose", "hang", "list_only", "each_failure"),
+    "How to check it": ("run", "test", "with_paths", "llvm", "gpu", "python", "julia", "entry"),
+    "What to write": ("output", "json_path", "report", "anonymize", "reduce_passes", "emit_ir"),
+    "Time and machines": (
+        *("jobs", "timeout", "time_limit", "memory_limit", "sandbox", "resume", "scheduler"),
+    ),
+    "About": ("version", "help"),
+}
+EXAMPLES = """\b
+Examples:
+  irreduce big.ll --oracle "does not dominate"
+  irreduce crash.ll --run 'llc -mcpu=sm_80 {}'
+  julia run.jl 2>&1 | irreduce -
+  irreduce kernel.ll --gpu sm_80 --report bug
+  irreduce sim.py --oracle "NRT required"
+
+Exit status: 0 reduced, 1 the input does not show the failure, 2 bad usage or unreadable input,
+130 interrupted with the best result saved."""
+
+
+class GroupedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
+        for title, names in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([record for name in names if (record := records[name])])
+
+
+def _bytes(ctx: click.Context, param: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])I?B?", text.upper())
+    if not size:
+        raise click.BadParameter("give a size with its unit, such as 500M or 8G")
+    return int(float(size[1]) * (1 << 10 * ("KMGT".index(size[2]) + 1)))
+
+
+@click.command(
+    "irreduce",
+    cls=GroupedCommand,
+    epilog=EXAMPLES,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+)
+@click.argument(
+    "names", metavar="INPUT...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option("--oracle", metavar="TEXT", help="Text of the failure to keep. Default: the first.")
+@click.option("--regex", is_flag=True, help="Read TEXT as a Python regular expression.")
+@click.option("--loose", is_flag=True, help="Keep only TEXT, even if the bug becomes another.")
+@click.option("--hang", is_flag=True, help="The failure is that the check outlasts --timeout.")
+@click.option("--list", "list_only", is_flag=True, help="Show the distinct failures, and stop.")
+@click.option("--all", "each_failure", is_flag=True, help="Write a reproducer for each failure.")
+@click.option("--run", metavar="'CMD {}'", help="Your own command; {} is the candidate.")
+@click.option("--test", metavar="SCRIPT", help='A script that exits 0 for "still fails".')
+@click.option("--with", "with_paths", type=PATH, multiple=True, help="Copy this to each worker.")
+@click.option(
+    "--llvm", metavar="VERSION|PATH", help="Verify with this LLVM, opt, libLLVM or julia."
+)
+@click.option("--gpu", metavar="TARGET", help="Compile for sm_80, gfx90a, nvvm:sm_80, or rules.")
+@click.option("--python", metavar="PATH", help="The program's interpreter. Default: from PATH.")
+@click.option("--julia", metavar="PATH", help="The program's Julia. Default: from PATH.")
+@click.option("--entry", metavar="FILE", help="The script to run, where INPUT is a folder.")
+@click.option("-o", "--output", type=PATH, help="The result. Default: NAME.reduced.EXT.")
+@click.option("--json", "json_path", type=PATH, metavar="FILE", help="The run's facts, as JSON.")
+@click.option("--report", type=PATH, metavar="DIR", help="A bug report that is ready to file.")
+@click.option("--anonymize", is_flag=True, help="Replace the names that the failure does not need.")
+@click.option("--reduce-passes", is_flag=True, help="Shrink the pipeline of an opt command too.")
+@click.option("--emit-ir", is_flag=True, help="Also reduce the IR that a Python program emits.")
+@click.option("-j", "--jobs", type=int, metavar="N", help="Calls at once. Default: the cores.")
+@click.option("--timeout", type=float, metavar="S", help="Limit for one call. Default: adaptive.")
+@click.option("--time-limit", type=float, metavar="S", help="Stop then, with the best result.")
+@click.option("--memory-limit", metavar="SIZE", callback=_bytes, help="For one call, such as 8G.")
+@click.option("--sandbox", is_flag=True, help="No network or writes for calls (bubblewrap).")
+@click.option("--resume", is_flag=True, help="Go on from where the same command stopped.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run calls on this Dask cluster.")
+@click.version_option(package_name="irreduce", message="irreduce %(version)s")
+def main(
+    names: tuple[str, ...],
+    list_only: bool,
+    each_failure: bool,
+    json_path: Path | None,
+    report: Path | None,
+    **options: Any,
+) -> None:
+    """Reduce INPUT to the smallest one that has the same compiler failure.
+
+    INPUT is LLVM IR or bitcode, a log with IR in it, a Python, Julia or CUDA program, a notebook,
+    a project folder, or any text under --run. It may be .xz, .gz, or - for standard input. It is
+    never modified.
+    """
+    from irreduce.core.options import Options
+    from irreduce.job.batch import Batch
+    from irreduce.report.progress import Display
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(number, signal.default_int_handler)
+    display = Display()
+    try:
+        batch = Batch(Options(**options), display, json_path, report)
+        if list_only:
+            batch.list_failures(names)
+        else:
+            batch.reduce(names, each_failure)
+    except IrreduceError as error:
+        refused = isinstance(error, NotReproducedError)
+        display.say(str(error) if refused else f"irreduce: {error}")
+        sys.exit(NOT_REPRODUCED if refused else BAD_USAGE)
+    except KeyboardInterrupt:
+        display.say("Interrupted.")
+        sys.exit(INTERRUPTED)
+    finally:
+        display.close()

@@ -1,0 +1,91 @@
+"""Failures, and what makes two of them the same bug."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+PINNED = re.compile("«[^»]*»")
+"""How a signature holds one of the program's own names."""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    function: str = ""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a message points at, in the words of the candidate that produced it.
+
+    Hints only order the search: a wrong one costs a few calls and never the result.
+    """
+
+    names: tuple[str, ...] = ()
+    """Functions and globals, without a sigil, the likeliest first."""
+    quotes: tuple[str, ...] = ()
+    """Instructions or metadata nodes that the message reprints."""
+    places: tuple[Place, ...] = ()
+    """Lines of the candidate, innermost first."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    """Who complained: "verifier", "parse", "crash", "python" and so on."""
+    message: str
+    """One line, as it was printed."""
+    text: str
+    """The message with its details and without echoes: what `--oracle` is matched against."""
+    signature: tuple[str, ...]
+    """What must stay equal for this to be the same bug."""
+    hints: Hints = Hints()
+    complaint: str | None = None
+    """Set where careless edits can cause this failure: a candidate may not add a new one."""
+
+    @property
+    def family(self) -> tuple[str, ...]:
+        """The signature without pinned names, to compare the failures of different inputs."""
+        return tuple(PINNED.sub("_", part) for part in self.signature)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The one failure that every accepted candidate must show."""
+
+    failure: Failure
+    wanted: re.Pattern[str] | None
+    complaints: frozenset[str | None]
+    loose: bool = False
+
+    @classmethod
+    def keeping(
+        cls,
+        failure: Failure,
+        among: Sequence[Failure],
+        wanted: re.Pattern[str] | None,
+        loose: bool = False,
+    ) -> "Goal":
+        return cls(failure, wanted, frozenset({None, *(f.complaint for f in among)}), loose)
+
+    def find(self, failures: Sequence[Failure]) -> Failure | None:
+        """The goal's failure as a candidate shows it, if it still does."""
+        if not self.loose and any(f.complaint not in self.complaints for f in failures):
+            return None
+        return next(filter(self._is_same, failures), None)
+
+    def _is_same(self, failure: Failure) -> bool:
+        if self.wanted and not self.wanted.search(failure.text):
+            return False
+        if self.loose:
+            return bool(self.wanted) or failure.signature[:1] == self.failure.signature[:1]
+        return failure.signature == self.failure.signature
+
+
+def distinct(failures: Sequence[Failure]) -> list[Failure]:
+    """The first failure of each signature, in order."""
+    first: dict[tuple[str, ...], Failure] = {}
+    for failure in failures:
+        first.setdefault(failure.signature, failure)
+    return list(first.values())

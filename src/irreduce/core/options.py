@@ -1,0 +1,77 @@
+"""What the user asked for."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from irreduce.core.errors import UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Each field is a flag of the same name; docs/options.md describes them."""
+
+    oracle: str | None = None
+    regex: bool = False
+    loose: bool = False
+    hang: bool = False
+    run: str | None = None
+    test: str | Callable[[Path], object] | None = None
+    with_paths: tuple[Path, ...] = ()
+    llvm: str | None = None
+    gpu: str | None = None
+    python: str | None = None
+    julia: str | None = None
+    entry: str | None = None
+    reduce_passes: bool = False
+    emit_ir: bool = False
+    output: Path | None = None
+    anonymize: bool = False
+    jobs: int | None = None
+    timeout: float | None = None
+    time_limit: float | None = None
+    memory_limit: int | None = None
+    sandbox: bool = False
+    resume: bool = False
+    scheduler: str | None = None
+    patient: bool = True
+    """Not a flag: whether an input that does not fail is run again, in case that was chance."""
+
+    def __post_init__(self) -> None:
+        for broken, why in (
+            (self.oracle == "", "--oracle is empty: give some text of the failure, or omit it"),
+            (self.run is not None and not self.run.strip(), "--run is empty: give a command"),
+            (self.test == "", "--test is empty: give a script"),
+            (self.regex and not self.oracle, "--regex needs a pattern: add --oracle PATTERN"),
+            (self.run and self.test, "--run and --test both decide the failure: keep one"),
+            (self.hang and not self.timeout, "--hang needs --timeout SECONDS to tell a hang"),
+            (self.reduce_passes and not self.run, "--reduce-passes needs --run 'opt ... {}'"),
+        ):
+            if broken:
+                raise UsageError(why)
+        for flag, number in (
+            ("-j", self.jobs),
+            ("--timeout", self.timeout),
+            ("--time-limit", self.time_limit),
+            ("--memory-limit", self.memory_limit),
+        ):
+            if number is not None and not 0 < number < float("inf"):
+                raise UsageError(f"{flag} is {number}: give a number above zero")
+        _ = self.wanted  # A bad pattern is refused before any work is done.
+
+    @cached_property
+    def wanted(self) -> re.Pattern[str] | None:
+        if self.oracle is None:
+            return None
+        try:
+            return re.compile(self.oracle if self.regex else re.escape(self.oracle), re.MULTILINE)
+        except (re.error, RecursionError, OverflowError) as error:
+            raise UsageError(
+                f"--oracle is not a valid pattern ({error}): fix it, or drop --regex"
+            ) from None
+
+    @property
+    def has_command(self) -> bool:
+        return self.run is not None or self.test is not None

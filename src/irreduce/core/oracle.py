@@ -1,0 +1,96 @@
+"""Running one candidate."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from irreduce.core.candidate import Candidate, Files
+
+
+@dataclass(frozen=True)
+class Call:
+    candidate: Candidate
+    timeout: float | None = None
+    cold: bool = False
+    """Run the real command in a fresh process, not a warm worker or a stand-in."""
+    probe: str = ""
+    """Names a run that learns something (a trace, a disassembly) and decides nothing."""
+    attempt: int = 0
+    """Tells repeated runs of one candidate apart, so that they miss the cache."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.candidate.digest}/{self.cold:d}/{self.attempt}/{self.probe}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    """Both streams, interleaved and capped."""
+    status: int | None
+    """The exit status, minus the signal's number after a signal, or None after a timeout."""
+    seconds: float
+    data: bytes = b""
+    """What a probe or a warm worker found out, in a form that its language knows."""
+
+
+@dataclass(frozen=True)
+class Containment:
+    memory: int | None = None
+    """Resident bytes that the processes of one call may hold together."""
+    sandbox: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to see the failure without irreduce."""
+
+    command: str | None
+    """A shell command, with `{}` for the result. None where no stock tool makes this check."""
+    files: Files = field(default_factory=dict)
+    """What the command needs in its working directory."""
+    needs: str = ""
+    """What else a maintainer must have or know, as a sentence."""
+
+
+class Session(ABC):
+    """A started oracle. It serves one call at a time."""
+
+    @abstractmethod
+    def run(self, call: Call) -> Outcome:
+        """Time spent starting or warming a worker counts toward neither timeout nor seconds."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End every process and remove every file. May come from another thread during a run."""
+
+
+class Oracle(ABC):
+    """A check that any worker can start. Subclasses are frozen, picklable dataclasses.
+
+    An oracle reports what happened. It never decides what counts as the same bug.
+    """
+
+    @property
+    def quick(self) -> bool:
+        """A call costs less than making its candidate, and always gives the same answer."""
+        return False
+
+    @property
+    def warm(self) -> bool:
+        """Calls that are not `cold` take a short cut, so results must be confirmed."""
+        return False
+
+    @abstractmethod
+    def start(self, containment: Containment) -> Session: ...
+
+    @abstractmethod
+    def recipe(self, candidate: Candidate) -> Recipe: ...
+
+    def tools(self) -> tuple[str, ...]:
+        """The programs and libraries that calls depend on, by name or path."""
+        return ()
+
+    def versions(self) -> Mapping[str, str]:
+        """Versions of the tools and packages involved, for a bug report."""
+        return {}

@@ -1,0 +1,89 @@
+"""What a language gives the engine: programs, edits and passes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Generic, TypeVar
+
+from irreduce.core.candidate import Candidate
+from irreduce.core.failure import Hints
+from irreduce.core.oracle import Call, Outcome
+
+P = TypeVar("P", bound="Program")
+Ask = Callable[[Call], Outcome]
+"""Has the engine run a probe."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One simplification, as plain data.
+
+    An edit compares equal to its twin listed from a later program, which is how the engine
+    remembers that it was refused. Edits of one pass that share a target are alternatives: they
+    are tried in the order listed, and never together.
+    """
+
+    target: Hashable
+
+
+class Stage(IntEnum):
+    """A stage begins when the earlier ones have nothing new to try."""
+
+    COARSE = 0
+    FINE = 1
+    POLISH = 2
+    LAVISH = 3
+    """Too many calls for too little, unless the oracle is quick."""
+
+
+@dataclass(frozen=True)
+class Pass(Generic[P]):
+    """Says what could go, and nothing else.
+
+    `edits` is pure and deterministic. It lists first what is likeliest to go (uses before their
+    definitions), and keeps related edits adjacent, because the engine bisects the list.
+    """
+
+    name: str
+    edits: Callable[[P, Hints], Iterable[Edit]]
+    stage: Stage = Stage.COARSE
+    batch: bool = True
+    """False for long shots, which are cheaper to try one at a time."""
+    study: Callable[[P, Ask], P] | None = None
+    """Runs probes before the pass begins, and returns the same text knowing more."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What survives of the input."""
+
+    functions: tuple[str, ...] = ()
+    lines: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """Line numbers, from 1, by the name of the input's file."""
+
+
+class Program(ABC):
+    """An immutable input in some language. It does no I/O."""
+
+    @property
+    @abstractmethod
+    def candidate(self) -> Candidate: ...
+
+    @abstractmethod
+    def apply(self, edits: Sequence[Edit]) -> "Program | None":
+        """Make the edits and repair the rest. None if the result is known to be useless.
+
+        The edits were all listed from this program, though perhaps by different passes.
+        """
+
+    @abstractmethod
+    def is_simpler(self, other: Any) -> bool:
+        """A well-founded order, so that even edits that grow the text come to an end."""
+
+    @abstractmethod
+    def origin(self) -> Origin: ...
+
+    def identities(self) -> Mapping[str, str]:
+        """The program's own names as they are now, each with its name in the input."""
+        return {}

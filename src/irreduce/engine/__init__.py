@@ -1,0 +1,1 @@
+"""Search, ordering, caching, parallelism and budgets. The engine knows no language."""

@@ -1,0 +1,159 @@
+"""Which edits to try next: bisection with inference, over the passes in turn."""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from irreduce.core.program import Edit, Pass
+
+
+@dataclass(eq=False)
+class Chunk:
+    """Edits of one pass, to be tried together."""
+
+    source: Pass[Any]
+    edits: list[Edit]
+    doomed: bool = False
+    """Known to hold an edit that loses the failure."""
+    rest: "Chunk | None" = None
+    """The other half of a doomed chunk. If this half works, the culprit is in that one."""
+
+
+@dataclass
+class Pace:
+    """How many of a pass's edits are worth trying at once.
+
+    Where most edits are refused, bisection pays two calls for each. So a chunk that is much longer
+    than the recent runs of accepted edits is split without a test.
+    """
+
+    mean_run: float
+    run: int = 0
+
+    @property
+    def limit(self) -> float:
+        return max(1, 2 * self.run, 1.5 * self.mean_run)
+
+    def refused(self) -> None:
+        self.mean_run, self.run = (self.mean_run + self.run) / 2, 0
+
+
+class Agenda:
+    """Hands out chunks, and learns from their fate.
+
+    An edit that was refused alone is not offered again until nothing else is left. Then comes the
+    sweep, which retries each one that was refused for an earlier program.
+    """
+
+    def __init__(
+        self,
+        passes: Sequence[Pass[Any]],
+        listing: Callable[[Pass[Any], bool], dict[Edit, Edit]],
+        slots: int,
+    ) -> None:
+        """`listing(pass, starting)` gives the current program's edits, each keyed by itself."""
+        self._passes = sorted(passes, key=lambda p: p.stage)
+        self._listing, self._slots = listing, slots
+        self._current = self._passes[0]
+        self._queue: deque[Chunk] = deque()
+        self._out: list[Chunk] = []
+        self._paces: dict[str, Pace] = {}
+        self._refused: set[Edit] = set()
+        self._refused_now: set[Edit] = set()
+
+    def take(self, busy: int) -> Chunk | None:
+        """The next chunk, assuming that the `busy` ones under test will all be refused."""
+        while self._queue or self._plan():
+            chunk = self._queue.popleft()
+            listed = self._listing(chunk.source, False)
+            chunk.edits = [listed[edit] for edit in chunk.edits if edit in listed]
+            if not chunk.edits:
+                continue
+            if len(chunk.edits) == 1 and chunk.doomed:
+                self._refuse(chunk.source, chunk.edits[0])
+            elif chunk.doomed or len(chunk.edits) > self._paces[chunk.source.name].limit:
+                self._split(chunk, self._slots - busy)
+            else:
+                self._out.append(chunk)
+                return chunk
+        return None
+
+    def won(self, chunk: Chunk) -> None:
+        self._out.remove(chunk)
+        self._paces[chunk.source.name].run += len(chunk.edits)
+        if chunk.rest:
+            chunk.rest.doomed = True
+
+    def lost(self, chunk: Chunk) -> None:
+        if len(chunk.edits) == 1:
+            self._out.remove(chunk)
+            self._refuse(chunk.source, chunk.edits[0])
+            self._refused_now.add(chunk.edits[0])
+        else:
+            chunk.doomed = True
+            self.put_back(chunk)
+
+    def put_back(self, chunk: Chunk) -> None:
+        self._out.remove(chunk)
+        self._queue.appendleft(chunk)
+
+    def strike(self, chunk: Chunk, edits: Sequence[Edit]) -> None:
+        """Take edits out of a chunk that were found useless without a call."""
+        struck = set(edits)
+        chunk.edits = [edit for edit in chunk.edits if edit not in struck]
+        self._refused |= struck
+        self._refused_now |= struck
+
+    def program_changed(self) -> None:
+        self._refused_now.clear()
+
+    def _refuse(self, source: Pass[Any], edit: Edit) -> None:
+        self._refused.add(edit)
+        self._paces[source.name].refused()
+
+    def _split(self, chunk: Chunk, free_slots: int) -> None:
+        count = len(chunk.edits)
+        ways = min(count, max(2, free_slots - len(self._queue)))
+        cuts = (count * i // ways for i in range(ways + 1))
+        parts = [Chunk(chunk.source, chunk.edits[a:b]) for a, b in pairwise(cuts)]
+        if chunk.doomed and ways == 2:
+            parts[0].rest = parts[1]
+        self._queue.extendleft(reversed(parts))
+
+    def _plan(self) -> bool:
+        """Queue more work, if there is any that cannot wait for the chunks under test."""
+        if any(len(chunk.edits) > 1 and chunk.source.stage == 0 for chunk in self._out):
+            # Much may be about to go, and listing a later pass's edits can mean parsing it all.
+            return False
+        busy = {edit for chunk in self._out for edit in chunk.edits}
+        for source in self._upcoming():
+            wave: dict[Hashable, Edit] = {}
+            for edit in self._listing(source, True):
+                if edit not in self._refused and edit not in busy:
+                    wave.setdefault(edit.target, edit)
+            if wave:
+                self._paces.setdefault(source.name, Pace(len(wave) if source.batch else 0))
+                self._queue.append(Chunk(source, list(wave.values())))
+                self._current = source
+                return True
+        return self._plan_sweep(busy)
+
+    def _plan_sweep(self, busy: set[Edit]) -> bool:
+        start = self._passes.index(self._current)
+        for source in self._passes[start:] + self._passes[:start]:
+            for edit in self._listing(source, True):
+                if edit not in self._refused_now and edit not in busy:
+                    self._paces.setdefault(source.name, Pace(0))
+                    self._queue.append(Chunk(source, [edit]))
+            if self._queue:
+                self._current = source
+                return True
+        return False
+
+    def _upcoming(self) -> Iterator[Pass[Any]]:
+        """The rest of the current stage, and then every pass from the top."""
+        start = self._passes.index(self._current)
+        yield from (p for p in self._passes[start:] if p.stage == self._current.stage)
+        yield from self._passes

@@ -1,0 +1,141 @@
+"""Decides whether a program still shows the goal's failure."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from irreduce.core.events import Note, Observer
+from irreduce.core.failure import Failure, Goal
+from irreduce.core.oracle import Call, Outcome
+from irreduce.core.program import Program
+from irreduce.core.task import Task
+from irreduce.engine import flakiness
+from irreduce.engine.runner import Runner
+from irreduce.engine.timeouts import Timeouts
+
+# Below this many calls, a high share of unreadable candidates may be chance.
+ENOUGH_TO_JUDGE = 40
+# The shell's statuses for a command that is not executable or not found.
+CANNOT_START = (126, 127)
+
+
+def run_original(runner: Runner, task: Task, timeout: float | None, patient: bool) -> list[Outcome]:
+    """Run the input until it shows a failure that the user may mean, or patience ends."""
+    outcomes: list[Outcome] = []
+    while True:
+        call = Call(task.program.candidate, timeout, task.oracle.warm, attempt=len(outcomes))
+        outcomes.append(runner.ask(task.oracle, call))
+        if (
+            task.oracle.quick
+            or not patient
+            or outcomes[-1].status in CANNOT_START
+            or task.matching(task.read(outcomes[-1], task.program))
+            or len(outcomes) == flakiness.RETRY_RUNS
+            or sum(outcome.seconds for outcome in outcomes) > flakiness.RETRY_SECONDS
+        ):
+            return outcomes
+
+
+class Referee:
+    def __init__(
+        self,
+        runner: Runner,
+        task: Task,
+        goal: Goal,
+        original: Sequence[Outcome],
+        timeout: float | None,
+        observe: Observer,
+    ) -> None:
+        self.wary = False
+        """A program passed that should not have, so each pass now needs confirming."""
+        self._runner, self._task, self._goal, self._observe = runner, task, goal, observe
+        self._timeouts = Timeouts(timeout, original[-1].seconds)
+        self._attempts = Counter({task.program.candidate.digest: len(original) - 1})
+        self._rate = flakiness.Rate(1, len(original))
+        self._seen: Counter[bool] = Counter()
+        if self._rate.flaky:
+            self._measure_input()
+
+    @property
+    def flaky(self) -> bool:
+        return self._rate.flaky
+
+    def knows(self, program: Program) -> bool:
+        """Whether `judge` would answer from the cache."""
+        return not self.flaky and self._runner.knows(self._task.oracle, Call(program.candidate))
+
+    def judge(self, programs: Sequence[Program]) -> list[Failure | None]:
+        """For each program, the failure as it shows it, or None."""
+        verdicts: list[Failure | None] = [None] * len(programs)
+        for attempt in range(self._rate.tries(flakiness.MISS_A_CANDIDATE)):
+            undecided = [i for i, verdict in enumerate(verdicts) if verdict is None]
+            limit = self._timeouts.limit(cold=False)
+            calls = [Call(programs[i].candidate, limit, attempt=-attempt) for i in undecided]
+            for i, outcome in zip(undecided, self._run(calls), strict=True):
+                verdicts[i] = self._verdict(outcome, programs[i])
+        if not self.wary:
+            return verdicts
+        pairs = zip(programs, verdicts, strict=True)
+        return [verdict and self._again(program) for program, verdict in pairs]
+
+    def confirm(self, program: Program) -> Failure | None:
+        """Run a program that passed once more, with the real command."""
+        if failure := self._again(program):
+            return failure
+        if not self.flaky and not self._input_is_steady():
+            self._measure_input()
+            if failure := self._again(program):
+                return failure
+        self.wary = True
+        return None
+
+    def rate(self, program: Program) -> float:
+        """How often the program shows the failure, from fresh runs."""
+        hits = sum(map(bool, self._fresh(program, flakiness.SAMPLE_RUNS)))
+        return hits / flakiness.SAMPLE_RUNS
+
+    def _again(self, program: Program) -> Failure | None:
+        tries = range(self._rate.tries(flakiness.MISS_THE_BEST))
+        return next(filter(None, (self._fresh(program, 1)[0] for _ in tries)), None)
+
+    def _input_is_steady(self) -> bool:
+        # For a warm oracle the short cut is the likelier culprit, and cold runs are dear.
+        runs = 1 if self._task.oracle.warm else flakiness.STEADY_RUNS
+        if all(self._fresh(self._task.program, 1)[0] for _ in range(runs)):
+            return True
+        self._rate.add(0, 1)
+        return False
+
+    def _measure_input(self) -> None:
+        verdicts = self._fresh(self._task.program, flakiness.SAMPLE_RUNS)
+        self._rate.add(sum(map(bool, verdicts)), len(verdicts))
+        hits, runs = self._rate.hits, self._rate.runs
+        self._observe(Note(f"The failure is flaky ({hits} of {runs} runs): tests are repeated."))
+
+    def _fresh(self, program: Program, runs: int) -> list[Failure | None]:
+        candidate, limit = program.candidate, self._timeouts.limit(cold=True)
+        first = self._attempts[candidate.digest] + 1
+        self._attempts[candidate.digest] += runs
+        cold = self._task.oracle.warm
+        calls = [Call(candidate, limit, cold, attempt=first + i) for i in range(runs)]
+        return [self._verdict(outcome, program) for outcome in self._run(calls)]
+
+    def _run(self, calls: Sequence[Call]) -> list[Outcome]:
+        return self._runner.run(self._task.oracle, calls)
+
+    def _verdict(self, outcome: Outcome, program: Program) -> Failure | None:
+        failures = self._task.read(outcome, program)
+        if failure := self._goal.find(failures):
+            self._timeouts.passed(outcome.seconds)
+        if not self._task.oracle.quick and self._goal.failure.kind != "parse":
+            self._watch_for_unreadable([f for f in failures if f.kind == "parse"])
+        return failure
+
+    def _watch_for_unreadable(self, errors: Sequence[Failure]) -> None:
+        self._seen[bool(errors)] += 1
+        if errors and self._seen[True] == ENOUGH_TO_JUDGE and self._seen[False] < ENOUGH_TO_JUDGE:
+            self._observe(
+                Note(
+                    f"Most candidates do not parse, so this will be slow: {errors[0].message}\n"
+                    "For LLVM IR, name your tool's LLVM with --llvm to screen them out."
+                )
+            )

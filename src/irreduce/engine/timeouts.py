@@ -1,0 +1,23 @@
+"""How long a call may take."""
+
+from collections import deque
+
+# An edit can turn a loop endless, so every call needs a limit. It must also never cut off a call
+# that would have shown the failure, on a machine whose load comes and goes.
+SLOWDOWN = 8
+SLACK_SECONDS = 2.0
+# Candidates get quicker as they shrink, so only the latest passing runs count.
+REMEMBERED_RUNS = 8
+
+
+class Timeouts:
+    def __init__(self, fixed: float | None, first_run: float) -> None:
+        self._fixed, self._first_run = fixed, first_run
+        self._recent = deque([first_run], REMEMBERED_RUNS)
+
+    def passed(self, seconds: float) -> None:
+        self._recent.append(seconds)
+
+    def limit(self, cold: bool) -> float:
+        slowest = max(*self._recent, self._first_run if cold else 0)
+        return self._fixed or SLOWDOWN * slowest + SLACK_SECONDS

@@ -1,0 +1,86 @@
+"""Where calls run."""
+
+import os
+import queue
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Session
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+
+class Workers(Protocol):
+    """Started copies of one oracle."""
+
+    def run(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Outcome]]:
+        """Yield each outcome as soon as it is known, so that it can be saved at once."""
+
+    def close(self) -> None: ...
+
+
+class Site(Protocol):
+    """A place that can start workers: this machine, or a cluster."""
+
+    @property
+    def slots(self) -> int:
+        """How many calls to make at once. It shapes the search, so it never changes in a run."""
+
+    def start(self, oracle: Oracle) -> Workers: ...
+
+    def close(self) -> None: ...
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalSite:
+    def __init__(self, slots: int, containment: Containment) -> None:
+        self.slots = slots
+        self._containment = containment
+
+    def start(self, oracle: Oracle) -> Workers:
+        return LocalWorkers(oracle, self.slots, self._containment)
+
+    def close(self) -> None:
+        """This machine needs no closing."""
+
+
+class LocalWorkers:
+    """Sessions on threads. One is started only when all the others are busy."""
+
+    def __init__(self, oracle: Oracle, slots: int, containment: Containment) -> None:
+        self._oracle, self._slots, self._containment = oracle, slots, containment
+        self._sessions: list[Session] = []
+        self._idle: queue.LifoQueue[Session] = queue.LifoQueue()
+        self._threads: ThreadPoolExecutor | None = None
+
+    def run(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Outcome]]:
+        while len(self._sessions) < min(len(calls), self._slots):
+            self._sessions.append(self._oracle.start(self._containment))
+            self._idle.put(self._sessions[-1])
+        if len(calls) == 1 or self._slots == 1:
+            yield from map(self._run, calls)
+            return
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        self._threads = self._threads or ThreadPoolExecutor(self._slots)
+        for future in as_completed([self._threads.submit(self._run, call) for call in calls]):
+            yield future.result()
+
+    def _run(self, call: Call) -> tuple[Call, Outcome]:
+        session = self._idle.get()
+        try:
+            return call, session.run(call)
+        finally:
+            self._idle.put(session)
+
+    def close(self) -> None:
+        if self._threads:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+        for session in self._sessions:
+            session.close()
+        if self._threads:
+            self._threads.shutdown()

@@ -1,0 +1,1 @@
+"""One reader for each kind of message. A reader turns output into failures."""

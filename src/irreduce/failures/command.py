@@ -1,0 +1,74 @@
+"""The failures in the output of a command that we know nothing about."""
+
+import re
+from dataclasses import dataclass, replace
+
+from irreduce.core.failure import Failure, Hints
+from irreduce.core.oracle import Outcome
+from irreduce.core.program import Program
+from irreduce.failures import crash, verifier
+from irreduce.failures.masks import mask, plain, signal_name
+
+# A pattern that matches every line of a long output should not make a failure of each.
+MOST_PRINTED_LINES = 200
+
+
+@dataclass(frozen=True)
+class CommandReader:
+    wanted: re.Pattern[str] | None
+
+    def __call__(self, outcome: Outcome, program: Program) -> list[Failure]:
+        output, identities = plain(outcome.output), program.identities()
+        lines = crash.without_echoes(output)
+        failures = verifier.read(output, trusted=False)
+        if not any(failure.kind == "parse" for failure in failures):
+            failures += crash.read(lines, outcome.status, identities)
+        wanted = self.wanted
+        if wanted and not any(wanted.search(failure.text) for failure in failures):
+            failures += self._printed(wanted, lines, outcome, program)
+        if not failures and outcome.status:
+            failures.append(_exit_status(lines, outcome.status, program))
+        return failures
+
+    def _printed(
+        self, wanted: re.Pattern[str], lines: list[str], outcome: Outcome, program: Program
+    ) -> list[Failure]:
+        text, identities = "\n".join(lines), program.identities()
+        failures: dict[int, Failure] = {}
+        for _, found in zip(range(MOST_PRINTED_LINES), wanted.finditer(text), strict=False):
+            start = text.rfind("\n", 0, found.start()) + 1
+            end = text.find("\n", found.end() - 1)
+            whole = text[start : None if end < 0 else end + 1]
+            line = whole.strip().partition("\n")[0]
+            signature = (mask(line, identities), signal_name(outcome.status))
+            hints = crash.hints(line, lines[-50:], identities)
+            failures[start] = Failure("output", line, whole, signature, hints)
+        return list(failures.values())
+
+
+def _exit_status(lines: list[str], status: int, program: Program) -> Failure:
+    last = next((line.strip() for line in reversed(lines) if line.strip()), "")
+    message = last or f"exit status {status}"
+    signature = (mask(last, program.identities()), f"exit status {status}")
+    return Failure("status", message, message, signature)
+
+
+@dataclass(frozen=True)
+class ScriptReader:
+    """Under `--test`, exit status 0 is the failure. What the script prints only gives hints."""
+
+    wanted: re.Pattern[str] | None
+
+    def __call__(self, outcome: Outcome, program: Program) -> list[Failure]:
+        shown = CommandReader(self.wanted)(replace(outcome, status=0), program)
+        if outcome.status != 0:
+            return [failure for failure in shown if failure.kind == "parse"]
+        message = shown[0].message if shown else "the test exits 0"
+        hints = shown[0].hints if shown else Hints()
+        return [Failure("test", message, plain(outcome.output), ("test",), hints)]
+
+
+def read_hang(outcome: Outcome, program: Program) -> list[Failure]:
+    if outcome.status is not None:
+        return []
+    return [Failure("hang", "still running at --timeout", plain(outcome.output), ("hang",))]

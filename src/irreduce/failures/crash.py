@@ -1,0 +1,117 @@
+"""What compilers print when they give up: assertions, fatal errors, diagnostics and signals."""
+
+import re
+from collections.abc import Mapping
+
+from irreduce.core.failure import Failure, Hints, Place
+from irreduce.failures.masks import LONGEST_LINE, NAME, mask, signal_name
+
+FATAL = re.compile(
+    r"LLVM ERROR: |error in backend: |Assertion .*failed|UNREACHABLE executed|ERROR: \w+Sanitizer"
+    r"|internal compiler error|\*\*\* Bad machine code|terminate called|' panicked at"
+)
+DIAGNOSTIC = re.compile(r"(?:^|[:;] |^\w+ +)(?:fatal error|error|fatal)(?: #[\w-]+|\[\w+\])? *: ")
+# Follow-ups that come or go with the number of errors, or that only repeat the exit status.
+AFTERMATH = re.compile(
+    r"aborted due to|aborting due to|too many errors|command failed (?:with|due)|could not compile"
+    r"|Broken (?:module|function) found|input module is broken|unable to execute command"
+)
+COMMAND_ECHO = re.compile(r"\d+\.\s+Program arguments: |\S*sh: line \d+: +\d+ [A-Z]|\+ ")
+SOURCE_ECHO = re.compile(r" *\d+ \| ")
+CARET = re.compile(r"[ \t|~]*\^[~^ ]*$")
+POSITION = re.compile(r"^([^\s:(]+)(?::(\d+)(?::\d+)?:|\((\d+)\):)")
+PASS = re.compile(r"""Running pass ['"]([^'"<(]+)""")
+FUNCTION = re.compile(
+    r"""(?:on function ['"]@?|[Ii]n function:? |- function: +|coroutine @)"?([^'"\s]+)"""
+)
+FRAME = re.compile(
+    r"^ *#?\d+ +(\S+) +0x[0-9a-f]+ *(.*)|^ *#\d+ 0x[0-9a-f]+ (.*)|^(\S+)\((.*)\)\[0x"
+)
+SIGNAL_MACHINERY = re.compile(
+    r"PrintStackTrace|SignalHandler|CleanupOnSignal|CrashRecovery|__restore_rt|libc[.-]|libpthread"
+)
+# The operands of an unselectable node are whatever happens to feed it.
+UNSELECTABLE = re.compile(r"Cannot select: (?:\w+: )?([\w,]+ = [\w:]+)(.*)")
+ORDERING = re.compile(r"\b(?:unordered|monotonic|acquire|release|acq_rel|seq_cst)\b")
+TOP_FRAMES = 3
+CONTEXT_LINES = 20
+
+
+def without_echoes(output: str) -> list[str]:
+    """The lines that a tool wrote itself, not those that repeat its command or its input."""
+    lines = [line[:LONGEST_LINE] for line in output.split("\n")]
+    return [
+        line
+        for line, following in zip(lines, [*lines[1:], ""], strict=True)
+        if not (COMMAND_ECHO.match(line) or SOURCE_ECHO.match(line))
+        and not (CARET.match(line) or CARET.match(following))
+    ]
+
+
+def read(lines: list[str], status: int | None, identities: Mapping[str, str]) -> list[Failure]:
+    """The fatal error or the signal first, and then each error that a tool diagnosed."""
+    signal = signal_name(status)
+    fatal = next((i for i, line in enumerate(lines) if FATAL.search(line)), None)
+    failures = []
+    if fatal is not None:
+        line = lines[fatal].strip()
+        signature = (_essence(line, identities), signal)
+        text = "\n".join(lines[max(0, fatal - CONTEXT_LINES) :])
+        failures.append(Failure("crash", line, text, signature, hints(line, lines, identities)))
+    elif signal or any(line.startswith("Stack dump:") for line in lines):
+        failures.append(_bare_crash(lines, signal or "crash", identities))
+    for i, line in enumerate(lines):
+        if i != fatal and DIAGNOSTIC.search(line) and not AFTERMATH.search(line):
+            failures.append(_diagnostic(lines, i, identities))
+    return failures
+
+
+def hints(line: str, lines: list[str], identities: Mapping[str, str]) -> Hints:
+    names = [name for name in NAME.findall(line) if name in identities]
+    names += [name for other in lines for name in FUNCTION.findall(other)]
+    at = POSITION.match(line)
+    places = (Place(at[1], int(at[2] or at[3])),) if at else ()
+    quotes = tuple(f"@{name}(" for name in re.findall(r"intrinsic %([\w.]+)", line))
+    return Hints(tuple(dict.fromkeys(names)), quotes, places)
+
+
+def _essence(line: str, identities: Mapping[str, str]) -> str:
+    if node := UNSELECTABLE.search(line):
+        return " ".join(["Cannot select:", node[1], *ORDERING.findall(node[2])])
+    return mask(line, identities)
+
+
+def _diagnostic(lines: list[str], at: int, identities: Mapping[str, str]) -> Failure:
+    line = lines[at].strip()
+    end = at + 1
+    while end < min(len(lines), at + CONTEXT_LINES) and lines[end].startswith((" ", "\t")):
+        end += 1
+    # What precedes the word "error" is a position. So is the function that a back end adds.
+    start = DIAGNOSTIC.search(line)
+    said = re.sub(r"^.*?in function \S+ .*?\): ", "", line[start.end() :] if start else line)
+    essence = mask(said, identities)
+    found = hints(line, [line], identities)
+    return Failure("error", line, "\n".join(lines[at:end]), (essence,), found, complaint=essence)
+
+
+def _bare_crash(lines: list[str], signal: str, identities: Mapping[str, str]) -> Failure:
+    passes = [found[1] for line in lines if (found := PASS.search(line))]
+    frames = _top_frames(lines)
+    where = f" in {passes[-1]}" if passes else f" in {frames[0]}" if frames else ""
+    description = {"SIGSEGV": "Segmentation fault", "SIGABRT": "Aborted"}.get(signal, "")
+    text = "\n".join([f"{signal} {description}", *lines])
+    signature = (signal, *passes[-1:], *frames)
+    return Failure("crash", signal + where, text, signature, hints("", lines, identities))
+
+
+def _top_frames(lines: list[str]) -> list[str]:
+    """Where the crash was, by symbol or by offset; addresses differ from run to run."""
+    frames = [
+        (line, found[2] or found[3] or found[5] or "")
+        for line in lines
+        if (found := FRAME.match(line))
+    ]
+    handler = [i for i, (line, _) in enumerate(frames[:8]) if SIGNAL_MACHINERY.search(line)]
+    below = frames[handler[-1] + 1 if handler else 0 :]
+    names = (re.sub(r"(?<=\w)\+0x.*| \+ \d+$|(?<=\w)\(.*", "", name) for _, name in below)
+    return [name for name in names if name][:TOP_FRAMES]

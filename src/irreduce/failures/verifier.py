@@ -1,0 +1,101 @@
+"""What LLVM's verifier and parser print."""
+
+import re
+from collections.abc import Iterator
+
+from irreduce.core.failure import Failure, Hints, Place
+
+NAME = r'(?:"[^"]*"|[-\w.$]+)'
+# Under a message come the instructions, metadata, types and values that it is about.
+DETAIL = re.compile(
+    rf"""\s|$|[!@%$\#]{NAME}\ =|!"|![\w.]+\(|!\{{|!\d|\#dbg_|[<\[{{%@;}}]|-?\d+$|de(?:fine|clare)[ ]
+    |(?:label|ptr|[ib]\d+|void|token|metadata|half|bfloat|float|double|(?:x86_|ppc_)?fp\d+
+       |x86_amx|x86_mmx|target\()(?:[\ *"](?!must|attach|operand|is\ |type)|$)""",
+    re.VERBOSE,
+)
+VERDICT = re.compile(
+    r"Broken (?:module|function) found|input module is broken|ignoring invalid debug info"
+    r"|does not verify|function failed verification|input module cannot be verified"
+)
+TOOL_PREFIX = re.compile(r"^(?:\S*(?:opt|llc|lli|llvm-\w+)[-\d.]*(?:\.exe)?: )+")
+ASIDE = re.compile(r"(?:warning|note|remark): |in function |LLVM ERROR: |\*\*\* ")
+PARSE_ERROR = re.compile(r"^(?:.*: )?(\S*\.ll|<\w+>|):(\d+):\d+: (?:error: )(.*)", re.MULTILINE)
+INSTRUCTION = re.compile(rf"\s+(?:%{NAME} = |<badref> = )?(?:(?:must|no)?tail )?(#?[a-z_]+)")
+CALLEE = re.compile(rf"@({NAME})\(")
+GLOBAL = re.compile(rf"@({NAME})")
+VALUE = re.compile(rf"[@%]{NAME}|(?<=!)\d+")
+CONTINUATION = re.compile(r"\s+(?:to label|cleanup\b(?!ret|pad)|catch |filter |\]|i\d+ -?\d+, l)")
+# An overloaded intrinsic's name ends in its types, which may get simpler.
+OVERLOAD = re.compile(r"(?:\.(?:(?:nx)?v\d+)?(?:[ifp]\d+\w*|bf16))+$")
+
+
+def read(output: str, trusted: bool = True) -> list[Failure]:
+    """Every complaint, in order. Output that is not `trusted` also holds other programs' lines."""
+    if error := PARSE_ERROR.search(output):
+        return [_parse_error(error)]
+    lines = output.split("\n")
+    if not trusted:
+        verdicts = [i for i, line in enumerate(lines) if VERDICT.search(line)]
+        if not verdicts:
+            return []
+        # llvm-as gives its verdict first, and the other tools last.
+        lines = lines if "does not verify" in lines[verdicts[0]] else lines[: verdicts[-1] + 1]
+    function = re.search(r"^in function (.+)", output, re.MULTILINE)
+    return [
+        complaint(message, details, function[1] if function else None)
+        for message, details, is_last in _blocks(lines)
+        if trusted or details or is_last or message.endswith("!")
+    ]
+
+
+def complaint(message: str, details: list[str], function: str | None = None) -> Failure:
+    instructions = [d for d in details if d.startswith(" ") and not CONTINUATION.match(d)]
+    named = (GLOBAL.findall(d) for d in (message, *details) if not d.startswith(" "))
+    names = [*filter(None, [function]), *(name.strip('"') for found in named for name in found)]
+    quotes = [*instructions, *(d for d in details if d.startswith("!"))]
+    masked = VALUE.sub("_", message)
+    return Failure(
+        kind="verifier",
+        message=message,
+        text="\n".join([message, *details]),
+        signature=(masked, *filter(None, map(_opcode, instructions))),
+        hints=Hints(tuple(dict.fromkeys(names)), tuple(quote.strip() for quote in quotes)),
+        complaint=masked,
+    )
+
+
+def _blocks(lines: list[str]) -> Iterator[tuple[str, list[str], bool]]:
+    """Each message, with what is printed under it, and whether a verdict follows it."""
+    message: str | None = None
+    details: list[str] = []
+    in_body = False
+    for line in lines:
+        if in_body or DETAIL.match(line):
+            in_body = line != "}" and (in_body or line.startswith("define "))
+            if line.strip() and not in_body:
+                details.append(line)
+            continue
+        is_verdict = bool(VERDICT.search(line))
+        if message:
+            yield message, details, is_verdict
+        line = TOOL_PREFIX.sub("", line).rstrip()
+        message, details = None if is_verdict or ASIDE.match(line) else line, []
+    if message:
+        yield message, details, False
+
+
+def _opcode(instruction: str) -> str | None:
+    found = INSTRUCTION.match(instruction)
+    if not found or DETAIL.match(found[1]):
+        return None
+    callee = CALLEE.search(instruction) if found[1] in ("call", "invoke", "callbr") else None
+    if callee and callee[1].startswith("llvm."):
+        return f"{found[1]} {OVERLOAD.sub('', callee[1])}"
+    return found[1]
+
+
+def _parse_error(error: re.Match[str]) -> Failure:
+    message = error[3].strip()
+    masked = VALUE.sub("_", message)
+    hints = Hints(places=(Place(error[1], int(error[2])),))
+    return Failure("parse", message, message, (masked,), hints, complaint=masked)

@@ -1,0 +1,112 @@
+"""One input, from its first run to its reduction."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from irreduce.core.events import Checkpoint, Event, Observer
+from irreduce.core.failure import Failure, Goal
+from irreduce.core.options import Options
+from irreduce.core.oracle import Call
+from irreduce.core.reduction import Ending, Reduction
+from irreduce.core.task import Input
+from irreduce.engine.referee import Referee, run_original
+from irreduce.engine.search import Search
+from irreduce.failures.command import read_hang
+from irreduce.job import kinds, refusals
+from irreduce.job.context import Context
+from irreduce.job.outputs import Destination
+from irreduce.job.runners import open_runner
+
+
+class Job:
+    """Entering prepares the input and runs it; leaving ends every process that was started."""
+
+    def __init__(self, source: Input, options: Options, observe: Observer) -> None:
+        self.source, self.options, self._observe = source, options, observe
+        self._started = time.monotonic()
+        self._unfinished = False
+
+    def __enter__(self) -> Self:
+        source, options = self.source, self.options
+        with ExitStack() as stack:
+            opened = open_runner(source, options, self._observe, lambda: self._unfinished)
+            self._runner = stack.enter_context(opened)
+            task = kinds.prepare(source, Context(options, self._runner, self._observe, stack))
+            self.task = task = replace(task, read=read_hang) if options.hang else task
+            self._original = run_original(self._runner, task, options.timeout, options.patient)
+            self._failures = task.read(self._original[-1], task.program)
+            refusals.check_command_ran(self._original[-1], options)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self._stack.__exit__(kind, error, trace)
+
+    def failures(self) -> Sequence[Failure]:
+        """The input's failures that the options select. There is at least one."""
+        if matching := self.task.matching(self._failures):
+            return matching
+        outcome = self._original[-1]
+        raise refusals.not_shown(self.source, self.options, self.task, outcome, self._failures)
+
+    def reduce(self, failure: Failure, path: Path | None) -> Reduction:
+        """Keep one of the failures. The best result so far is always at `path`, if given."""
+        task, options, runner = self.task, self.options, self._runner
+        destination = path and Destination(path, self.source, replace_folder=options.resume)
+        goal = Goal.keeping(failure, self._failures, task.wanted, options.loose)
+        self._refuse_a_blind_command(goal)
+
+        def observe(event: Event) -> None:
+            if destination and isinstance(event, Checkpoint):
+                destination.save_progress(task.export(event.program))
+            self._observe(event)
+
+        referee = Referee(runner, task, goal, self._original, options.timeout, observe)
+        search = Search(task, failure, runner, referee, observe)
+        rate = None
+        try:
+            ending = search.run(options.time_limit and self._started + options.time_limit)
+            rate = referee.rate(search.best.program) if referee.flaky else None
+        except KeyboardInterrupt:
+            ending = Ending.INTERRUPTED
+            runner.stop()
+        self._unfinished |= ending is not Ending.MINIMAL
+        files = task.export(search.best.program)
+        if destination:
+            destination.write(files)
+        return Reduction(
+            input=self.source,
+            options=options,
+            task=task,
+            goal=goal,
+            program=search.best.program,
+            files=files,
+            failure=search.best.failure,
+            ending=ending,
+            calls=runner.calls,
+            seconds=time.monotonic() - self._started,
+            steps=tuple(search.steps),
+            rate=rate,
+        )
+
+    def _refuse_a_blind_command(self, goal: Goal) -> None:
+        if not self.options.has_command or self.options.hang:
+            return
+        task, original = self.task, self.task.program.candidate
+        empty = replace(original, files=dict.fromkeys(original.files, b""))
+        limit = self.options.timeout or 10 * self._original[-1].seconds + 10
+        # Twice, since a flaky test may accept anything once.
+        calls = (Call(empty, limit, task.oracle.warm, attempt=attempt) for attempt in range(2))
+        outcomes = (self._runner.ask(task.oracle, call) for call in calls)
+        if all(goal.find(task.read(outcome, task.program)) for outcome in outcomes):
+            raise refusals.accepts_anything(self.options, goal.failure)

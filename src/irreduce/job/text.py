@@ -1,0 +1,28 @@
+"""Any text that no language claims."""
+
+from irreduce.core.errors import UsageError
+from irreduce.core.task import Input, Task
+from irreduce.job.command import command_task
+from irreduce.job.context import Context
+from irreduce.job.inputs import as_plain_text
+from irreduce.source import text
+from irreduce.source.spans import Sources
+
+
+def prepare(source: Input, context: Context) -> Task:
+    options, files = context.options, source.files
+    if not source.is_folder and b"\0" in source.data:
+        files = {source.name: as_plain_text(source.data)}
+        if b"\0" in files[source.name]:
+            raise UsageError(f"{source.label} is a binary file: give LLVM IR, a log or a program")
+    if not options.has_command:
+        if source.is_folder:
+            raise UsageError(
+                f"{source.label} is a folder: name its script with --entry, or use --run"
+            )
+        raise UsageError(
+            f"{source.label} holds no LLVM IR and is no known kind of program: "
+            "say how it fails with --run 'COMMAND {}'"
+        )
+    program = Sources(files, options.entry or "" if source.is_folder else source.name)
+    return command_task(program, text.PASSES, source, options)

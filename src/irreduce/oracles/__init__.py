@@ -1,0 +1,1 @@
+"""The checks that can be run on a candidate, and the child processes that they need."""

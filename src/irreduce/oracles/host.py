@@ -1,0 +1,255 @@
+"""Child processes: commands that run once, and servers that answer many requests."""
+
+import contextlib
+import marshal
+import os
+import selectors
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from irreduce.core.errors import UsageError
+from irreduce.core.oracle import Containment, Outcome
+from irreduce.oracles.sandbox import sandboxed
+
+KEEPER = Path(__file__).with_name("keeper.py")
+HEADER_BYTES = 8
+# Of longer output, this much is kept from each end: crashes print last, verifiers first.
+OUTPUT_CAP = 1 << 20
+# The default memory limit leaves the machine enough to stay usable.
+MEMORY_SHARE = 0.75
+OUT_OF_MEMORY = "irreduce: the call passed its memory limit and was killed (see --memory-limit)"
+
+
+class _Output:
+    def __init__(self) -> None:
+        self._head, self._tail, self._cut = bytearray(), bytearray(), False
+
+    def add(self, data: bytes) -> None:
+        room = OUTPUT_CAP - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if len(self._tail) > OUTPUT_CAP:
+            del self._tail[:-OUTPUT_CAP]
+            self._cut = True
+
+    def text(self) -> str:
+        if self._cut:  # Half a line could pass for a new message.
+            self._head = self._head[: self._head.rfind(b"\n") + 1 or None]
+            self._tail = self._tail[self._tail.find(b"\n") + 1 :]
+        return (self._head + self._tail).decode(errors="replace")
+
+
+class _Keeper:
+    """Our end of a keeper process; see keeper.py."""
+
+    def __init__(self, memory: int, removes: str) -> None:
+        self.channel, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", KEEPER, str(theirs.fileno()), str(memory), removes],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    def send(self, request: Mapping[str, object], descriptors: Sequence[int] = ()) -> None:
+        body = marshal.dumps(dict(request))
+        socket.send_fds(self.channel, [len(body).to_bytes(HEADER_BYTES, "little")], descriptors)
+        self.channel.sendall(body)
+
+    def ending(self) -> tuple[int, bool]:
+        reply = self.channel.recv(3, socket.MSG_WAITALL)
+        if len(reply) < 3:
+            raise UsageError("a helper process of irreduce was killed: run the command again")
+        return int.from_bytes(reply[:2], "little", signed=True), bool(reply[2])
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.channel.shutdown(socket.SHUT_RDWR)  # This also wakes a thread that waits on it.
+        self._process.wait()
+        self.channel.close()
+
+
+class Process:
+    """A running command, with all that it starts.
+
+    A server reads requests from descriptor 3 and writes replies to descriptor 4, each preceded by
+    its length as 8 little-endian bytes. What it prints is collected apart from that.
+    """
+
+    def __init__(
+        self, keeper: _Keeper, request: Mapping[str, object], stdin: Path | None, server: bool
+    ) -> None:
+        self.alive = True
+        self._keeper = keeper
+        self._output, printed = os.pipe()
+        theirs = [os.open(stdin or os.devnull, os.O_RDONLY), printed, os.dup(printed)]
+        self._ours = [self._output]
+        if server:
+            (requests, self._requests), (self._replies, replies) = os.pipe(), os.pipe()
+            theirs += [requests, replies]
+            self._ours += [self._requests, self._replies]
+        try:
+            keeper.send(request, theirs)
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
+        for descriptor in self._ours:
+            os.set_blocking(descriptor, False)
+
+    def wait(self, timeout: float | None) -> Outcome:
+        """Let the command run to its end."""
+        return self._exchange(None, timeout)
+
+    def ask(self, request: bytes, timeout: float | None) -> Outcome:
+        """Send a server one request. Its reply is the outcome's `data`, with status 0.
+
+        If the server dies or times out first, `alive` turns false and the status says which.
+        """
+        return self._exchange(request, timeout)
+
+    def kill(self) -> None:
+        if self.alive:
+            self._exchange(None, 0)
+
+    def _exchange(self, request: bytes | None, timeout: float | None) -> Outcome:
+        start, output, reply = time.monotonic(), _Output(), bytearray()
+        unsent: list[memoryview] = []
+        with selectors.PollSelector() as selector:
+            selector.register(self._output, selectors.EVENT_READ)
+            selector.register(self._keeper.channel, selectors.EVENT_READ)
+            if request is not None:
+                header = len(request).to_bytes(HEADER_BYTES, "little")
+                unsent = [memoryview(header), memoryview(request)]
+                selector.register(self._requests, selectors.EVENT_WRITE)
+                selector.register(self._replies, selectors.EVENT_READ)
+            while True:
+                left = None if timeout is None else start + timeout - time.monotonic()
+                if left is not None and left <= 0:
+                    self._keeper.send({})
+                    return self._ended(output, start, timed_out=True)
+                ready = {key.fd for key, _ in selector.select(left and min(left, 3600))}
+                if self._output in ready and not _read_into(output.add, self._output):
+                    selector.unregister(self._output)
+                if request is not None:
+                    if self._requests in ready and not _write_from(unsent, self._requests):
+                        selector.unregister(self._requests)
+                    if self._replies in ready and not _read_into(reply.extend, self._replies):
+                        selector.unregister(self._replies)
+                    if len(reply) == HEADER_BYTES + int.from_bytes(reply[:HEADER_BYTES], "little"):
+                        _read_into(output.add, self._output)
+                        seconds = time.monotonic() - start
+                        return Outcome(output.text(), 0, seconds, bytes(reply[HEADER_BYTES:]))
+                if self._keeper.channel.fileno() in ready or self._keeper.channel.fileno() < 0:
+                    return self._ended(output, start, timed_out=False)
+
+    def _ended(self, output: _Output, start: float, timed_out: bool) -> Outcome:
+        seconds, self.alive = time.monotonic() - start, False
+        try:
+            status, outgrew = self._keeper.ending()
+            _read_into(output.add, self._output)
+        finally:
+            self.release()
+        text = output.text() + (f"\n{OUT_OF_MEMORY}\n" if outgrew else "")
+        return Outcome(text, None if timed_out else status, seconds)
+
+    def release(self) -> None:
+        while self._ours:
+            os.close(self._ours.pop())
+
+    __del__ = release
+
+
+def _read_into(sink: Callable[[bytes], object], descriptor: int) -> bool:
+    """Read what is waiting, which a pipe's capacity bounds. False at the end of the stream."""
+    try:
+        data = os.read(descriptor, 1 << 20)
+    except BlockingIOError:
+        return True
+    sink(data)
+    return bool(data)
+
+
+def _write_from(unsent: list[memoryview], descriptor: int) -> bool:
+    """Write what fits. False when nothing more can or need be written."""
+    try:
+        while unsent:
+            unsent[0] = unsent[0][os.write(descriptor, unsent[0]) :]
+            if not unsent[0]:
+                del unsent[0]
+    except BlockingIOError:
+        return True
+    except BrokenPipeError:
+        pass
+    return False
+
+
+class Host:
+    """A scratch folder and the processes that work in it. Neither outlives irreduce."""
+
+    def __init__(self, containment: Containment) -> None:
+        self._containment = containment
+        self._lock, self._closed = threading.Lock(), False
+        self._running: dict[_Keeper, Process | None] = {}
+        try:
+            self.scratch = Path(tempfile.mkdtemp(prefix="irreduce-")).resolve()
+            self._running[self._new_keeper(removes=str(self.scratch))] = None
+            (self.scratch / "tmp").mkdir()
+        except OSError as error:
+            raise UsageError(
+                f"cannot make a scratch folder ({error.strerror}): free some space, or set TMPDIR"
+            ) from None
+
+    def run(
+        self,
+        argv: Sequence[str],
+        timeout: float | None,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: Path | None = None,
+    ) -> Outcome:
+        """Run a command. `env` adds to our own environment."""
+        return self._start(argv, cwd, env, stdin, server=False).wait(timeout)
+
+    def serve(
+        self, argv: Sequence[str], cwd: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> Process:
+        return self._start(argv, cwd, env, None, server=True)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._running:  # The first keeper removes the folder, so it goes last.
+                self._running.popitem()[0].close()
+
+    def _start(
+        self,
+        argv: Sequence[str],
+        cwd: Path | None,
+        env: Mapping[str, str] | None,
+        stdin: Path | None,
+        server: bool,
+    ) -> Process:
+        folder = str(cwd or self.scratch)
+        if self._containment.sandbox:
+            argv = sandboxed(argv, self.scratch, folder)
+        ours = {"TMPDIR": str(self.scratch / "tmp"), "PWD": folder}
+        request = {"argv": list(argv), "cwd": folder, "env": {**os.environ, **ours, **(env or {})}}
+        with self._lock:
+            if self._closed:
+                raise InterruptedError("the run has ended")
+            idle = (k for k, process in self._running.items() if not (process and process.alive))
+            keeper = next(idle, None) or self._new_keeper(removes="")
+            self._running[keeper] = process = Process(keeper, request, stdin, server)
+        return process
+
+    def _new_keeper(self, removes: str) -> _Keeper:
+        physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        return _Keeper(self._containment.memory or int(MEMORY_SHARE * physical), removes)

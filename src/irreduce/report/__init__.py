@@ -1,0 +1,1 @@
+"""What people read: progress, the closing summary, and bug reports."""

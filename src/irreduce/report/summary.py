@@ -1,0 +1,67 @@
+"""The closing summary, and the same facts as JSON."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from irreduce.core.candidate import Size
+from irreduce.core.reduction import Reduction
+from irreduce.core.shell import fill
+from irreduce.report.progress import describe
+
+SHOWN_LINES = 40
+SHOWN_BYTES = 4000
+
+
+def command(reduction: Reduction, path: Path | None) -> str | None:
+    """The stock command that shows the result's failure."""
+    candidate = reduction.program.candidate
+    template = reduction.task.oracle.recipe(candidate).command
+    target = path or Path(reduction.input.name)
+    if template is None:
+        return None
+    if not reduction.input.is_folder:
+        return fill(template, shlex.quote(str(target)))
+    if "{}" not in template:
+        return f"cd {shlex.quote(str(target))} && {template}"
+    return fill(template, shlex.quote(str(target / candidate.entry)))
+
+
+def summary(reduction: Reduction, path: Path) -> str:
+    before, after = Size.of(reduction.input.files), Size.of(reduction.files)
+    lines = []
+    content = b"".join(reduction.files.values())
+    if after.lines <= SHOWN_LINES and after.bytes <= SHOWN_BYTES and b"\0" not in content:
+        for name, data in reduction.files.items():
+            lines += [f"==> {name} <=="] if len(reduction.files) > 1 else []
+            lines += ["", data.decode(errors="replace").rstrip(), ""]
+    lines += [
+        f"Failure:  {reduction.failure.message}",
+        f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} calls "
+        f"and {reduction.seconds:.1f} s; {reduction.ending.value}",
+    ]
+    if reduction.rate is not None:
+        lines.append(f"Flaky:    the result fails in {reduction.rate:.0%} of runs")
+    if shown := command(reduction, path):
+        lines.append(f"See it:   {shown}")
+    lines.append(f"Result:   {path}")
+    return "\n".join(lines)
+
+
+def as_json(reduction: Reduction, path: Path | None) -> dict[str, Any]:
+    origin = reduction.program.origin()
+    return {
+        "oracle_calls": reduction.calls,
+        "seconds": round(reduction.seconds, 3),
+        "input": {"path": reduction.input.label, **Size.of(reduction.input.files)._asdict()},
+        "output": {"path": path and str(path), **Size.of(reduction.files)._asdict()},
+        "message": reduction.failure.message,
+        "signature": [part for part in reduction.goal.failure.signature if part],
+        "command": command(reduction, path),
+        "origin": {
+            "functions": list(origin.functions),
+            "lines": {name: list(lines) for name, lines in origin.lines.items()},
+        },
+        "minimal": reduction.is_minimal,
+        "failure_rate": reduction.rate,
+    }

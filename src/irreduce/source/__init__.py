@@ -1,0 +1,1 @@
+"""Source languages: programs that are reduced by editing spans of their own text."""

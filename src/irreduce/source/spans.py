@@ -1,0 +1,213 @@
+"""Text whose every byte remembers where it came from, and edits to spans of it."""
+
+import copy
+from array import array
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+from irreduce.core.candidate import Candidate, Files
+from irreduce.core.failure import Place
+from irreduce.core.program import Edit, Origin, Program
+
+# A mark is an offset into the input's files laid end to end. Each later copy of a byte adds a
+# multiple of this, so marks stay unique; new text gets negative marks.
+COPY = 1 << 40
+BLANKS = b" \t\r\n"
+
+
+class Span(NamedTuple):
+    file: str
+    start: int
+    end: int
+
+
+class Change(NamedTuple):
+    """A span and what takes its place: new bytes, or other spans of the same program."""
+
+    span: Span
+    pieces: tuple[bytes | Span, ...] = ()
+
+
+@dataclass(frozen=True)
+class Splice(Edit):
+    """Changes that are made together. Make one with `Sources.splice`."""
+
+    variant: Hashable
+    changes: tuple[Change, ...] = field(compare=False)
+    removes: tuple[str, ...] = field(compare=False, default=())
+
+
+class Document(NamedTuple):
+    data: bytes
+    marks: "array[int]"
+
+
+class Sources(Program):
+    """Files of source text. A language subclasses this and overrides `repaired` and `weight`."""
+
+    def __init__(self, files: Files, entry: str) -> None:
+        self.entry = entry
+        self._inputs = dict(files)
+        self._bases = [0, *accumulate(map(len, files.values()))]
+        self.documents = {
+            name: Document(data, array("q", range(base, base + len(data))))
+            for (name, data), base in zip(files.items(), self._bases, strict=False)
+        }
+        self._copies = self._new_bytes = 0
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        return Candidate({name: text.data for name, text in self.documents.items()}, self.entry)
+
+    @cached_property
+    def weight(self) -> tuple[int, ...]:
+        """Lower is simpler."""
+        return self.candidate.size.bytes, len(self.documents)
+
+    def is_simpler(self, other: "Sources") -> bool:
+        return self.weight < other.weight
+
+    def repaired(self, before: Self) -> Self | None:
+        """Tidy a freshly edited program, with `edited`. None if it is not worth a call."""
+        return self
+
+    def text(self, span: Span) -> bytes:
+        return self.documents[span.file].data[span.start : span.end]
+
+    def mark(self, file: str, offset: int) -> Hashable:
+        """Identifies a byte for as long as it survives."""
+        marks = self.documents[file].marks
+        return marks[offset] if offset < len(marks) else file
+
+    def splice(
+        self,
+        role: Hashable,
+        at: Span,
+        changes: Iterable[Change],
+        variant: Hashable = None,
+        removes: Iterable[str] = (),
+    ) -> Splice:
+        """An edit, identified by `role` (such as a node's type) and the first byte of `at`.
+
+        Alternatives for one target differ in `variant`, which should not depend on offsets.
+        """
+        return Splice((role, self.mark(at.file, at.start)), variant, (*changes,), (*removes,))
+
+    def apply(self, edits: Sequence[Edit]) -> Self | None:
+        splices = [edit for edit in edits if isinstance(edit, Splice)]
+        changes = (change for splice in splices for change in splice.changes)
+        removes = (name for splice in splices for name in splice.removes)
+        return self.edited(changes, removes).repaired(self)
+
+    def edited(self, changes: Iterable[Change], removes: Iterable[str] = ()) -> Self:
+        """Make the changes, with no repair. Of two that overlap, the outer or earlier one wins.
+
+        Changes inside a span that another one keeps or copies are made there too.
+        """
+        result, gone = self.copied(), set(removes)
+        writer = _Writer(result, self.documents, changes)
+        result.documents = {
+            name: writer.document(name) for name in self.documents if name not in gone
+        }
+        return result
+
+    def copied(self) -> Self:
+        """A twin to alter, with none of the cached properties."""
+        twin = copy.copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(twin, name)
+        return twin
+
+    def original(self, file: str, offset: int) -> Place | None:
+        """Where a byte was in the input. None for text that an edit made up."""
+        mark = self.documents[file].marks[offset]
+        if mark < 0:
+            return None
+        index = bisect_right(self._bases, mark % COPY) - 1
+        name, data = list(self._inputs.items())[index]
+        return Place(name, data.count(b"\n", 0, mark % COPY - self._bases[index]) + 1)
+
+    def origin(self) -> Origin:
+        kept = sorted(
+            mark % COPY
+            for text in self.documents.values()
+            for byte, mark in zip(text.data, text.marks, strict=True)
+            if mark >= 0 and byte not in BLANKS
+        )
+        lines: dict[str, tuple[int, ...]] = {}
+        for (name, data), base in zip(self._inputs.items(), self._bases, strict=False):
+            starts = [*accumulate((len(line) + 1 for line in data.split(b"\n")), initial=base)]
+            found = {bisect_right(starts, at) for at in kept if base <= at < base + len(data)}
+            if found:
+                lines[name] = tuple(sorted(found))
+        return Origin(lines=lines)
+
+
+class _Writer:
+    def __init__(
+        self, result: Sources, documents: Mapping[str, Document], changes: Iterable[Change]
+    ) -> None:
+        self._result, self._documents = result, documents
+        self._changes: dict[str, list[Change]] = {}
+        for change in sorted(dict.fromkeys(changes), key=_outermost_first):
+            self._changes.setdefault(change.span.file, []).append(change)
+        self._data, self._marks = bytearray(), array("q")
+
+    def document(self, name: str) -> Document:
+        if name not in self._changes:
+            return self._documents[name]
+        self._data, self._marks = bytearray(), array("q")
+        self._write(Span(name, 0, len(self._documents[name].data)), (), 0)
+        return Document(bytes(self._data), self._marks)
+
+    def _write(self, span: Span, open_changes: tuple[Change, ...], shift: int) -> None:
+        changes, at = self._changes.get(span.file, []), span.start
+        first = bisect_right(changes, at - 1, key=lambda change: change.span.start)
+        for index in range(first, len(changes)):
+            change = changes[index]
+            _, start, end = change.span
+            if start > span.end:
+                break
+            # An insertion at the edge of a kept span belongs to the text around that span.
+            at_edge = open_changes and start == end and start in span[1:]
+            if start < at or end > span.end or at_edge or change in open_changes:
+                continue
+            self._keep(Span(span.file, at, start), shift)
+            for piece in change.pieces:
+                self._write_piece(piece, (*open_changes, change), shift)
+            at = end
+        self._keep(Span(span.file, at, span.end), shift)
+
+    def _write_piece(
+        self, piece: bytes | Span, open_changes: tuple[Change, ...], shift: int
+    ) -> None:
+        result, replaced = self._result, open_changes[-1].span
+        if isinstance(piece, bytes):
+            self._data += piece
+            self._marks.extend(
+                range(-result._new_bytes - 1, -result._new_bytes - 1 - len(piece), -1)
+            )
+            result._new_bytes += len(piece)
+            return
+        if not (piece.file == replaced.file and replaced.start <= piece.start < replaced.end):
+            result._copies += 1
+            shift = result._copies * COPY
+        self._write(piece, open_changes, shift)
+
+    def _keep(self, span: Span, shift: int) -> None:
+        data, marks = self._documents[span.file]
+        self._data += data[span.start : span.end]
+        kept = marks[span.start : span.end]
+        self._marks.extend(
+            (m % COPY + shift if m >= 0 else m - shift for m in kept) if shift else kept
+        )
+
+
+def _outermost_first(change: Change) -> tuple[int, bool, int, int]:
+    _, start, end = change.span
+    return start, start < end, -end, len(change.pieces)

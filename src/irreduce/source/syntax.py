@@ -1,0 +1,96 @@
+"""Syntax trees in one shape, whichever parser made them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from irreduce.source.spans import Change, Span
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+ERROR = "ERROR"
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    kind: str
+    span: Span
+    role: str | None = None
+    """What it is to its parent: "name", "body" and so on."""
+    named: bool = True
+    """False for punctuation and keywords."""
+    parent: "Node | None" = field(default=None, repr=False)
+    children: list["Node"] = field(default_factory=list, repr=False)
+
+    @property
+    def parts(self) -> list["Node"]:
+        """The children, without punctuation, keywords and comments."""
+        return [child for child in self.children if child.named and child.kind != "comment"]
+
+    def child(self, role: str) -> "Node | None":
+        return next((child for child in self.children if child.role == role), None)
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, in source order."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting += reversed(node.children)
+
+    def find(self, *kinds: str) -> Iterator["Node"]:
+        return (node for node in self.walk() if node.kind in kinds)
+
+    def ancestors(self) -> Iterator["Node"]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+    def holds(self, other: "Node") -> bool:
+        return self.span.file == other.span.file and (
+            self.span.start <= other.span.start and other.span.end <= self.span.end
+        )
+
+
+def from_tree_sitter(tree: "tree_sitter.Tree", file: str) -> Node:
+    """What the parser could not read, or had to assume, becomes a node of kind `ERROR`."""
+    cursor, parent = tree.walk(), None
+    while True:
+        raw = cursor.node
+        assert raw is not None
+        kind = ERROR if raw.is_missing else raw.type
+        span = Span(file, raw.start_byte, raw.end_byte)
+        node = Node(kind, span, cursor.field_name, raw.is_named, parent)
+        if parent:
+            parent.children.append(node)
+        if cursor.goto_first_child():
+            parent = node
+            continue
+        while not cursor.goto_next_sibling():
+            if not node.parent:
+                return node
+            cursor.goto_parent()
+            node = node.parent
+        parent = node.parent
+
+
+def whole_lines(data: bytes, span: Span) -> Span:
+    """The span with its indentation and line end, if it has its lines to itself."""
+    start = data.rfind(b"\n", 0, span.start) + 1
+    end = data.find(b"\n", max(span.start, span.end - 1)) + 1 or len(data)
+    if data[start : span.start].strip() or data[span.end : end].strip():
+        return span
+    return Span(span.file, start, end)
+
+
+def without_item(items: Sequence[Node], index: int) -> Change:
+    """Remove one of a separated list's items, with the separator after it.
+
+    Such changes never overlap. Removing the last item leaves a separator for repair to drop.
+    """
+    file, start, end = items[index].span
+    if index + 1 < len(items):
+        return Change(Span(file, start, items[index + 1].span.start))
+    return Change(Span(file, start, end))
