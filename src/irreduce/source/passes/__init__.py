@@ -1,0 +1,28 @@
+"""The passes that every parsed language shares. A language adds its own around them."""
+
+from typing import Any
+
+from irreduce.core.program import Pass, Stage
+from irreduce.source.passes import cosmetics, expressions, functions, statements
+
+PASSES: tuple[Pass[Any], ...] = (
+    Pass("focus", statements.focus),
+    Pass("unused", statements.unused),
+    Pass("comments", cosmetics.comments),
+    Pass("statements", statements.statements),
+    Pass("hoist", statements.hoist),
+    Pass("parameters", functions.parameters),
+    Pass("inline-functions", functions.inline_functions, Stage.FINE),
+    Pass("inline-arguments", functions.inline_arguments, Stage.FINE),
+    Pass("expressions", expressions.expressions, Stage.FINE),
+    Pass("items", expressions.items, Stage.FINE),
+    Pass("inline-variables", expressions.inline_variables, Stage.FINE),
+    Pass("definitions", statements.definitions, Stage.POLISH),
+    Pass("literals", expressions.literals, Stage.POLISH),
+    Pass("layout", cosmetics.layout, Stage.POLISH),
+)
+ANONYMIZE: tuple[Pass[Any], ...] = (
+    Pass("anonymize-names", cosmetics.neutral_names, Stage.POLISH),
+    Pass("anonymize-strings", cosmetics.neutral_strings, Stage.POLISH),
+)
+"""For `--anonymize`."""

@@ -1,0 +1,80 @@
+"""Passes inside statements."""
+
+import re
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.source.parsed import Parsed
+from irreduce.source.spans import Change
+
+NUMBER = re.compile(rb"([-+]?[\d_]*)(\.[\d_]*)?([eE][-+]?\d+)?((?:f0|[a-zA-Z]*))")
+# 16 is the least that matrix instructions take.
+SMALL_INTEGERS = (1, 2, 16)
+QUOTED = re.compile(rb"""(\w*)(["'])(?:\2\2)?(.+?)\2+""", re.DOTALL)
+
+
+def expressions(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """Replace an expression with a constant, or with one of its operands."""
+    grammar = program.grammar
+    for node in program.nodes:
+        if node.kind in grammar.numbers | grammar.strings or not program.is_value(node):
+            continue
+        is_statement = program.text(program.statement_of(node).span) == program.text(node.span)
+        for constant in () if is_statement else grammar.constants:
+            change = Change(node.span, (constant,))
+            yield program.edit("expression", node, [change], variant=constant)
+        for operand in program.operands(node):
+            if operand.kind not in grammar.numbers or len(program.operands(node)) == 1:
+                change, variant = program.substitute(node, operand), program.identity(operand)
+                yield program.edit("expression", node, [change], variant=variant)
+
+
+def items(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """Remove an item of a list. Parameters and their arguments have a pass of their own."""
+    paired = {parameter for function in program.functions for parameter in function.parameters}
+    for function in program.functions:
+        paired.update(a for call in program.invocations(function) for a in call.arguments.values())
+    for node in program.nodes:
+        for item in reversed(program.parts(node)) if node.kind in program.grammar.lists else ():
+            if item not in paired and not program.is_fixed(item):
+                is_used = bool(program.names.uses_outside(item))
+                yield program.edit("item", item, drops=[item], variant=is_used)
+
+
+def inline_variables(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """Replace a variable that is assigned once with its value."""
+    for statement in program.statements:
+        assignment = program.assignment(statement)
+        symbol = program.names.defines.get(assignment.name) if assignment else None
+        if not assignment or not symbol or len(symbol.definitions) > 1 or not symbol.uses:
+            continue
+        value, uses = assignment.value, symbol.uses
+        is_short = len(program.text(value.span)) * len(uses) < 80 and len(value.children) < 4
+        if (len(uses) == 1 or is_short) and not any(map(statement.holds, uses)):
+            changes = [program.substitute(use, value) for use in uses]
+            yield program.edit(
+                "variable", statement, changes, drops=[statement], variant=min(len(uses), 3)
+            )
+
+
+def literals(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """Make a number small, or a string empty."""
+    for node in program.nodes:
+        text, simpler = program.text(node.span), []
+        if node.kind in program.grammar.numbers:
+            simpler = _smaller_numbers(text)
+        elif node.kind in program.grammar.strings and (quoted := QUOTED.fullmatch(text)):
+            simpler = [quoted[1] + quoted[2] * 2]
+        for new in simpler:
+            yield program.edit("literal", node, [Change(node.span, (new,))], variant=new)
+
+
+def _smaller_numbers(text: bytes) -> list[bytes]:
+    number = NUMBER.fullmatch(text)
+    if not number or not re.search(rb"\d", number[1] + (number[2] or b"")):
+        return [b"1"]
+    if number[2] or number[3]:
+        return [b"1", b"1.0" + number[4]]
+    value = abs(int(number[1].replace(b"_", b"")[:30]))
+    return [b"%d%s" % (small, number[4]) for small in SMALL_INTEGERS if small < value]
