@@ -1,9 +1,11 @@
 """What LLVM's verifier and parser print."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from irreduce.core.failure import Failure, Hints, Place
+from irreduce.failures import crash
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
 # Under a message come the instructions, metadata, types and values that it is about.
@@ -46,6 +48,17 @@ def read(output: str, trusted: bool = True) -> list[Failure]:
         for message, details, is_last in _blocks(lines)
         if trusted or details or is_last or message.endswith("!")
     ]
+
+
+def read_own(
+    output: str, status: int | None, identities: Callable[[], Mapping[str, str]]
+) -> list[Failure]:
+    """What our own verifier said; or else how LLVM died before it could say anything."""
+    failures = read(output)
+    if failures or not status:
+        return failures
+    crashes = crash.read(output.split("\n"), status, identities())
+    return [replace(failure, complaint=failure.signature[0]) for failure in crashes]
 
 
 def complaint(message: str, details: list[str], function: str | None = None) -> Failure:

@@ -1,0 +1,54 @@
+"""Chooses the LLVM that reads a module."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from irreduce.core.options import Options
+from irreduce.job.command import shell_command
+from irreduce.llvm.dialect import (
+    LAST_WITH_ONLY_TYPED_POINTERS,
+    LAST_WITH_TYPED_POINTERS,
+    has_typed_pointers,
+)
+from irreduce.oracles.llvm import installs
+from irreduce.oracles.llvm.installs import Llvm
+from irreduce.oracles.workspace import WORD, scripts
+
+LLVM_TOOL = re.compile(r"(?:opt|llc|lli|llvm-(?:as|link)|clang(?:\+\+)?)(?:-\d+)?")
+
+
+def readers(data: bytes, options: Options) -> Iterator[Llvm]:
+    """The LLVMs to try on a module, the likeliest first. Each is looked for only when needed."""
+    if chosen := options.llvm or options.julia:
+        yield installs.named(chosen)
+        return
+    seen: set[Llvm] = set()
+    for llvm in _likeliest_first(data, options):
+        if llvm not in seen and (llvm.in_process or not options.has_command):
+            seen.add(llvm)
+            yield llvm
+
+
+def _likeliest_first(data: bytes, options: Options) -> Iterator[Llvm]:
+    yield from of_command(options)
+    if has_typed_pointers(data):
+        speakers = [llvm for llvm in installs.installed() if speaks_typed_pointers(llvm)]
+        yield from sorted(speakers, key=lambda llvm: llvm.version > LAST_WITH_ONLY_TYPED_POINTERS)
+    yield installs.bundled()
+    yield from (llvm for llvm in installs.installed() if llvm.version != installs.bundled().version)
+
+
+def speaks_typed_pointers(llvm: Llvm) -> bool:
+    return llvm.version <= LAST_WITH_TYPED_POINTERS
+
+
+def of_command(options: Options) -> Iterator[Llvm]:
+    """Those whose tools the user's command or its scripts name."""
+    words = WORD.findall(" ".join(scripts(shell_command(options), Path.cwd())))
+    tools = (
+        shutil.which(w) for w in dict.fromkeys(words) if LLVM_TOOL.fullmatch(os.path.basename(w))
+    )
+    return filter(None, map(installs.beside, filter(None, tools)))

@@ -1,0 +1,47 @@
+"""The passes for LLVM IR, in the order they run."""
+
+from irreduce.core.program import Pass, Stage
+from irreduce.llvm.module import Module
+from irreduce.llvm.passes import (
+    control,
+    details,
+    entities,
+    guesses,
+    metadata,
+    names,
+    signatures,
+    values,
+)
+
+PASSES: tuple[Pass[Module], ...] = (
+    Pass("focus", guesses.focus),
+    Pass("debug-info", guesses.debug_info),
+    Pass("entry-point", guesses.entry_point),
+    Pass("calls", values.calls),
+    Pass("function-bodies", entities.function_bodies),
+    Pass("module-data", entities.module_data),
+    Pass("blocks", control.blocks),
+    Pass("instructions", values.instructions),
+    Pass("merge-blocks", control.merge_blocks),
+    Pass("metadata-fields", metadata.fields),
+    Pass("attributes", details.attributes, Stage.FINE),
+    Pass("allocas", values.allocas, Stage.FINE),
+    Pass("inline", entities.inline, Stage.FINE),
+    Pass("skip-operands", values.skip_operands, Stage.FINE),
+    Pass("branches", control.branches, Stage.FINE),
+    Pass("arguments", signatures.arguments, Stage.FINE),
+    Pass("globals", entities.globals_, Stage.FINE),
+    Pass("initializers", entities.initializers, Stage.FINE),
+    Pass("to-returns", signatures.to_returns, Stage.FINE, batch=False),
+    Pass("metadata-nodes", metadata.nodes, Stage.FINE),
+    Pass("phi-entries", control.phi_entries, Stage.FINE),
+    Pass("operands", values.operands, Stage.POLISH),
+    Pass("sink", values.sink, Stage.POLISH),
+    Pass("types", entities.types, Stage.POLISH),
+    Pass("opcodes", details.opcodes, Stage.POLISH),
+    Pass("strings", details.strings, Stage.POLISH),
+    Pass("names", names.names, Stage.POLISH),
+    Pass("quoted-instructions", guesses.quoted_instructions, Stage.LAVISH),
+    Pass("lone-entities", guesses.lone_entities, Stage.LAVISH),
+)
+ANONYMIZE: Pass[Module] = Pass("anonymize", names.anonymize, Stage.POLISH)

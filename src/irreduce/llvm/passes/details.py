@@ -1,0 +1,75 @@
+"""Passes over the small words: attributes, flags, opcodes and strings."""
+
+import re
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.llvm import decorations
+from irreduce.llvm.decorations import ORDERINGS
+from irreduce.llvm.edits import Substitute
+from irreduce.llvm.entity import Kind
+from irreduce.llvm.module import Module
+from irreduce.llvm.passes.rewrites import Rewrites
+from irreduce.llvm.syntax import Span
+
+PLAINER_WORDS = {
+    **dict.fromkeys(("udiv", "sdiv", "urem", "srem"), "mul"),
+    **dict.fromkeys(("fdiv", "frem"), "fmul"),
+    **dict.fromkeys(ORDERINGS - {"unordered", "monotonic"}, "monotonic"),
+}
+ATOMICITY = re.compile(rf"(?<=load|tore) atomic(.*) (?:{'|'.join(sorted(ORDERINGS))})\b")
+FEATURES = re.compile(r'"target-features"="([^"]*)"')
+ASSEMBLY = re.compile(r'\basm (?:\w+ )*("[^"]*"), ?"([^"]*)"')
+
+
+def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove an attribute, flag, linkage, alignment, sync scope, bundle or attachment."""
+    likely_needed: list[Edit] = []
+    for entity in module.entities.values():
+        rewrites = Rewrites(entity)
+        for span in decorations.of_line(entity):
+            edits = rewrites.of(span, "")
+            if entity.kind is Kind.ATTRIBUTES or _is_weighty(rewrites.text, span):
+                likely_needed += edits
+            else:
+                yield from edits
+        for instruction in entity.body.instructions() if entity.body else ():
+            rewrites = Rewrites(entity, instruction)
+            for span in decorations.of_instruction(instruction):
+                yield from rewrites.of(span, "")
+    yield from likely_needed
+    for entity in module.of_kind(Kind.ATTRIBUTES):
+        yield Substitute(entity.key, entity.key, entity.text.partition("{")[2][:-1].strip())
+
+
+def _is_weighty(text: str, span: Span) -> bool:
+    return bool(re.match(r"personality|addrspace|\w+_kernel", text[span.start : span.end]))
+
+
+def opcodes(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Use a plainer operation or memory ordering, or no atomicity at all."""
+    for key, body in module.bodies():
+        for instruction in body.instructions():
+            rewrites, tokens = Rewrites(module.entities[key], instruction), instruction.tokens
+            if atomic := ATOMICITY.search(instruction.text):
+                yield from rewrites.of(Span(*atomic.span()), atomic[1])
+            for i, word in enumerate(tokens.words):
+                if word in PLAINER_WORDS:
+                    yield from rewrites.of(tokens.span(i, i + 1), PLAINER_WORDS[word])
+
+
+def strings(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a target feature, the text of inline assembly, or a clobber."""
+    for entity in module.entities.values():
+        rewrites = Rewrites(entity)
+        if features := FEATURES.search(rewrites.text):
+            for feature in re.finditer(r"[^,]+,?", features[1]):
+                start = features.start(1)
+                yield from rewrites.of(Span(start + feature.start(), start + feature.end()), "")
+        for instruction in entity.body.instructions() if entity.body else ():
+            if assembly := ASSEMBLY.search(instruction.text):
+                rewrites, start = Rewrites(entity, instruction), assembly.start(2)
+                yield from rewrites.of(Span(*assembly.span(1)), '""')
+                for clobber in re.finditer(r",?~\{[^}]*\}", assembly[2]):
+                    yield from rewrites.of(Span(start + clobber.start(), start + clobber.end()), "")

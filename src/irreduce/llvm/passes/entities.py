@@ -1,0 +1,105 @@
+"""Passes over functions, globals, types and module data."""
+
+import re
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.llvm.edits import Declare, Drop, Inline, Retype, Substitute
+from irreduce.llvm.entity import Entity, Kind
+from irreduce.llvm.inlining import can_inline
+from irreduce.llvm.module import Module
+from irreduce.llvm.passes.rewrites import Rewrites
+from irreduce.llvm.syntax import HOLE, SIMPLE_CONSTANTS, Tokens, zero
+
+# Inlining at more call sites than this makes a result longer, not simpler.
+MOST_CALL_SITES = 3
+COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
+
+
+def function_bodies(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Turn a definition into a declaration, which goes when nothing calls it."""
+    for function in reversed(module.functions):
+        if function.key in module.roots and function.header:
+            yield Declare(function.key, function.key)
+        elif function.key in module.roots:
+            yield Drop(function.key, function.key)
+
+
+def module_data(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove what nothing refers to: unused globals, named metadata, assembly, the target."""
+    unused = [e for e in module.entities.values() if e.key in module.roots]
+    # A back end seldom does without these, so they come last.
+    needed = ("!nvvm", "target triple")
+    for entity in sorted(unused, key=lambda entity: entity.key.startswith(needed)):
+        if entity.kind is not Kind.DEFINITION:
+            yield Drop(entity.key, entity.key)
+
+
+def globals_(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a global that is in use, with the calls to it."""
+    for key, entity in module.entities.items():
+        if key[0] == "@" and key not in module.roots and not _is_only_called(module, entity):
+            yield Drop(key, key)
+            if entity.kind is Kind.DEFINITION:
+                yield Declare(key, key)
+
+
+def _is_only_called(module: Module, entity: Entity) -> bool:
+    """Then it goes with its calls, which are another pass's."""
+    calls = sum(i.callee == entity.key for _, i in module.mentions(entity.key))
+    return entity.kind is Kind.DECLARATION and 0 < calls == module.text.count(entity.key) - 1
+
+
+def initializers(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Drop an initializer or an alias's target, make it zero, or do so to its members."""
+    for entity in module.of_kind(Kind.VARIABLE):
+        if not entity.variable or " = external " in entity.text:
+            continue
+        yield Declare(entity.key, entity.key)
+        value, rewrites = entity.variable.initializer, Rewrites(entity)
+        if not value or value.value in SIMPLE_CONSTANTS or value.value == zero(value.type):
+            continue
+        yield from rewrites.of(value.span, zero(value.type))
+        tokens = entity.variable.tokens
+        for span in reversed(entity.variable.members()):
+            if value.value[0] == "[":
+                yield from rewrites.of(span, HOLE)
+            member = tokens.operand(tokens.index_at(span.start))
+            if member and member.value != zero(member.type):
+                yield from rewrites.of(member.span, zero(member.type))
+
+
+def inline(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Inline a function at each of its few calls, and drop it."""
+    for key, body in module.bodies() if len(module.functions) > 1 else ():
+        mentions = [instruction for _, instruction in module.mentions(key)]
+        if 0 < len(mentions) <= MOST_CALL_SITES and all(can_inline(body, i) for i in mentions):
+            yield Inline(key, key)
+
+
+def types(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Replace a named or composite type with a plain one, or drop a field."""
+    for entity in module.of_kind(Kind.TYPE):
+        definition = entity.text.partition(" type ")[2]
+        yield Substitute(entity.key, entity.key, "i8")
+        if definition != "opaque" and entity.key not in definition:
+            yield Substitute(entity.key, entity.key, definition)
+        tokens, rewrites = Tokens(entity.text), Rewrites(entity)
+        opener = tokens.words.index("{") if "{" in tokens.words else 0
+        for field in reversed(tokens.inside(opener)):
+            yield from rewrites.of(tokens.span(*field), HOLE)
+    for old in _composite_types(module):
+        plain = "i8*" if old.endswith("*") else "ptr" if old.startswith("ptr") else "i8"
+        if plain != old:
+            yield Retype(old, old, plain)
+
+
+def _composite_types(module: Module) -> list[str]:
+    headers = [entity.header for entity in module.entities.values() if entity.header]
+    found = [h.return_type for h in headers] + [p.type for h in headers for p in h.parameters]
+    for _, body in module.bodies():
+        found += (i.first_type for i in body.instructions() if not i.call)
+        found += (operand.type for i in body.instructions() for operand in i.operands)
+    found += (e.variable.type for e in module.of_kind(Kind.VARIABLE) if e.variable)
+    return [type_text for type_text in dict.fromkeys(found) if COMPOSITE.match(type_text)]

@@ -1,0 +1,64 @@
+"""Long jumps that take one call when the message is right."""
+
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.llvm import hinted
+from irreduce.llvm.edits import Bypass, Declare, Delete, Drop, Focus, Strip
+from irreduce.llvm.entity import Kind
+from irreduce.llvm.module import Module
+
+MOST_SUSPECTS = 4
+FEW_ENTITIES = 200
+
+
+def focus(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Keep only what the message names, first without its callees and metadata."""
+    suspects = hinted.suspects(module, hints)[:MOST_SUSPECTS]
+    is_alone = module.source is None and len(module.functions) == 1
+    choices = [(key,) for key in suspects] + [tuple(suspects)] * (len(suspects) > 1)
+    for bare in (True, False) if not is_alone else ():
+        for roots in choices:
+            yield Focus("focus", roots, "declared", bare)
+            yield Focus("focus", roots, "kept", bare)
+
+
+def debug_info(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Strip every attachment, or the debug info, or all of it but the line tables."""
+    if any(module.of_kind(Kind.NODE)):
+        yield Strip("strip", "attachments")
+        if "!DI" in module.text:
+            yield Strip("strip", "debug info")
+            yield Strip("strip", "variables")
+
+
+def entry_point(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove `main`. If it is needed, let the other functions live only while they are called."""
+    if "@main" in module.roots and module.entities["@main"].kind is Kind.DEFINITION:
+        yield Declare("main", "@main")
+        if not module.is_executed:
+            yield Focus("main", ("@main",), "kept while called", bare=True)
+            yield Focus("main", ("@main",), "kept while called")
+
+
+def quoted_instructions(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove what the message reprints, which the other passes spare."""
+    for key, body in module.bodies():
+        quoted = hinted.quoted(module, body, hints)
+        for block in body.blocks[1:]:
+            if not quoted.isdisjoint(block.instructions):
+                yield Bypass((key, block.id), key, block.id)
+        for instruction in body.instructions():
+            if instruction in quoted and not instruction.is_terminator:
+                yield Delete((key, instruction.id), key, instruction.id)
+
+
+def lone_entities(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Keep one global alone, for a failure that lies in something which is merely used."""
+    if len(module.entities) <= FEW_ENTITIES:
+        for key in module.entities:
+            if key[0] == "@":
+                yield Focus("lone", (key,))
+        for entity in module.of_kind(Kind.COMDAT, Kind.ATTRIBUTES):
+            yield Drop(entity.key, entity.key)

@@ -1,0 +1,128 @@
+"""Passes over instructions and their operands."""
+
+import struct
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.llvm import hinted
+from irreduce.llvm.body import Body
+from irreduce.llvm.complexity import awkward_operands
+from irreduce.llvm.edits import Delete, Promote, Sink, ToRegister
+from irreduce.llvm.entity import Function
+from irreduce.llvm.instruction import PADS, Instruction
+from irreduce.llvm.module import Module
+from irreduce.llvm.passes.rewrites import Rewrites
+from irreduce.llvm.registers import slot_type
+from irreduce.llvm.syntax import Operand, can_be_argument, zero
+
+
+def calls(module: Module, hints: Hints) -> Iterator[Edit]:
+    """In a program that is executed, remove a call from `main`; its callees go with it."""
+    for key, body in module.bodies() if module.is_executed else ():
+        for instruction in reversed([*body.instructions()]):
+            callee = module.entities.get(instruction.callee or "")
+            if instruction.opcode == "call" and isinstance(callee, Function):
+                yield Delete((key, instruction.id), key, instruction.id)
+        return
+
+
+def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove an instruction. Its users get a new argument, or zero."""
+    for key, body in module.bodies():
+        spared = hinted.spared(module, body, hints)
+        for block in reversed(body.blocks):
+            is_entered = bool(body.predecessors[block.label])
+            for i in reversed(block.instructions):
+                if not (i.is_terminator or i in spared or (is_entered and i.opcode in PADS)):
+                    yield Delete((key, i.id), key, i.id)
+
+
+def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Replace an instruction with one of its own operands."""
+    for key, body in module.bodies():
+        for instruction in reversed([*body.instructions()]):
+            if instruction.name not in body.users or instruction.is_terminator:
+                continue
+            wanted = body.type_of(instruction)
+            values = (o.value for o in instruction.operands if o.type == wanted)
+            for value in dict.fromkeys(values):
+                if value != instruction.name and (value[0] in "%@" or value != zero(wanted or "")):
+                    yield Delete((key, instruction.id, "skip"), key, instruction.id, value)
+
+
+def allocas(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Keep in a register what is only stored to a stack slot and loaded again."""
+    for key, body in module.bodies():
+        for instruction in body.instructions():
+            if instruction.opcode == "alloca" and slot_type(body, instruction):
+                yield ToRegister((key, instruction.id, "register"), key, instruction.id)
+
+
+def sink(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Move an instruction into the block of its only user."""
+    for key, body in module.bodies():
+        for block in body.blocks:
+            near = set(block.instructions)
+            for i in block.instructions:
+                users = body.users.get(i.name or "", ())
+                is_pinned = i.is_terminator or i.opcode == "phi" or i.opcode in PADS
+                if (
+                    len(users) == 1
+                    and users[0] not in near
+                    and users[0].opcode != "phi"
+                    and not is_pinned
+                ):
+                    yield Sink((key, i.id, "sink"), key, i.id)
+
+
+def operands(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Make an operand zero. Make a null address or callee an argument or a declaration."""
+    for key, body in module.bodies():
+        for instruction in body.instructions():
+            if instruction.is_debug:
+                continue
+            rewrites, awkward = (
+                Rewrites(module.entities[key], instruction),
+                [*awkward_operands(instruction)],
+            )
+            callee = instruction.call.callee if instruction.call else None
+            for operand in awkward if key != "@main" else ():
+                type_text = "" if operand is callee else operand.type
+                yield Promote(
+                    rewrites.target(operand.span), key, instruction.id, operand.span, type_text
+                )
+            for operand in instruction.operands:
+                if operand in awkward or not can_be_argument(operand.type):
+                    continue
+                if operand in (instruction.address, instruction.condition):
+                    if "(" in operand.value and key != "@main":
+                        target = rewrites.target(operand.span)
+                        yield Promote(target, key, instruction.id, operand.span, operand.type)
+                else:
+                    yield from rewrites.of(operand.span, *_plainer(body, instruction, operand))
+
+
+def _plainer(body: Body, user: Instruction, operand: Operand) -> Iterator[str]:
+    value = operand.value
+    if value in body.names:
+        # With one user, removing the definition does the same and more.
+        if len(body.users[value]) > 1 and value in body.definitions:
+            yield zero(operand.type)
+        return
+    respelled = _respelled(value) if operand.type in ("float", "double") else value
+    is_plain = respelled in ("0.0", "true", "1") or value == zero(operand.type)
+    if not is_plain and not (user.opcode == "switch" or len(value) <= 2):
+        yield zero(operand.type)
+    if len(respelled) < len(value):
+        yield respelled
+
+
+def _respelled(number: str) -> str:
+    """The shortest decimal that reads back as the same double."""
+    try:
+        is_hex = number.startswith("0x")
+        value = struct.unpack(">d", bytes.fromhex(number[2:]))[0] if is_hex else float(number)
+    except (ValueError, struct.error):
+        return number
+    return repr(value) if "." in repr(value) else number

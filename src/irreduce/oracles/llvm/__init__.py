@@ -1,0 +1,1 @@
+"""Checks that an LLVM makes: the verifier, and the GPU back ends."""
