@@ -39,10 +39,11 @@ class Notebook:
         self.script = "\n".join(lines).encode(errors="replace")
 
     def relocated(self, lines: Mapping[str, Sequence[int]]) -> dict[str, tuple[int, ...]]:
-        """Lines of the script as lines of the notebook's file. The script is the first file."""
+        """Lines of the script as lines of the notebook's file. The script is NAME[.ipynb].EXT."""
         result = {name: tuple(numbers) for name, numbers in lines.items()}
         stem = self.name.rpartition(".")[0]
-        for name in [name for name in result if name.rpartition(".")[0] == stem][:1]:
+        stems = (stem, self.name)
+        for name in [name for name in result if name.rpartition(".")[0] in stems][:1]:
             numbers = {self._file_lines[number - 1] for number in result.pop(name)}
             result[self.name] = tuple(sorted(numbers))
         return result

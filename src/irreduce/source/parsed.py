@@ -17,7 +17,7 @@ from irreduce.source.notebook import Notebook
 from irreduce.source.spans import Change, Sources, Span, Splice
 from irreduce.source.syntax import ERROR, Node
 
-TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
+TOKEN = re.compile(rb"\d[\w.]*|[\w\x80-\xff]+|\S")
 WORD = re.compile(rb"\b[A-Za-z_]\w*")
 NEUTRAL = re.compile(rb"[fv]\d+")
 
@@ -90,6 +90,18 @@ class Parsed(Sources):
     def is_inert(self, statement: Node) -> bool:
         """It only defines names, so it goes, without a call, when an edit takes their last use."""
         return False
+
+    def inert(self) -> Iterable[Node]:
+        """Override this to add list items, such as the names of an import."""
+        return filter(self.is_inert, self.statements)
+
+    def is_exported(self, statement: Node) -> bool:
+        """It defines something that may be used without its name being looked up."""
+        return False
+
+    def constants(self, node: Node) -> Sequence[bytes]:
+        """What to try in place of this expression."""
+        return self.grammar.constants
 
     def is_value(self, node: Node) -> bool:
         """Whether another expression could stand here."""
@@ -274,7 +286,7 @@ class Parsed(Sources):
 
     @cached_property
     def _inert(self) -> dict[Hashable, Node]:
-        return {self.identity(s): s for s in self.statements if self.is_inert(s)}
+        return {self.identity(s): s for s in self.inert()}
 
     @cached_property
     def _unused(self) -> dict[Hashable, Node]:

@@ -21,7 +21,7 @@ def expressions(program: Parsed, hints: Hints) -> Iterator[Edit]:
         if node.kind in grammar.numbers | grammar.strings or not program.is_value(node):
             continue
         is_statement = program.text(program.statement_of(node).span) == program.text(node.span)
-        for constant in () if is_statement else grammar.constants:
+        for constant in () if is_statement else program.constants(node):
             change = Change(node.span, (constant,))
             yield program.edit("expression", node, [change], variant=constant)
         for operand in program.operands(node):

@@ -19,6 +19,9 @@ def focus(program: Parsed, hints: Hints) -> Iterator[Edit]:
     for function in program.functions:
         inside = [s for s in named if function.body.holds(s)]
         if inside:
+            symbols = (s for s in program.names.symbols.values() if s.name in hints.names)
+            defining = (program.statement_of(d) for s in symbols for d in s.definitions)
+            inside += filter(function.body.holds, defining)
             needed = _needed(program, inside, function.body)
             others = [s for s in program.statements if function.body.holds(s) and s not in needed]
             if others := [s for s in others if not program.is_fixed(s)]:
@@ -32,7 +35,7 @@ def unused(program: Parsed, hints: Hints) -> Iterator[Edit]:
         s: [{use, *use.ancestors()} for use in names.uses_outside(s)]
         for s in reversed(program.statements)
         if (program.is_inert(s) or program.function(s) or program.assignment(s))
-        and not program.is_fixed(s)
+        and not (program.is_fixed(s) or program.is_exported(s))
         and names.defined_by(s)
     }
     while found := [s for s, uses in waiting.items() if all(u & dead.keys() for u in uses)]:
@@ -95,7 +98,7 @@ def _before(node: Node) -> list[Node]:
 
 def _removal(program: Parsed, statement: Node) -> Edit:
     # A definition deserves a second chance as soon as its last use has gone.
-    is_used = bool(program.names.uses_outside(statement))
+    is_used = bool(program.names.uses_outside(statement)) or program.is_exported(statement)
     return program.edit("statement", statement, drops=[statement], variant=is_used)
 
 

@@ -1,0 +1,81 @@
+"""Chooses how a Python program is run: its interpreter, its GPU, and what to load ahead."""
+
+import re
+import shlex
+import sys
+from pathlib import Path, PurePosixPath
+
+from irreduce.core.errors import UsageError
+from irreduce.core.task import Input
+from irreduce.job.context import Context
+from irreduce.oracles.python.guest.compile_only import TARGET
+from irreduce.oracles.python.interpreter import Interpreter, PythonCommand
+from irreduce.oracles.python.oracle import PythonOracle
+from irreduce.oracles.workspace import Workspace
+from irreduce.source.python.program import PythonProgram
+
+DEFAULT_TARGET = "sm_80"
+# Slow to import, and known to be safe to fork after. JAX and TensorFlow start threads.
+PRELOADED = (
+    *("numpy", "scipy", "pandas", "sympy", "matplotlib.pyplot", "llvmlite.binding", "llvmlite.ir"),
+    *("numba", "numba.cuda", "torch", "triton", "triton.language"),
+)
+USES_GPU = re.compile(
+    rb"\bnumba\.cuda\b|\bfrom\s+numba\s+import\b[^#]*?\bcuda\b|\b(?:import|from)\s+triton\b"
+)
+
+
+def choose(
+    source: Input, program: PythonProgram, command: PythonCommand, context: Context
+) -> PythonOracle:
+    options = context.options
+    own = {name.partition(".")[0] for name in program.modules.files} if source.is_folder else set()
+    interpreter = Interpreter.survey(command.python, sorted(filter(str.isidentifier, own)))
+    folder = source.path
+    installed = [home.parent for home in interpreter.homes if home.is_relative_to(folder)]
+    roots = [*installed, *([folder.parent] if program.package else [])]
+    roots += [folder / "src"] if any(name.startswith("src/") for name in program.trees) else []
+    return PythonOracle(
+        interpreter,
+        command,
+        Workspace.around(source, options, shlex.join(command.arguments)),
+        runs_inside=source.is_folder and not (options.run and command.names_candidate),
+        target=_target(program, interpreter, context),
+        preload=_preload(program, command, own),
+        roots=tuple(dict.fromkeys(roots)),
+        originals=tuple(str(Path(folder, name)) for name in program.trees if source.is_folder),
+    )
+
+
+def uses_gpu(program: PythonProgram) -> bool:
+    return any(USES_GPU.search(program.documents[name].data) for name in program.trees)
+
+
+def _target(program: PythonProgram, interpreter: Interpreter, context: Context) -> str | None:
+    if gpu := context.options.gpu:
+        if not TARGET.fullmatch(gpu):
+            raise UsageError(f"--gpu {gpu} is no architecture: give one such as sm_80 or gfx942")
+        return gpu
+    if interpreter.has_gpu or not uses_gpu(program):
+        return None
+    context.note(
+        f"There is no GPU here, so kernels are compiled for {DEFAULT_TARGET} and not run. "
+        "Choose another architecture with --gpu."
+    )
+    return DEFAULT_TARGET
+
+
+def _preload(program: PythonProgram, command: PythonCommand, own: set[str]) -> tuple[str, ...]:
+    if sys.platform == "darwin":
+        return ()  # Its system libraries do not survive a fork.
+    paths = {f"{imported.path}." for imported in program.imports}
+    paths |= {"numba.cuda."} if any(map(_names_cuda, program.documents.values())) else set()
+    wanted = [name for name in PRELOADED if any(path.startswith(f"{name}.") for path in paths)]
+    wanted += ["pytest"] if command.module == "pytest" else []
+    is_own = any(PurePosixPath(name).stem in own for name in wanted)
+    # Any of them might import the very package that is being reduced.
+    return () if is_own else tuple(wanted)
+
+
+def _names_cuda(document: tuple[bytes, object]) -> bool:
+    return b"numba.cuda" in document[0]

@@ -1,0 +1,1 @@
+"""Runs Python programs in the user's own interpreter."""

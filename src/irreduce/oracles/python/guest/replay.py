@@ -1,0 +1,185 @@
+"""Plans a script that makes one launch, with no host program around it.
+
+The plan names the user's functions by place. Their text is cut from the program later, so that it
+keeps its formatting and its origin.
+"""
+
+from __future__ import annotations
+
+import ast
+import collections
+import contextlib
+import enum
+import inspect
+import itertools
+import os
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from .values import Speller, is_a
+
+# Options that are the default, or that say nothing about the compilation.
+UNREMARKABLE = ("device", "nopython", "cache", "extensions", "grid", "warmup")
+DEFAULTS = {"inline": "never", "opt": True}
+
+
+def _python_function(value: Any) -> Any:
+    for attribute in ("py_func", "fn", "_defn", "__wrapped__"):
+        if not isinstance(value, types.ModuleType) and callable(vars_of(value).get(attribute)):
+            return _python_function(getattr(value, attribute))
+    return value if isinstance(value, types.FunctionType) else None
+
+
+def vars_of(value: Any) -> dict[str, Any]:
+    return dict(getattr(value, "__dict__", {}))
+
+
+def _dotted(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Attribute):
+        base = _dotted(node.value)
+        return base and [*base, node.attr]
+    return [node.id] if isinstance(node, ast.Name) else []
+
+
+class Replay(Speller):
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._values: dict[str, Any] = {}
+        self._imports: list[str] = []
+        self._steps: list[Any] = []
+        self._launched: Any = None
+
+    def numba_launch(self, jitted: Any, signature: Any) -> dict[str, Any]:
+        normalize = sys.modules["numba.core.sigutils"].normalize_signature
+        kinds = signature if isinstance(signature, tuple) else None
+        kinds = kinds if kinds is not None else getattr(signature, "args", None)
+        kinds = kinds if kinds is not None else normalize(signature)[0]
+        self._launched = jitted
+        name = self.bind(jitted.py_func.__name__, jitted)
+        grid = "[1, 1]" if is_a(jitted, "CUDADispatcher") else ""
+        return self._plan(f"{name}{grid}({', '.join(map(self.sample, kinds))})")
+
+    def triton_launch(self, jitted: Any, args: Any, keywords: dict[str, Any]) -> dict[str, Any]:
+        name = self.bind(jitted.fn.__name__, jitted)
+        given = [self.spell(value) for value in args]
+        given += [
+            f"{key}={self.spell(value)}"
+            for key, value in keywords.items()
+            if key not in UNREMARKABLE and (value is not None or key in jitted.arg_names)
+        ]
+        if keywords.get("warmup"):
+            return self._plan(f"{name}.warmup({', '.join([*given, 'grid=(1,)'])})")
+        return self._plan(f"{name}[(1,)]({', '.join(given)})")
+
+    def _plan(self, launch: str) -> dict[str, Any]:
+        imports = sorted(self._imports, key=lambda line: (line.startswith("from"), line))
+        return {"imports": imports, "steps": self._steps, "launch": launch}
+
+    def is_users(self, value: Any) -> bool:
+        if function := _python_function(value):
+            return bool(function.__code__.co_filename.startswith(self._root))
+        module = sys.modules.get(value.__module__) if isinstance(value, type) else value
+        if not isinstance(module, types.ModuleType):
+            return False
+        where = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), "")
+        return bool(where.startswith(self._root))
+
+    def bind(self, name: str, value: Any) -> str:
+        is_unique = callable(value) or isinstance(value, types.ModuleType)
+        for known, other in self._values.items():
+            if other is value and (is_unique or known == name):
+                return known
+        names = itertools.chain([name], (f"{name}_{n}" for n in itertools.count(2)))
+        name = next(free for free in names if free not in self._values)
+        self._values[name] = value
+        if isinstance(value, types.ModuleType):
+            self._import(*value.__name__.rpartition(".")[::2], name)
+        elif _python_function(value) and self.is_users(value):
+            self._define(name, value)
+        elif isinstance(value, type) and (self.is_users(value) or hasattr(value, "_fields")):
+            self._steps.append(f"{name} = {self._class(value)}")
+        else:
+            try:
+                if not callable(value) or is_a(value, "constexpr"):
+                    raise LookupError(value)
+                self._import(*self.home(value, name), name)
+            except LookupError:
+                self._steps.append(f"{name} = {self.spell(value)}")
+        return name
+
+    def _import(self, package: str, member: str, name: str) -> None:
+        alias = f" as {name}" if name != member else ""
+        if not package or (alias and f"{package}.{member}" in sys.modules):
+            self._imports.append(f"import {package}{'.' * bool(package)}{member}{alias}")
+        else:
+            self._imports.append(f"from {package} import {member}{alias}")
+
+    def _class(self, kind: Any) -> str:
+        if hasattr(kind, "_fields"):
+            maker = self.bind("namedtuple", collections.namedtuple)
+            return f'{maker}("{kind.__name__}", {self.spell(list(kind._fields))})'
+        if not issubclass(kind, enum.Enum):
+            raise LookupError(kind)
+        members = self.spell({member.name: member.value for member in kind})
+        return f'{self.bind(kind.__base__.__name__, kind.__base__)}("{kind.__name__}", {members})'
+
+    def _define(self, name: str, value: Any) -> None:
+        function, decorator = _python_function(value), self._decorator(value)
+        code, renames = function.__code__, {}
+        lines, _ = inspect.getsourcelines(code)
+        is_nested = lines[0][0] in " \t"
+        tree: Any = ast.parse("if 1:\n" * is_nested + "".join(lines)).body[0]
+        definition = tree.body[0] if is_nested else tree
+        if decorator:
+            definition.decorator_list = []
+        for path, found in self._free_values(function, definition):
+            new = self.bind(path[-1], found)
+            if [new] != path:
+                renames[".".join(path)] = new
+        file = os.path.relpath(code.co_filename, self._root)
+        line = code.co_firstlineno + definition.lineno - 1 - is_nested
+        self._steps.append([file, line, name, decorator, renames])
+
+    def _free_values(self, function: Any, definition: ast.AST) -> Iterator[tuple[list[str], Any]]:
+        """What the function uses from outside, looking through the user's modules and classes."""
+        code, visible = function.__code__, dict(function.__globals__)
+        for name in code.co_varnames + code.co_cellvars:
+            visible.pop(name, None)
+        for name, cell in zip(code.co_freevars, function.__closure__ or ()):  # noqa: B905
+            with contextlib.suppress(ValueError):
+                visible[name] = cell.cell_contents
+        for path in map(_dotted, ast.walk(definition)):
+            if path and path[0] in visible:
+                value, length = visible[path[0]], 1
+                while length < len(path) and self._is_namespace(value):
+                    value, length = getattr(value, path[length]), length + 1
+                if not self._is_namespace(value):
+                    yield path[:length], value
+
+    def _is_namespace(self, value: Any) -> bool:
+        if isinstance(value, type) and (issubclass(value, enum.Enum) or hasattr(value, "_fields")):
+            return False
+        return isinstance(value, (type, types.ModuleType)) and self.is_users(value)
+
+    def _decorator(self, value: Any) -> str | None:
+        """None keeps the decorators that the function has."""
+        if is_a(value, "JITFunction") and type(value).__module__ == "triton.runtime.jit":
+            name = f"{self.module('triton')}.jit"
+            options = {key: getattr(value, key, None) for key in ("noinline", "do_not_specialize")}
+        elif is_a(value, "CUDADispatcher"):
+            name, options = f"{self.module('numba.cuda')}.jit", value.targetoptions
+        elif is_a(value, "CPUDispatcher"):
+            name = self.bind("njit", sys.modules["numba"].njit)
+            options = {key: vars_of(v).get("enabled", v) for key, v in value.targetoptions.items()}
+        else:
+            return None
+        given = [
+            f"{key}={self.spell(option)}"
+            for key, option in options.items()
+            if key not in UNREMARKABLE and (option != DEFAULTS[key] if key in DEFAULTS else option)
+        ]
+        if options.get("device") and value is not self._launched:
+            given.insert(0, "device=True")
+        return f"{name}({', '.join(given)})" if given else name

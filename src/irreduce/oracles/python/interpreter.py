@@ -1,0 +1,104 @@
+"""The user's Python, and the command lines that plainly run it."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from irreduce.core.errors import UsageError
+from irreduce.core.oracle import Containment
+from irreduce.oracles.host import Host
+
+GUEST = Path(__file__).with_name("guest")
+SURVEY_SECONDS = 120
+PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
+# Outside single quotes, these ask for a shell.
+SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?~#\n]")
+SETTING = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
+# Not -c, and none of those that change how modules are found: -E, -I, -P, -S.
+FLAG = re.compile(r"-[bBdOqsuv]+|-[WX].+")
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: str
+    version: str
+    packages: tuple[tuple[str, str], ...]
+    has_gpu: bool
+    homes: tuple[Path, ...]
+    """Where it finds those of the surveyed modules that are installed."""
+
+    @classmethod
+    def survey(cls, name: str | None, modules: Iterable[str] = ()) -> "Interpreter":
+        found = shutil.which(name) if name else shutil.which("python") or shutil.which("python3")
+        if not found:
+            raise UsageError(f"{name or 'python'} was not found: name yours with --python PATH")
+        host = Host(Containment())
+        try:
+            argv = [os.path.abspath(found), str(GUEST / "survey.py"), *modules]
+            said = host.run(argv, SURVEY_SECONDS, Path.cwd()).output.strip().rpartition("\n")[2]
+        finally:
+            host.close()
+        if not said.startswith('{"'):
+            raise UsageError(f"{found} is not a working Python ({said[:200]}): check --python")
+        facts = json.loads(said)
+        if "packages" not in facts:
+            raise UsageError(f"{found} is Python {facts['version']}: give --python 3.9 or later")
+        homes = tuple(Path(home).resolve() for home in facts["homes"] if home)
+        packages = tuple(facts["packages"].items())
+        return cls(facts["path"], facts["version"], packages, facts["has_gpu"], homes)
+
+
+@dataclass(frozen=True)
+class PythonCommand:
+    """`[NAME=VALUE...] python [FLAG...] (SCRIPT | -m MODULE) [ARGUMENT...]`"""
+
+    python: str
+    arguments: tuple[str, ...] = ("{}",)
+    flags: tuple[str, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def parse(cls, command: str) -> "PythonCommand | None":
+        """None if the command is anything else."""
+        if SHELL_SYNTAX.search(re.sub(r"""'[^']*'|"[^"$`]*\"""", "", command)):
+            return None
+        try:
+            words = shlex.split(command)
+        except ValueError:
+            return None
+        settings, flags = [], []
+        while words and SETTING.fullmatch(words[0]):
+            name, _, value = words.pop(0).partition("=")
+            settings.append((name, value))
+        if words[:1] == ["pytest"] and (python := _interpreter_of("pytest")):
+            words[:1] = [python, "-m", "pytest"]
+        if not words or not PYTHON.fullmatch(os.path.basename(words[0])):
+            return None
+        python = words.pop(0)
+        while words and (FLAG.fullmatch(words[0]) or (words[0] in ("-W", "-X") and words[1:])):
+            flag = words.pop(0)
+            flags.append(flag + words.pop(0) if flag in ("-W", "-X") else flag)
+        if not words or (words[0].startswith("-") and (words[0] != "-m" or len(words) < 2)):
+            return None
+        return cls(python, tuple(words), tuple(flags), tuple(settings))
+
+    @property
+    def module(self) -> str | None:
+        return self.arguments[1] if self.arguments[0] == "-m" else None
+
+    @property
+    def names_candidate(self) -> bool:
+        return any("{}" in argument for argument in self.arguments)
+
+
+def _interpreter_of(script: str) -> str | None:
+    if not (path := shutil.which(script)):
+        return None
+    with open(path, "rb") as stream:
+        found = re.match(rb"#!(/\S*python[\d.]*)\s*$", stream.readline(500))
+    return os.fsdecode(found[1]) if found else None

@@ -1,0 +1,1 @@
+"""Python programs, projects and notebooks."""

@@ -1,0 +1,159 @@
+"""Passes that use one traced run: what never ran, and the launch that failed."""
+
+import codecs
+import json
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from irreduce.core.failure import Hints
+from irreduce.core.oracle import Call
+from irreduce.core.program import Ask, Edit
+from irreduce.source import layout
+from irreduce.source.grammar import Function
+from irreduce.source.python.program import PythonProgram
+from irreduce.source.spans import Change
+from irreduce.source.syntax import Node
+
+# A traced run is dear, so it is repeated only for a program that has shrunk to this share.
+RETRACE_SHRINK = 0.6
+MOST_LAUNCHES = 4
+
+Plan = Mapping[str, Any]
+"""A script that makes one launch; see guest/replay.py."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    digest: str
+    size: int
+    unrun: frozenset[Hashable]
+    """Statements, by identity."""
+    plans: tuple[Plan, ...]
+    """The compilations that failed, innermost first. Their lines are those of the traced text."""
+
+
+def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
+    candidate = program.candidate
+    if program.trace and candidate.size.bytes > RETRACE_SHRINK * program.trace.size:
+        return program
+    lines: set[tuple[str, int]] = set()
+    compiled: set[str] = set()
+    plans: dict[int, Plan] = {}
+    last: list[Plan] = []
+    for row in ask(Call(candidate, seconds, probe="trace")).data.split(b"\n")[:-1]:
+        match json.loads(row):
+            case "line", file, line:
+                lines.add((file, line))
+            case "compiled", _, name:
+                compiled.add(name)
+            case "begin", number, plan:
+                plans[number] = plan
+            case "end", number if number in plans:
+                last = [plans.pop(number)]
+    failed = [*reversed(plans.values())] or last
+    unrun = frozenset(map(program.identity, _unrun(program, lines, compiled) if lines else ()))
+    result = program.copied()
+    result.trace = Trace(candidate.digest, candidate.size.bytes, unrun, (*failed[:MOST_LAUNCHES],))
+    return result
+
+
+def unrun(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a statement that never ran, and so all that follows the failure."""
+    never = program.trace.unrun if program.trace else frozenset()
+    for statement in program.statements:
+        if program.identity(statement) in never and not program.is_fixed(statement):
+            yield program.edit("unrun", statement, drops=[statement])
+
+
+def launch(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace the whole program with one failing compilation and what it refers to."""
+    trace, main = program.trace, program.main
+    if not trace or trace.digest != program.candidate.digest or main not in program.trees:
+        return
+    for number, plan in enumerate(trace.plans):
+        if pieces := _script(program, plan):
+            others = [name for name in program.documents if name != main]
+            whole = program.whole(main)
+            variant = number, trace.digest
+            yield program.splice("launch", whole, [Change(whole, (*pieces,))], variant, others)
+
+
+def _line(program: PythonProgram, node: Node, offset: int | None = None) -> int:
+    return program.data(node).count(b"\n", 0, node.span.start if offset is None else offset) + 1
+
+
+def _unrun(program: PythonProgram, lines: set[tuple[str, int]], compiled: set[str]) -> list[Node]:
+    def ran(node: Node) -> bool:
+        numbers = range(_line(program, node), _line(program, node, node.span.end) + 1)
+        return any((node.span.file, number) in lines for number in numbers)
+
+    idle = [function for function in program.functions if not ran(function.body)]
+    kept = _compiled(program, idle, compiled)
+    found: list[Node] = []
+    for statement in program.statements:
+        is_declaration = statement.kind in ("global_statement", "nonlocal_statement")
+        if is_declaration or any(other.holds(statement) for other in [*found[-1:], *kept]):
+            continue
+        if not ran(statement):
+            found.append(statement)
+    return found
+
+
+def _compiled(program: PythonProgram, idle: list[Function], names: set[str]) -> list[Node]:
+    """The bodies that Python never entered, but a compiler may have read."""
+    kept = [f for f in idle if program.spell(f.name) in names]
+    for function in kept:
+        called = set(map(program.spell, function.body.find("identifier")))
+        kept += [f for f in idle if program.spell(f.name) in called and f not in kept]
+    return [function.body for function in kept]
+
+
+def _script(program: PythonProgram, plan: Plan) -> list[layout.Piece] | None:
+    data = program.documents[program.main].data
+    end = layout.newline(data)
+    pieces: list[layout.Piece] = [codecs.BOM_UTF8] if data.startswith(codecs.BOM_UTF8) else []
+    for node in program.trees[program.main].children[:2]:
+        pieces += [program.text(node.span).rstrip(), end] if _is_coding(program, node) else []
+    pieces += [line.encode() + end for line in plan["imports"]]
+    was_function = True
+    for step in plan["steps"]:
+        is_function = not isinstance(step, str)
+        pieces += [end * 2] if is_function or was_function else []
+        written = _function(program, *step) if is_function else [step.encode()]
+        if not written:
+            return None
+        pieces, was_function = [*pieces, *written, end], is_function
+    test = [f"def {name}():".encode() + end + b"    " for name in sorted(program.tests)]
+    return [*pieces, end * 2, *test[-1:], plan["launch"].encode(), end]
+
+
+def _is_coding(program: PythonProgram, node: Node) -> bool:
+    return node.kind == "comment" and program.is_fixed(node)
+
+
+def _function(
+    program: PythonProgram,
+    file: str,
+    line: int,
+    name: str,
+    decorator: str | None,
+    renames: Mapping[str, str],
+) -> list[layout.Piece] | None:
+    here = (f for f in program.functions if f.node.span.file == file)
+    function = next((f for f in here if _line(program, f.name) == line), None)
+    if not function:
+        return None
+    node, data = function.node, program.data(function.node)
+    swaps = [Change(function.name.span, (name.encode(),))] * (name != program.spell(function.name))
+    swaps += [
+        Change(use.span, (renames[spelled].encode(),))
+        for use in function.node.find("identifier", "attribute")
+        if (spelled := re.sub(r"\s", "", program.spell(use))) in renames
+        and use.role not in ("attribute", "name")
+    ]
+    if not decorator:
+        return layout.copied(data, node.span, b"", swaps)
+    body = layout.copied(data, program.definition(node).span, b"", swaps)
+    return [f"@{decorator}".encode() + layout.newline(data), *body]
