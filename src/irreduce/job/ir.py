@@ -44,7 +44,12 @@ def module_task(data: bytes, source: Input, context: Context) -> Task:
         return verifier_task(Module.read(name, data, is_broken=True), source, context)
     module = Module.read(name, data)
     task = command_task(module, passes(context), source, options)
-    return replace(task, screen=ValidityScreen(module, context))
+    task = replace(task, screen=ValidityScreen(module, context))
+    if not options.reduce_passes:
+        return task
+    from irreduce.job.pipelines import with_pipeline
+
+    return with_pipeline(task, module, context)
 
 
 def passes(context: Context) -> tuple[Pass[Module], ...]:

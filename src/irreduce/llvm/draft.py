@@ -68,7 +68,7 @@ class Draft:
                 )
         self._sink({edit.instruction for edit in of_type(edits, Sink)})
         returns = sorted(of_type(edits, Return), key=lambda edit: edit.value)[:1]
-        if returns or of_type(edits, ReturnVoid):
+        if returns or any(isinstance(edit, ReturnVoid) for edit in edits):
             self._return_type(returns[0].type if returns else "void")
         self._reshape(edits, returns)
         deletes = {edit.instruction: edit.value for edit in of_type(edits, Delete)}

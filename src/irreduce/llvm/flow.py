@@ -60,6 +60,9 @@ class Flow:
                     continue
                 edges[i] = None if self._is_pad(edge.target) else onward.get(edge.target)
                 can_go = last and (last.opcode in FLEXIBLE or (last.opcode, i) == ("invoke", 1))
+                # An invoke that returns to itself is shorter, but puzzles the reader.
+                if not can_go and (onward_edge := edges[i]) and onward_edge.target == label:
+                    edges[i] = None
                 if not edges[i] and not can_go:
                     edges[i] = edge
                     kept.add(edge.target)

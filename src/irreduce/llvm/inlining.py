@@ -49,7 +49,7 @@ def _expansion(
     new_id: Callable[[], int],
     forward: dict[str, str],
 ) -> list[Block]:
-    """`head`, continued by the callee's blocks; the last block is open for what follows the call."""
+    """`head`, continued by the callee's blocks. The last is open for what follows the call."""
     arguments = zip(callee.header.parameters, call.operands, strict=False)
     names = {name: fresh(name) for name in sorted(callee.names)}
     names |= {parameter.name or "": operand.value for parameter, operand in arguments}

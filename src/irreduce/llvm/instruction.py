@@ -139,7 +139,8 @@ class Instruction:
         """The values that it uses, labels included, in order; not a phi's labels or the callee."""
         if self.opcode == "phi":
             return [entry.value for entry in self.incoming]
-        tokens, found, i = self.tokens, [], 0
+        tokens, i = self.tokens, 0
+        found: list[Operand] = []
         if self.call:
             for span in self.call.arguments:
                 start, end = tokens.index_at(span.start), tokens.index_at(span.end)

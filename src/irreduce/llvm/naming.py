@@ -8,7 +8,7 @@ from irreduce.llvm.body import Body
 from irreduce.llvm.syntax import is_pointer
 
 # Names that a person chose say something, and stay. Those that a compiler or we made up do not.
-READABLE = re.compile(r"[%@](?![vb]\d|callee$|_Z|.*\.\d|.*\.i\b|.*\d{3})[A-Za-z_][\w.]{0,15}")
+READABLE = re.compile(r"[%@](?![vb]\d|callee$|._\d+$|_Z|.*\.\d|.*\.i\b|.*\d{3})[A-Za-z_][\w.]{0,15}")
 NEUTRAL = re.compile(r"[%@](?:[A-Za-z](?:_\d+)?|bb\d+|entry)")
 
 
@@ -32,8 +32,8 @@ def short_names(sigil: str, letters: str, taken: Container[str]) -> Iterator[str
 def local_names(body: Body, may_stay: Callable[[str], bool]) -> dict[str, str]:
     """New names for those that may not stay."""
     taken = {name for name in body.names if may_stay(name)} | (set(body.users) - body.names)
-    values = short_names("%", "abdefghijkmnstuwxyz", taken)
-    pointers, conditions = short_names("%", "pqr", taken), short_names("%", "c", taken)
+    values = short_names("%", "abdefghijkmntuwxyz", taken)
+    pointers, conditions = short_names("%", "pqrs", taken), short_names("%", "cl", taken)
     labels = (name for number in count(1) if (name := f"%bb{number}") not in taken)
 
     def name_for(type_text: str | None) -> str:

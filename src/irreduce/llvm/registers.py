@@ -77,7 +77,7 @@ def _drop_trivial(phis: dict[str, list[str]], same_as: dict[str, str], unset: st
 
 
 def resolved(value: str, forward: dict[str, str]) -> str:
-    """Follow forwarded values to the end. In broken IR they can form a ring, which ends anywhere."""
+    """Follow forwarded values to the end. In broken IR they can form a ring."""
     seen: dict[str, None] = {}
     while value in forward and value not in seen:
         seen[value] = None

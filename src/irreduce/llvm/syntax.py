@@ -26,8 +26,8 @@ EXPRESSIONS = (
     CASTS
     | ARITHMETIC
     | frozenset(
-        "getelementptr icmp fcmp select fneg extractelement insertelement shufflevector extractvalue "
-        "insertvalue blockaddress splat ptrauth".split()
+        "getelementptr icmp fcmp select fneg extractelement insertelement shufflevector "
+        "extractvalue insertvalue blockaddress splat ptrauth".split()
     )
 )
 NUMBER = re.compile(r"[-+]?\d|[us]0x")

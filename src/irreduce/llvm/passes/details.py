@@ -19,12 +19,13 @@ PLAINER_WORDS = {
     **dict.fromkeys(ORDERINGS - {"unordered", "monotonic"}, "monotonic"),
 }
 ATOMICITY = re.compile(rf"(?<=load|tore) atomic(.*) (?:{'|'.join(sorted(ORDERINGS))})\b")
+CLAUSES = re.compile(r"^landingpad .*? ((?:cleanup )?(?:catch|filter) .*)")
 FEATURES = re.compile(r'"target-features"="([^"]*)"')
 ASSEMBLY = re.compile(r'\basm (?:\w+ )*("[^"]*"), ?"([^"]*)"')
 
 
 def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove an attribute, flag, linkage, alignment, sync scope, bundle or attachment."""
+    """Remove an attribute, flag, linkage, alignment, sync scope, bundle, clause or attachment."""
     likely_needed: list[Edit] = []
     for entity in module.entities.values():
         rewrites = Rewrites(entity)
@@ -38,6 +39,9 @@ def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
             rewrites = Rewrites(entity, instruction)
             for span in decorations.of_instruction(instruction):
                 yield from rewrites.of(span, "")
+            for clause in instruction.operands[1:] if instruction.opcode == "landingpad" else ():
+                keyword = instruction.text.rindex(" ", 0, clause.start - 1)
+                yield from rewrites.of(Span(keyword, clause.span.end), "")
     yield from likely_needed
     for entity in module.of_kind(Kind.ATTRIBUTES):
         yield Substitute(entity.key, entity.key, entity.text.partition("{")[2][:-1].strip())
@@ -48,12 +52,14 @@ def _is_weighty(text: str, span: Span) -> bool:
 
 
 def opcodes(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Use a plainer operation or memory ordering, or no atomicity at all."""
+    """Use a plainer operation, memory ordering or landing pad, or no atomicity at all."""
     for key, body in module.bodies():
         for instruction in body.instructions():
             rewrites, tokens = Rewrites(module.entities[key], instruction), instruction.tokens
             if atomic := ATOMICITY.search(instruction.text):
                 yield from rewrites.of(Span(*atomic.span()), atomic[1])
+            if clause := CLAUSES.search(instruction.text):
+                yield from rewrites.of(Span(*clause.span(1)), "cleanup")
             for i, word in enumerate(tokens.words):
                 if word in PLAINER_WORDS:
                     yield from rewrites.of(tokens.span(i, i + 1), PLAINER_WORDS[word])
