@@ -1,6 +1,5 @@
 """Chooses how a Python program is run: its interpreter, its GPU, and what to load ahead."""
 
-import re
 import shlex
 import sys
 from pathlib import Path, PurePosixPath
@@ -19,9 +18,6 @@ DEFAULT_TARGET = "sm_80"
 PRELOADED = (
     *("numpy", "scipy", "pandas", "sympy", "matplotlib.pyplot", "llvmlite.binding", "llvmlite.ir"),
     *("numba", "numba.cuda", "torch", "triton", "triton.language"),
-)
-USES_GPU = re.compile(
-    rb"\bnumba\.cuda\b|\bfrom\s+numba\s+import\b[^#]*?\bcuda\b|\b(?:import|from)\s+triton\b"
 )
 
 
@@ -47,16 +43,12 @@ def choose(
     )
 
 
-def uses_gpu(program: PythonProgram) -> bool:
-    return any(USES_GPU.search(program.documents[name].data) for name in program.trees)
-
-
 def _target(program: PythonProgram, interpreter: Interpreter, context: Context) -> str | None:
     if gpu := context.options.gpu:
         if not TARGET.fullmatch(gpu):
             raise UsageError(f"--gpu {gpu} is no architecture: give one such as sm_80 or gfx942")
         return gpu
-    if interpreter.has_gpu or not uses_gpu(program):
+    if interpreter.has_gpu or not program.uses_gpu:
         return None
     context.note(
         f"There is no GPU here, so kernels are compiled for {DEFAULT_TARGET} and not run. "
@@ -68,14 +60,8 @@ def _target(program: PythonProgram, interpreter: Interpreter, context: Context) 
 def _preload(program: PythonProgram, command: PythonCommand, own: set[str]) -> tuple[str, ...]:
     if sys.platform == "darwin":
         return ()  # Its system libraries do not survive a fork.
-    paths = {f"{imported.path}." for imported in program.imports}
-    paths |= {"numba.cuda."} if any(map(_names_cuda, program.documents.values())) else set()
-    wanted = [name for name in PRELOADED if any(path.startswith(f"{name}.") for path in paths)]
+    wanted = list(filter(program.uses_module, PRELOADED))
     wanted += ["pytest"] if command.module == "pytest" else []
     is_own = any(PurePosixPath(name).stem in own for name in wanted)
     # Any of them might import the very package that is being reduced.
     return () if is_own else tuple(wanted)
-
-
-def _names_cuda(document: tuple[bytes, object]) -> bool:
-    return b"numba.cuda" in document[0]

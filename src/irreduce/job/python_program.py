@@ -8,7 +8,6 @@ from functools import cached_property
 from irreduce.core.candidate import Candidate, Files
 from irreduce.core.task import Input
 from irreduce.job.context import Context
-from irreduce.job.python_oracle import uses_gpu
 from irreduce.oracles.python.interpreter import PythonCommand
 from irreduce.source import layout
 from irreduce.source.notebook import Notebook
@@ -54,7 +53,7 @@ def read(source: Input, command: PythonCommand | None, context: Context) -> Pyth
 def export(target: str | None, program: PythonProgram) -> Files:
     """The architecture is part of the bug, so the result names it."""
     main = program.main
-    if target and main in program.trees and uses_gpu(program):
+    if target and main in program.trees and program.uses_gpu:
         data = program.documents[main].data
         comment = f"# Fails when compiled for {target}.".encode() + layout.newline(data)
         preamble = PREAMBLE.match(data)

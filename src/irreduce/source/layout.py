@@ -7,6 +7,7 @@ from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node, whole_lines
 
 Piece = bytes | Span
+LINE_WIDTH = 100
 INDENT = re.compile(rb"[ \t]*")
 SEPARATOR = re.compile(rb"[ \t]*;[ \t]*")
 

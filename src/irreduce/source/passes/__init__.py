@@ -18,6 +18,8 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("items", expressions.items, Stage.FINE),
     Pass("inline-variables", expressions.inline_variables, Stage.FINE),
     Pass("definitions", statements.definitions, Stage.POLISH),
+    Pass("unused-expressions", expressions.unused_expressions, Stage.POLISH),
+    Pass("equal-numbers", expressions.equal_numbers, Stage.POLISH),
     Pass("literals", expressions.literals, Stage.POLISH),
     Pass("layout", cosmetics.layout, Stage.POLISH),
 )

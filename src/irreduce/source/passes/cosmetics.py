@@ -6,14 +6,13 @@ from itertools import count, pairwise
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
-from irreduce.source.layout import line_start
+from irreduce.source.layout import LINE_WIDTH, line_start
 from irreduce.source.parsed import NEUTRAL, Parsed
 from irreduce.source.passes.expressions import QUOTED
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node, whole_lines
 
 BLANK_LINES = re.compile(rb"(?m)^(?:[ \t]*\r?\n)+")
-LINE_WIDTH = 88
 
 
 def comments(program: Parsed, hints: Hints) -> Iterator[Edit]:
@@ -78,11 +77,16 @@ def neutral_strings(program: Parsed, hints: Hints) -> Iterator[Edit]:
 
 def _spare_lines(program: Parsed, file: str) -> Iterator[Change]:
     data = program.documents[file].data
+    functions = {
+        line_start(data, f.node.span.start)
+        for f in program.functions
+        if f.node.span.file == file and f.node.parent and f.node is not f.node.parent.parts[0]
+    }
     for run in BLANK_LINES.finditer(data):
         lines = run[0].splitlines(keepends=True)
         is_outside = run.start() > 0 and data[run.end() : run.end() + 1].strip()
         closes = re.match(rb"[})\]]|end\b", data[run.end() : run.end() + 4])
-        kept = program.grammar.blank_lines if is_outside and not closes else 0
+        kept = program.grammar.blank_lines if is_outside and not closes else run.end() in functions
         if len(lines) > kept:
             yield Change(Span(file, run.start() + len(b"".join(lines[:kept])), run.end()))
 

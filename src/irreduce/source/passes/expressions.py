@@ -1,12 +1,15 @@
 """Passes inside statements."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
+from irreduce.source.layout import LINE_WIDTH, line_start
 from irreduce.source.parsed import Parsed
+from irreduce.source.passes.statements import dead_statements
 from irreduce.source.spans import Change
+from irreduce.source.syntax import Node
 
 NUMBER = re.compile(rb"([-+]?[\d_]*)(\.[\d_]*)?([eE][-+]?\d+)?((?:f0|[a-zA-Z]*))")
 # 16 is the least that matrix instructions take.
@@ -16,8 +19,24 @@ QUOTED = re.compile(rb"""(\w*)(["'])(?:\2\2)?(.+?)\2+""", re.DOTALL)
 
 def expressions(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """Replace an expression with a constant, or with one of its operands."""
+    # What an earlier edit of this pass left unused is about to go whole.
+    dead = [s for s in dead_statements(program) if not _defines(program, s, hints.names)]
+    spared = {node for statement in dead for node in statement.walk()}
+    return _simpler(program, [node for node in program.nodes if node not in spared])
+
+
+def unused_expressions(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """The same, in the statements that define something unused and yet must stay."""
+    return _simpler(program, [node for s in dead_statements(program) for node in s.walk()])
+
+
+def _defines(program: Parsed, statement: Node, names: Collection[str]) -> bool:
+    return any(symbol.name in names for symbol in program.names.defined_by(statement))
+
+
+def _simpler(program: Parsed, nodes: list[Node]) -> Iterator[Edit]:
     grammar = program.grammar
-    for node in program.nodes:
+    for node in sorted(nodes, key=lambda node: -program.statement_of(node).span.start):
         if node.kind in grammar.numbers | grammar.strings or not program.is_value(node):
             continue
         is_statement = program.text(program.statement_of(node).span) == program.text(node.span)
@@ -51,11 +70,31 @@ def inline_variables(program: Parsed, hints: Hints) -> Iterator[Edit]:
             continue
         value, uses = assignment.value, symbol.uses
         is_short = len(program.text(value.span)) * len(uses) < 80 and len(value.children) < 4
-        if (len(uses) == 1 or is_short) and not any(map(statement.holds, uses)):
+        fits = all(_width_with(program, use, value) <= LINE_WIDTH for use in uses)
+        if (len(uses) == 1 or is_short) and fits and not any(map(statement.holds, uses)):
             changes = [program.substitute(use, value) for use in uses]
             yield program.edit(
                 "variable", statement, changes, drops=[statement], variant=min(len(uses), 3)
             )
+
+
+def _width_with(program: Parsed, use: Node, value: Node) -> int:
+    """Of the use's line, with the value in its place. Zero if that is no longer than now."""
+    data, growth = program.data(use), len(program.text(value.span)) - len(program.text(use.span))
+    line = data[line_start(data, use.span.start) :].partition(b"\n")[0]
+    return len(line) + growth if growth > 0 else 0
+
+
+def equal_numbers(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """Make all copies of a number small at once, as the sizes of matching shapes must be."""
+    equal: dict[bytes, list[Node]] = {}
+    for node in program.nodes:
+        if node.kind in program.grammar.numbers:
+            equal.setdefault(program.text(node.span), []).append(node)
+    for text, nodes in equal.items():
+        for new in _smaller_numbers(text) if len(nodes) > 1 else ():
+            changes = [Change(node.span, (new,)) for node in nodes]
+            yield program.edit("numbers", nodes[0], changes, variant=new)
 
 
 def literals(program: Parsed, hints: Hints) -> Iterator[Edit]:

@@ -30,6 +30,10 @@ def focus(program: Parsed, hints: Hints) -> Iterator[Edit]:
 
 def unused(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """Remove a definition that nothing uses, except other such definitions."""
+    return (_removal(program, statement) for statement in dead_statements(program))
+
+
+def dead_statements(program: Parsed) -> list[Node]:
     names, dead = program.names, dict[Node, None]()
     waiting = {
         s: [{use, *use.ancestors()} for use in names.uses_outside(s)]
@@ -42,7 +46,7 @@ def unused(program: Parsed, hints: Hints) -> Iterator[Edit]:
         for statement in found:
             dead[statement] = None
             del waiting[statement]
-    yield from (_removal(program, statement) for statement in dead)
+    return list(dead)
 
 
 def statements(program: Parsed, hints: Hints) -> Iterator[Edit]:

@@ -136,6 +136,15 @@ class PythonNames(Parsed):
         return [i for root in self.trees.values() for i in self.modules.imports(root, self.spell)]
 
     @cached_property
+    def uses_gpu(self) -> bool:
+        return any(map(self.uses_module, ("numba.cuda", "triton")))
+
+    def uses_module(self, name: str) -> bool:
+        if any(f"{imported.path}.".startswith(f"{name}.") for imported in self.imports):
+            return True
+        return any(node.parent and self.spell(node.parent) == name for node in self.attributes)
+
+    @cached_property
     def attributes(self) -> list[Node]:
         """The names that follow a dot."""
         return [node for node in self.nodes if node.role == "attribute"]

@@ -84,6 +84,25 @@ def unpack(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
             yield program.edit("unpack", statement, [Change(statement.span, (*pieces[1:],))])
 
 
+def interpolations(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a field of an f-string, or the text between two."""
+    for node in program.nodes:
+        fields = [child for child in node.children if child.kind == "interpolation"]
+        for piece in node.children[1:-1] if fields else ():
+            yield program.edit("field", piece, [Change(piece.span)])
+        if node.kind == "string" and not fields and program.text(node.span)[:2] in (b'f"', b"f'"):
+            yield program.edit("field", node, [Change(node.span._replace(end=node.span.start + 1))])
+
+
+def grids(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """Launch a single block. Other passes leave grids alone, so that launches stay valid."""
+    for node in program.nodes:
+        if program.is_launch(node):
+            parts = program.parts(node)
+            grid = b"1, 1" if len(parts) > 1 else b"(1,)"
+            yield program.edit("grid", node, [Change(layout.covering(parts), (grid,))])
+
+
 def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[Pass[Any]]:
     """`trace_seconds` limits a traced run. None where the oracle cannot make one."""
     first: list[Pass[Any]] = []
@@ -93,6 +112,7 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
             Pass("launch", traced.launch, study=study),
             Pass("unrun", traced.unrun, study=study),
         ]
+        first += [Pass("recorded-values", traced.recorded_values, study=study)]
     if may_remove_files:
         first += [Pass("files", project.files), Pass("merge", project.merge, Stage.FINE)]
     return [
@@ -101,7 +121,9 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("unpack", unpack, Stage.FINE),
         Pass("bare-values", bare_values, Stage.FINE),
         Pass("clauses", clauses, Stage.FINE),
+        Pass("grids", grids, Stage.FINE),
         *shared.PASSES,
+        Pass("interpolations", interpolations, Stage.FINE),
         Pass("decorators", decorators, Stage.FINE),
         Pass("annotations", annotations, Stage.FINE),
         Pass("data", project.data_lines, Stage.FINE),

@@ -19,7 +19,9 @@ CODING = re.compile(rb"#.*?coding[:=][ \t]*[-\w.]+")
 # These compile a function when it is first called, so an unused one does nothing.
 LAZY_DECORATOR = re.compile(rb"@\s*(?:\w+\.)*n?jit\s*(?:\((?:\s*\w+\s*=[^,()]*,?)*\s*\))?\s*")
 SEPARATORS = ("positional_separator", "keyword_separator")
-TUPLES = ("tuple", "expression_list")
+FEWEST_ITEMS = {"subscript": 1, "with_clause": 1, "tuple": 1, "tuple_pattern": 1}
+FEWEST_ITEMS |= {"expression_list": 2, "pattern_list": 2}  # `return x,` looks like a slip.
+DECLARATIONS = scopes.IMPORTS | {"global_statement", "nonlocal_statement"}
 # Tighter operators have higher numbers. Comparisons and the rest have none.
 PRECEDENCE = {"|": 1, "^": 2, "&": 3, "<<": 4, ">>": 4, "+": 5, "-": 5}
 PRECEDENCE |= {**dict.fromkeys(("*", "/", "//", "%", "@"), 6), "**": 8}
@@ -105,8 +107,10 @@ class PythonProgram(PythonNames):
             return is_early and bool(CODING.match(self.text(node.span)))
         if parent and parent.kind == "parameters":
             return self.spell(node) in ("self", "cls") and node is parent.parts[0]
-        if parent and parent.kind in ("subscript", "with_clause", "pattern_list", *TUPLES):
-            return len(self.parts(parent)) == 1
+        if self._is_in_grid(node) or self.text(node.span) == b'device="cuda"':
+            return True
+        if parent and parent.kind in FEWEST_ITEMS:
+            return len(self.parts(parent)) <= FEWEST_ITEMS[parent.kind]
         name = self.definition(node).child("name") if self.tests else None
         return name is not None and self.spell(name) in self.tests
 
@@ -116,6 +120,8 @@ class PythonProgram(PythonNames):
             return False
         if node.kind in ("true", "false", "none") or self.is_imported(node):
             return False
+        if self.is_launch(node) or self._is_in_grid(node):
+            return False
         if node.role == "left" and "assignment" in parent.kind:
             return False
         if node.kind == "identifier":
@@ -123,9 +129,18 @@ class PythonProgram(PythonNames):
         return node.role != "function" or node.kind != "attribute"
 
     def constants(self, node: Node) -> Sequence[bytes]:
-        if self._is_subject(node):
+        if self._is_subject(node) or (node.parent and node.parent.kind == "interpolation"):
             return ()
-        return (b"0",) if node.role == "subscript" else (b"1",)
+        if node.role == "subscript":
+            return (b"0",)
+        # Numba tells an integer from a float, and these are what keep a parameter alive.
+        is_load = node.kind in ("identifier", "attribute", "subscript") and self._uses_numba
+        return (b"1", b"1.0") if is_load else (b"1",)
+
+    def is_launch(self, node: Node) -> bool:
+        """`kernel[grid]`, in a statement that only calls it."""
+        is_called = node.kind == "subscript" and node.role == "function"
+        return is_called and self.uses_gpu and self.statement_of(node).children[0] is node.parent
 
     def parts(self, node: Node) -> list[Node]:
         parts = [part for part in super().parts(node) if part.kind != "line_continuation"]
@@ -163,17 +178,16 @@ class PythonProgram(PythonNames):
         gone = dict.fromkeys(nodes)
         for parent in dict.fromkeys(node.parent for node in gone if node.parent):
             kept = [part for part in self.parts(parent) if part not in gone]
-            if not kept and parent.kind in (
-                *scopes.IMPORTS,
-                "global_statement",
-                "nonlocal_statement",
-            ):
+            if not kept and parent.kind in DECLARATIONS:
                 gone[parent] = None
-            elif len(kept) == 1 and parent.kind in (*TUPLES, "pattern_list", "tuple_pattern"):
-                if kept[0] is not self.parts(parent)[-1] or parent.children[-2].kind != ",":
-                    file, _, end = kept[0].span
-                    yield Change(Span(file, end, end), (b",",))
+            elif len(kept) == 1 and parent.kind in ("tuple", "tuple_pattern"):
+                has_comma = kept[0] is parent.parts[-1] and parent.children[-2].kind == ","
+                file, _, end = kept[0].span
+                yield Change(Span(file, end, end), () if has_comma else (b",",))
         yield from super().removal(gone)
+
+    def _is_in_grid(self, node: Node) -> bool:
+        return self.uses_gpu and any(map(self.is_launch, node.ancestors()))
 
     def _precedence(self, node: Node) -> int:
         if node.kind == "binary_operator":
@@ -226,6 +240,10 @@ class PythonProgram(PythonNames):
         if parent.kind == "subscript" or method == "warmup":
             return parent
         return parent.parent if method == "forall" else None
+
+    @cached_property
+    def _uses_numba(self) -> bool:
+        return self.uses_module("numba")
 
     @cached_property
     def _attribute_names(self) -> set[str]:

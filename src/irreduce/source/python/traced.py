@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from irreduce.core.failure import Hints
+from irreduce.core.failure import Hints, Place
 from irreduce.core.oracle import Call
 from irreduce.core.program import Ask, Edit
 from irreduce.source import layout
@@ -18,7 +18,7 @@ from irreduce.source.syntax import Node
 
 # A traced run is dear, so it is repeated only for a program that has shrunk to this share.
 RETRACE_SHRINK = 0.6
-MOST_LAUNCHES = 4
+MOST_LAUNCHES = 12
 
 Plan = Mapping[str, Any]
 """A script that makes one launch; see guest/replay.py."""
@@ -30,6 +30,8 @@ class Trace:
     size: int
     unrun: frozenset[Hashable]
     """Statements, by identity."""
+    zeros: Mapping[Hashable, tuple[list[int], str]]
+    """The shape and the element type of what each statement of a Triton kernel assigns."""
     plans: tuple[Plan, ...]
     """The compilations that failed, innermost first. Their lines are those of the traced text."""
 
@@ -40,7 +42,8 @@ def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
         return program
     lines: set[tuple[str, int]] = set()
     compiled: set[str] = set()
-    plans: dict[int, Plan] = {}
+    plans: dict[int, list[Plan]] = {}
+    zeros: dict[Hashable, tuple[list[int], str]] = {}
     last: list[Plan] = []
     for row in ask(Call(candidate, seconds, probe="trace")).data.split(b"\n")[:-1]:
         match json.loads(row):
@@ -48,14 +51,19 @@ def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
                 lines.add((file, line))
             case "compiled", _, name:
                 compiled.add(name)
-            case "begin", number, plan:
-                plans[number] = plan
+            case "value", file, line, shape, dtype:
+                if statement := program.statement_at(Place(file, line)):
+                    zeros[program.identity(statement)] = shape, dtype
+            case "begin", number, ways:
+                plans[number] = ways
             case "end", number if number in plans:
-                last = [plans.pop(number)]
-    failed = [*reversed(plans.values())] or last
+                last = plans.pop(number)
+    failed = [plan for ways in reversed(plans.values()) for plan in ways] or last
     unrun = frozenset(map(program.identity, _unrun(program, lines, compiled) if lines else ()))
     result = program.copied()
-    result.trace = Trace(candidate.digest, candidate.size.bytes, unrun, (*failed[:MOST_LAUNCHES],))
+    result.trace = Trace(
+        candidate.digest, candidate.size.bytes, unrun, zeros, (*failed[:MOST_LAUNCHES],)
+    )
     return result
 
 
@@ -65,6 +73,21 @@ def unrun(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
     for statement in program.statements:
         if program.identity(statement) in never and not program.is_fixed(statement):
             yield program.edit("unrun", statement, drops=[statement])
+
+
+def recorded_values(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """In a Triton kernel, replace what is assigned with zeros of the same shape and type."""
+    zeros = program.trace.zeros if program.trace else {}
+    aliases = {i.item.span.file: i.bound for i in program.imports if i.path == "triton.language"}
+    for statement in reversed(program.statements) if zeros else ():
+        assignment, tl = program.assignment(statement), aliases.get(statement.span.file)
+        if assignment and tl and (known := zeros.get(program.identity(statement))):
+            text = f"{tl}.zeros({known[0]}, {tl}.{known[1]})".encode()
+            if (
+                program.names.used_by(assignment.value)
+                and program.text(assignment.value.span) != text
+            ):
+                yield program.edit("zeros", statement, [Change(assignment.value.span, (text,))])
 
 
 def launch(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
@@ -119,9 +142,10 @@ def _script(program: PythonProgram, plan: Plan) -> list[layout.Piece] | None:
     pieces += [line.encode() + end for line in plan["imports"]]
     was_function = True
     for step in plan["steps"]:
-        is_function = not isinstance(step, str)
+        is_text = isinstance(step, str)
+        is_function = not is_text or "\n" in step
         pieces += [end * 2] if is_function or was_function else []
-        written = _function(program, *step) if is_function else [step.encode()]
+        written = [step.encode().replace(b"\n", end)] if is_text else _function(program, *step)
         if not written:
             return None
         pieces, was_function = [*pieces, *written, end], is_function

@@ -22,8 +22,17 @@ from typing import Any
 TARGET = re.compile(r"sm_(\d{2,3})[af]?|gfx[0-9a-f]{3,4}")
 # Kibibytes of shared memory that one block may ask for. Triton refuses a kernel that needs more.
 SHARED_KIB = {
-    "sm_70": 96, "sm_80": 163, "sm_86": 99, "sm_87": 163, "sm_89": 99,
-    "sm_90": 227, "sm_100": 227, "sm_103": 227, "sm_120": 99, "sm_121": 99, "gfx950": 160,
+    "sm_70": 96,
+    "sm_80": 163,
+    "sm_86": 99,
+    "sm_87": 163,
+    "sm_89": 99,
+    "sm_90": 227,
+    "sm_100": 227,
+    "sm_103": 227,
+    "sm_120": 99,
+    "sm_121": 99,
+    "gfx950": 160,
 }
 DEFAULT_SHARED_KIB = 64
 PROCESSORS, WARP, THREADS = 108, 32, 1024

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import json
 import os
 import sys
@@ -75,18 +76,35 @@ class _Launches:
 
     def _watch_triton(self, triton: Any) -> None:
         _wrap(triton.runtime.JITFunction, "run", self._run)
+        generator = importlib.import_module("triton.compiler.code_generator").CodeGenerator
+        _wrap(generator, "visit_Assign", self._assign)
+
+    def _assign(self, inner: Any, generator: Any, statement: Any) -> None:
+        """Notes the type that a Triton kernel's variable gets."""
+        inner(generator, statement)
+        with contextlib.suppress(AttributeError, LookupError, TypeError):
+            kind = generator.lscope[statement.targets[0].id].type
+            if generator.file_name.startswith(self._root) and not kind.scalar.is_ptr():
+                language = vars(sys.modules["triton.language"]).items()
+                names = [
+                    k for k, v in language if type(v) is type(kind.scalar) and v == kind.scalar
+                ]
+                shape = [int(size) for size in kind.shape] if kind.is_block() else []
+                file = os.path.relpath(generator.file_name, self._root)
+                self._note("value", file, generator.begin_line + statement.lineno, shape, names[0])
 
     def _compile(self, inner: Any, jitted: Any, *args: Any, **keywords: Any) -> Any:
+        ways = (False, True) if inner.__name__ == "compile_device" else (False,)
         return self._watched(
             jitted.py_func,
-            lambda replay: replay.numba_launch(jitted, args[0]),
+            lambda: [Replay(self._root).numba_launch(jitted, args[0], way) for way in ways],
             lambda: inner(jitted, *args, **keywords),
         )
 
     def _run(self, inner: Any, jitted: Any, *args: Any, **keywords: Any) -> Any:
         return self._watched(
             jitted.fn,
-            lambda replay: replay.triton_launch(jitted, args, keywords),
+            lambda: [Replay(self._root).triton_launch(jitted, args, keywords)],
             lambda: inner(jitted, *args, **keywords),
         )
 
@@ -101,7 +119,7 @@ class _Launches:
         def begin() -> None:
             self._note("compiled", os.path.relpath(code.co_filename, self._root), code.co_name)
             with contextlib.suppress(Exception):  # What cannot be replayed is reduced in place.
-                self._note("begin", number, describe(Replay(self._root)))
+                self._note("begin", number, describe())
 
         if is_ahead:
             begin()

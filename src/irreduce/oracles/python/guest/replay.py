@@ -51,13 +51,18 @@ class Replay(Speller):
         self._steps: list[Any] = []
         self._launched: Any = None
 
-    def numba_launch(self, jitted: Any, signature: Any) -> dict[str, Any]:
-        normalize = sys.modules["numba.core.sigutils"].normalize_signature
-        kinds = signature if isinstance(signature, tuple) else None
-        kinds = kinds if kinds is not None else getattr(signature, "args", None)
-        kinds = kinds if kinds is not None else normalize(signature)[0]
-        self._launched = jitted
+    def numba_launch(self, jitted: Any, signature: Any, through_kernel: bool) -> dict[str, Any]:
+        """A device function can be launched itself, unless what it returns matters."""
+        if isinstance(signature, str):
+            signature = sys.modules["numba.core.sigutils"].normalize_signature(signature)[0]
+        kinds = getattr(signature, "args", signature)
+        self._launched = None if through_kernel else jitted
         name = self.bind(jitted.py_func.__name__, jitted)
+        if through_kernel:
+            parameters = ", ".join(jitted.py_func.__code__.co_varnames[: len(kinds)])
+            call, name = f"{name}({parameters})", self._reserve("kernel", None)
+            jit = f"{self.module('numba.cuda')}.jit"
+            self._steps.append(f"@{jit}\ndef {name}({parameters}):\n    {call}")
         grid = "[1, 1]" if is_a(jitted, "CUDADispatcher") else ""
         return self._plan(f"{name}{grid}({', '.join(map(self.sample, kinds))})")
 
@@ -91,9 +96,7 @@ class Replay(Speller):
         for known, other in self._values.items():
             if other is value and (is_unique or known == name):
                 return known
-        names = itertools.chain([name], (f"{name}_{n}" for n in itertools.count(2)))
-        name = next(free for free in names if free not in self._values)
-        self._values[name] = value
+        name = self._reserve(name, value)
         if isinstance(value, types.ModuleType):
             self._import(*value.__name__.rpartition(".")[::2], name)
         elif _python_function(value) and self.is_users(value):
@@ -107,6 +110,12 @@ class Replay(Speller):
                 self._import(*self.home(value, name), name)
             except LookupError:
                 self._steps.append(f"{name} = {self.spell(value)}")
+        return name
+
+    def _reserve(self, wanted: str, value: Any) -> str:
+        names = itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2)))
+        name = next(free for free in names if free not in self._values)
+        self._values[name] = value
         return name
 
     def _import(self, package: str, member: str, name: str) -> None:

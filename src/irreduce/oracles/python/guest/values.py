@@ -43,7 +43,7 @@ class Speller:
         own = getattr(value, "__module__", None) or type(value).__module__
         parents = [own.rsplit(".", cut)[0] for cut in range(own.count("."), -1, -1)]
         for name in (wanted, getattr(value, "__name__", ""), str(value).rpartition(".")[2], None):
-            for home in (*HOMES, *parents):
+            for home in (*parents, *HOMES):
                 offered = vars(sys.modules[home]) if home in sys.modules else {}
                 for key in sorted(offered) if name is None else [name]:
                     if key in offered and offered[key] is value:
@@ -138,7 +138,9 @@ class Speller:
         shape = size if kind.ndim == 1 else in_parentheses([size] * kind.ndim)
         more = "" if str(kind.dtype) == "float64" else f", {self._dtype_of(kind.dtype)}"
         more += ', order="F"' if kind.layout == "F" else ""
-        return f"{self.module('numpy')}.ones({shape}{more})" + "[::2]" * (kind.layout == "A")
+        return f"{self.module('numpy')}.ones({shape}{more})" + (
+            "[::2]" if kind.layout == "A" else ""
+        )
 
     def _sample_record(self, kind: Any) -> str:
         if not is_a(kind, "Record"):
