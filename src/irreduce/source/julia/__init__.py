@@ -1,0 +1,1 @@
+"""Julia programs, projects and Pluto notebooks, as the user's own JuliaSyntax parses them."""

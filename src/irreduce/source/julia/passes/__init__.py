@@ -1,0 +1,40 @@
+"""Julia's passes, in the order in which they run."""
+
+from typing import Any
+
+from irreduce.core.program import Pass, Stage
+from irreduce.source import passes as shared
+from irreduce.source.julia.passes import control, files, forms, macros, strings, types
+
+SHARED = {row.name: row for row in shared.PASSES}
+OWN: tuple[Pass[Any], ...] = (
+    Pass("unused-files", files.unused_files),
+    Pass("top-level", forms.top_level),
+    Pass("unreachable", forms.unreachable),
+    SHARED["focus"],
+    SHARED["unused"],
+    SHARED["comments"],
+    Pass("docstrings", forms.docstrings),
+    SHARED["statements"],
+    Pass("merge-includes", files.merge_includes),
+    Pass("merge-packages", files.merge_packages),
+    Pass("modules", forms.modules),
+    Pass("files", files.files),
+    SHARED["hoist"],
+    Pass("lets", control.lets),
+    Pass("loops", control.loops),
+    SHARED["parameters"],
+    Pass("fields", types.fields),
+    Pass("macros", macros.macros, Stage.FINE),
+    Pass("unquote", macros.unquote, Stage.FINE),
+    Pass("annotations", types.annotations, Stage.FINE),
+    Pass("defaults", control.defaults, Stage.FINE),
+    Pass("inline-arguments", control.inline_arguments, Stage.FINE),
+    Pass("string-lines", strings.lines, Stage.FINE),
+    Pass("llvm-lines", strings.llvm_lines, Stage.FINE),
+    Pass("type-variables", types.type_variables, Stage.POLISH),
+    Pass("wrappers", types.wrappers, Stage.POLISH),
+    Pass("string-words", strings.words, Stage.POLISH),
+    Pass("short-functions", forms.short_functions, Stage.POLISH),
+)
+PASSES = (*OWN, *(row for name, row in SHARED.items() if all(own.name != name for own in OWN)))
