@@ -1,5 +1,6 @@
 """The command line: options in, exit status out."""
 
+import gc
 import re
 import signal
 import sys
@@ -111,6 +112,9 @@ def main(
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # As it is under nohup.
             signal.signal(number, signal.default_int_handler)
+    # Modules are many small objects with no cycles, and threads here mostly wait for pipes.
+    gc.set_threshold(100_000)
+    sys.setswitchinterval(0.0002)
     display = Display()
     try:
         batch = Batch(Options(**options), display, json_path, report)

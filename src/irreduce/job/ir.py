@@ -1,6 +1,7 @@
 """LLVM IR, as text or bitcode, against the verifier or the user's command."""
 
 import shlex
+import threading
 from dataclasses import replace
 from functools import cached_property
 
@@ -63,6 +64,8 @@ def read_verifier(outcome: Outcome, program: Program) -> list[Failure]:
 def verifier_task(module: Module, source: Input, context: Context) -> Task:
     """With the first LLVM that can read the module, unless a parse error is what is wanted."""
     options, data = context.options, module.candidate.files[module.name]
+    # The input is split on another core while LLVM verifies it.
+    threading.Thread(target=lambda: module.functions, daemon=True).start()
     unreadable: list[tuple[Task, Llvm, Failure]] = []
     for llvm in dialects.readers(data, options):
         advice = (

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from irreduce.core.errors import UsageError
 from irreduce.core.events import Checkpoint, Event, Observer
 from irreduce.core.failure import Failure, Goal
 from irreduce.core.options import Options
@@ -67,8 +68,11 @@ class Job:
         self._refuse_a_blind_command(goal)
 
         def observe(event: Event) -> None:
-            if destination and isinstance(event, Checkpoint):
-                destination.save_progress(task.export(event.program))
+            if isinstance(event, Checkpoint) and (destination or not task.oracle.quick):
+                files = task.export(event.program)
+                if runner.save_best(files) and destination:
+                    with suppress(UsageError):  # The disk may have room again by the end.
+                        destination.save_progress(files)
             self._observe(event)
 
         referee = Referee(runner, task, goal, self._original, options.timeout, observe)
@@ -82,6 +86,7 @@ class Job:
             runner.stop()
         self._unfinished |= ending is not Ending.MINIMAL
         files = task.export(search.best.program)
+        runner.save_best(files)
         if destination:
             destination.write(files)
         return Reduction(

@@ -5,7 +5,7 @@ old LLVMs cannot read numbered labels or parameters; names need no care in any d
 """
 
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -21,6 +21,7 @@ from irreduce.llvm.lexer import (
     canonical,
     fresh_names,
     on_one_line,
+    outside_strings,
     substituted,
 )
 from irreduce.llvm.syntax import spliced
@@ -36,6 +37,8 @@ _STATEMENT = re.compile(
     re.ASCII,
 )
 _ADDRESS_OR_SYMBOL = re.compile(f"{BLOCK_ADDRESS.pattern}|{SYMBOL.pattern}", re.ASCII)
+_NUMBERED = outside_strings(r"%(?=\d)")
+_MADE_UP = re.compile(r"%v\d|\nv\d")
 _VOID_CALL = re.compile(r"(?:tail )?call (?:\w+cc )?void [@%]")
 
 
@@ -134,7 +137,8 @@ class Body:
             p._replace(name=names.get(p.name or "", p.name)) for p in self.header.parameters
         )
         header = self.header._replace(parameters=tuple(parameters))
-        return replace(self, header=header, blocks=blocks, renamed=names)
+        earlier = {old: names.get(new, new) for old, new in self.renamed.items()}
+        return replace(self, header=header, blocks=blocks, renamed={**names, **earlier})
 
 
 def renamed_text(
@@ -169,13 +173,17 @@ def opening_brace(text: str) -> int | None:
     return None
 
 
-def parse(text: str, first_line: int, types: Container[str]) -> Body | None:
+def parse(text: str, first_line: int, types: Collection[str]) -> Body | None:
     """Read a definition that has no comments. None if it has no recognisable shape."""
+    # Naming every number at once is much quicker, where a number can only be a local of ours.
+    in_bulk = not ("blockaddress" in text or _MADE_UP.search(text) or _has_numbered(text, types))
+    if in_bulk:
+        text = "".join(["%v" if part is None else part for part in _NUMBERED.split(text)])
     start, end = opening_brace(text), text.rfind("}")
     header = start and Header.parse(on_one_line(text[:start]))
     if not start or not header or end < start:
         return None
-    numbers = _Numbering()
+    numbers = _Numbering("%v" if in_bulk else "%")
     parameters = tuple(p._replace(name=numbers.name(p.name)) for p in header.parameters)
     blocks: list[Block] = []
     current: list[Instruction] = []
@@ -207,7 +215,9 @@ def parse(text: str, first_line: int, types: Container[str]) -> Body | None:
             is_open = not instruction.is_terminator
     close()
     tail = text[end + 1 :].rstrip()
-    body = Body(header._replace(parameters=parameters), tuple(blocks), next(ids), tail=tail)
+    body = Body(
+        header._replace(parameters=parameters), tuple(blocks), next(ids), numbers.names, tail
+    )
     return _with_own_names(body, types)
 
 
@@ -220,24 +230,29 @@ def _has_result(instruction: Instruction) -> bool:
 class _Numbering:
     """LLVM's numbers for the values and blocks that have no name."""
 
-    def __init__(self) -> None:
-        self._next = 0
+    def __init__(self, prefix: str) -> None:
+        self.names: dict[str, str] = {}
+        self._prefix, self._next = prefix, 0
 
     def name(self, given: str | None) -> str:
-        if given and not given[1:].isdecimal():
+        digits = given.removeprefix(self._prefix).removeprefix("%") if given else str(self._next)
+        if given and not (digits.isdecimal() and len(digits) < 20):
             return given
-        number = int(given[1:11]) if given else self._next
-        self._next = number + 1
-        return f"%{number}"
+        self._next = int(digits) + 1
+        self.names[f"%{digits}"] = name = self._prefix + digits
+        return name
+
+
+def _has_numbered(text: str, types: Collection[str]) -> bool:
+    return any(name[1].isdigit() and name in text for name in types)
 
 
 def _with_own_names(body: Body, types: Container[str]) -> Body:
-    labels = {block.label for block in body.blocks}
     taken = set(body.names)
     clashing = {name for name in taken if name in types}
     fresh = fresh_names(taken)
     names = {
-        name: fresh(f"%{'b' if name in labels else 'v'}{name[1:]}" if name[1].isdigit() else name)
+        name: fresh(f"%v{name[1:]}" if name[1].isdigit() else name)
         for name in sorted(taken)
         if name[1].isdigit() or name in clashing
     }

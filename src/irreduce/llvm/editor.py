@@ -30,8 +30,6 @@ from irreduce.llvm.signatures import Resigned, retyped
 from irreduce.llvm.stripping import BARE_OF, stripped
 from irreduce.llvm.syntax import HOLE, spliced
 
-MODULE_WIDE = (Kind.DATA, Kind.NAMED_METADATA)
-
 
 class Editor:
     """`entities` and `roots` are the module's. What no root needs is dropped at the end."""
@@ -74,9 +72,9 @@ class Editor:
         def prepared(entity: Entity) -> Entity:
             if edit.callees == "declared" and entity.key not in edit.roots:
                 entity = _declared(entity) if entity.kind is Kind.DEFINITION else entity
-            return stripped(entity, "attachments") if edit.bare else entity
+            return stripped(entity, edit.layer) if edit.layer else entity
 
-        self.roots = {key for key in self.roots if not (edit.bare and key in BARE_OF)}
+        self.roots -= BARE_OF if edit.layer == "attachments" else set()
         self.roots.update(edit.roots)
         self.entities = live_entities(self.entities, self.roots, prepared)
         if edit.callees == "kept":

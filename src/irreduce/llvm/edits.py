@@ -15,8 +15,8 @@ class Focus(Edit):
 
     roots: tuple[str, ...]
     callees: Literal["declared", "kept", "kept while called"] = "declared"
-    bare: bool = False
-    """Also without debug info, attachments and module flags."""
+    layer: Layer | None = None
+    """To strip as well. The module's flags and source name go with the attachments."""
 
 
 @dataclass(frozen=True)

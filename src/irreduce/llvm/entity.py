@@ -3,7 +3,7 @@
 import copy
 import gc
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from enum import Enum
 from functools import cached_property
@@ -43,7 +43,9 @@ _START = rf"""[ \t]*(?:
     | module\s+asm | \^\d+\s*= | deplibs\s*= | (?<![ \t])(uselistorder(?:_bb)?)\s )"""
 _NEXT = re.sub(r"\((?!\?)", "(?:", _START)
 _REST = rf"""(?:[^"\n;]+|{STRING}|;[^\n]*|\n(?!{_NEXT})|")*\n?"""
-_ENTITY = re.compile(rf"(?:{_START})?{_REST}", re.VERBOSE | re.ASCII)
+_BEGINNING = re.compile(rf"(?:{_START})?", re.VERBOSE | re.ASCII)
+_NEXT_BEGINNING = re.compile(rf"\n{_START}", re.VERBOSE | re.ASCII)
+_WHOLE = re.compile(rf"(?:{_NEXT})?{_REST}", re.VERBOSE | re.ASCII)
 _FUNCTION_NAME = re.compile(rf"""(?:[^@";]+|{STRING}|;[^\n]*)*(@{NAME})?""", re.ASCII)
 _USE_LIST_ORDER = outside_strings(r"^[ \t]*uselistorder\b[^\n]*")
 _BARE_COMDAT = re.compile(r"\bcomdat\b(?! ?\()")
@@ -126,7 +128,7 @@ class Entity:
 class Function(Entity):
     """A definition. It is text until an edit needs its instructions, and a `Body` from then on."""
 
-    types: Container[str] = ()
+    types: Collection[str] = ()
 
     @cached_property
     def text(self) -> str:
@@ -191,12 +193,26 @@ def split(source: str) -> dict[str, Entity]:
     return entities
 
 
+def _pieces(source: str) -> Iterator[tuple[re.Match[str], int, int]]:
+    """How each entity begins, and its range.
+
+    Looking only at the starts of lines is five times quicker than following every string, so that
+    is done only where an odd number of quotes says that one may still be open.
+    """
+    found, start = _BEGINNING.match(source), 0
+    while found and start < len(source):
+        following = _NEXT_BEGINNING.search(source, found.end())
+        end = following.start() + 1 if following else len(source)
+        if source.count('"', start, end) % 2 and (whole := _WHOLE.match(source, start)):
+            end = whole.end()
+            following = _BEGINNING.match(source, end)
+        yield found, start, end
+        found, start = following, end
+
+
 def _entities(source: str) -> Iterator[Entity]:
     line = 1
-    for found in _ENTITY.finditer(source):
-        start, end = found.span()
-        if start == end:
-            continue
+    for found, start, end in _pieces(source):
         name = found[1] or found[2] or found[3]
         if name and name[0] == "!":
             kind = Kind.NODE if name[1].isdigit() else Kind.NAMED_METADATA
@@ -211,7 +227,7 @@ def _entities(source: str) -> Iterator[Entity]:
             else:
                 yield Entity(Kind.DECLARATION, key, line, source, start, end)
         else:
-            is_blank = found[6] or not cleaned(found[0]).strip()
+            is_blank = found[6] or not cleaned(source[start:end]).strip()
             key = " ".join((found[5] or f"text at {line}").split())
             yield Entity(Kind.COMMENT if is_blank else Kind.DATA, key, line, source, start, end)
         line += source.count("\n", start, end)

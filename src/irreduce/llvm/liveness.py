@@ -6,7 +6,8 @@ from irreduce.llvm.entity import Entity, Kind
 from irreduce.llvm.lexer import SYMBOL, nulled
 from irreduce.llvm.syntax import HOLE, Span, spliced
 
-ALWAYS_ROOTS = (Kind.DEFINITION, Kind.DATA, Kind.NAMED_METADATA)
+MODULE_WIDE = (Kind.DATA, Kind.NAMED_METADATA)
+ALWAYS_ROOTS = (Kind.DEFINITION, *MODULE_WIDE)
 
 
 def initial_roots(entities: Mapping[str, Entity]) -> frozenset[str]:

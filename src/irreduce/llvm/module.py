@@ -10,12 +10,12 @@ from irreduce.core.program import Edit, Origin, Program
 from irreduce.llvm.body import Body
 from irreduce.llvm.complexity import MEASURES
 from irreduce.llvm.draft import of_type
-from irreduce.llvm.editor import MODULE_WIDE, Editor
+from irreduce.llvm.editor import Editor
 from irreduce.llvm.edits import Focus
 from irreduce.llvm.entity import Entity, Function, Kind, split
 from irreduce.llvm.instruction import Instruction
 from irreduce.llvm.lexer import ENCODING, substituted, unquoted
-from irreduce.llvm.liveness import initial_roots
+from irreduce.llvm.liveness import MODULE_WIDE, initial_roots
 
 DEBUG_FLAG = '"Debug Info Version"'
 _PARAGRAPHS = {Kind.NAMED_METADATA: Kind.NODE}

@@ -8,7 +8,7 @@ from irreduce.llvm.body import Body
 from irreduce.llvm.syntax import is_pointer
 
 # Names that a person chose say something, and stay. Those that a compiler or we made up do not.
-READABLE = re.compile(r"[%@](?![vb]\d|callee$|._\d+$|_Z|.*\.\d|.*\.i\b|.*\d{3})[A-Za-z_][\w.]{0,15}")
+READABLE = re.compile(r"[%@](?!v\d|callee$|._\d+$|_Z|.*\.\d|.*\.i\b|.*\d{3})[A-Za-z_][\w.]{0,15}")
 NEUTRAL = re.compile(r"[%@](?:[A-Za-z](?:_\d+)?|bb\d+|entry)")
 
 

@@ -8,6 +8,7 @@ from irreduce.core.program import Edit
 from irreduce.llvm.edits import Declare, Drop, Inline, Retype, Substitute
 from irreduce.llvm.entity import Entity, Kind
 from irreduce.llvm.inlining import can_inline
+from irreduce.llvm.liveness import ALWAYS_ROOTS, MODULE_WIDE
 from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
 from irreduce.llvm.syntax import HOLE, SIMPLE_CONSTANTS, Tokens, zero
@@ -26,14 +27,19 @@ def function_bodies(module: Module, hints: Hints) -> Iterator[Edit]:
             yield Drop(function.key, function.key)
 
 
+def unused(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a global, a type or a node that nothing refers to."""
+    for key, entity in module.entities.items():
+        if key in module.roots and entity.kind not in ALWAYS_ROOTS:
+            yield Drop(key, key)
+
+
 def module_data(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove what nothing refers to: unused globals, named metadata, assembly, the target."""
-    unused = [e for e in module.entities.values() if e.key in module.roots]
+    """Remove named metadata, module assembly, the source name, the data layout or the triple."""
     # A back end seldom does without these, so they come last.
     needed = ("!nvvm", "target triple")
-    for entity in sorted(unused, key=lambda entity: entity.key.startswith(needed)):
-        if entity.kind is not Kind.DEFINITION:
-            yield Drop(entity.key, entity.key)
+    for entity in sorted(module.of_kind(*MODULE_WIDE), key=lambda e: e.key.startswith(needed)):
+        yield Drop(entity.key, entity.key)
 
 
 def globals_(module: Module, hints: Hints) -> Iterator[Edit]:

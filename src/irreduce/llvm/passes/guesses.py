@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.llvm import hinted
-from irreduce.llvm.edits import Bypass, Declare, Delete, Drop, Focus, Strip
+from irreduce.llvm.edits import Bypass, Declare, Delete, Drop, Focus, Layer, Strip
 from irreduce.llvm.entity import Kind
 from irreduce.llvm.module import Module
 
@@ -18,10 +18,13 @@ def focus(module: Module, hints: Hints) -> Iterator[Edit]:
     suspects = hinted.suspects(module, hints)[:MOST_SUSPECTS]
     is_alone = module.source is None and len(module.functions) == 1
     choices = [(key,) for key in suspects] + [tuple(suspects)] * (len(suspects) > 1)
-    for bare in (True, False) if not is_alone else ():
+    layers: list[Layer | None] = ["attachments", "variables", None]
+    if any(quote.startswith("!") for quote in hints.quotes):
+        del layers[0]
+    for layer in layers if not is_alone else ():
         for roots in choices:
-            yield Focus("focus", roots, "declared", bare)
-            yield Focus("focus", roots, "kept", bare)
+            yield Focus("focus", roots, "declared", layer)
+            yield Focus("focus", roots, "kept", layer)
 
 
 def debug_info(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -38,7 +41,7 @@ def entry_point(module: Module, hints: Hints) -> Iterator[Edit]:
     if "@main" in module.roots and module.entities["@main"].kind is Kind.DEFINITION:
         yield Declare("main", "@main")
         if not module.is_executed:
-            yield Focus("main", ("@main",), "kept while called", bare=True)
+            yield Focus("main", ("@main",), "kept while called", "attachments")
             yield Focus("main", ("@main",), "kept while called")
 
 

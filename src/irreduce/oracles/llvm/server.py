@@ -1,8 +1,9 @@
 """Loads one LLVM and answers requests, in a child that is replaced whenever LLVM ends it.
 
-Run as a script, with "llvmlite" or the path of a libLLVM. A request is a job's letter and a
-module. A reply is a status byte (0 done, 1 refused, 128 + N killed by signal N) and the product.
-Messages go to standard error, where LLVM also puts its own before it aborts.
+Run as a script, with "llvmlite" or the path of a libLLVM. A request is a job's letter and a module,
+or the capital letter and a module's path. A reply is a status byte (0 done, 1 refused, 128 + N
+killed by signal N) and the product. Messages go to standard error, where LLVM also puts its own
+before it aborts.
 """
 
 import ctypes
@@ -134,7 +135,10 @@ def serve(backend: Backend, requests: BinaryIO) -> bool:
     """Answer until the requests end (False), or until a fresh child should take over (True)."""
     while header := requests.read(HEADER_BYTES):
         job, data = requests.read(1), requests.read(int.from_bytes(header, "little") - 1)
-        reply(answer(backend, job, data))
+        if job.isupper():
+            with open(data, "rb") as file:
+                data = file.read()
+        reply(answer(backend, job.lower(), data))
         if len(data) > LARGE_BYTES:
             return True
         backend.release()

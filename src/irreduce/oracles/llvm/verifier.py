@@ -1,5 +1,6 @@
 """LLVM's verifier as an oracle, and its assembler and disassembler as probes."""
 
+import contextlib
 import shlex
 import sys
 from collections.abc import Mapping
@@ -16,6 +17,8 @@ from irreduce.oracles.llvm.installs import Llvm
 SERVER = Path(__file__).with_name("server.py")
 SCREEN, DISASSEMBLE, ASSEMBLE = "verify", "disassemble", "assemble"
 """The probes. The first is an ordinary call that does not count as one."""
+# A larger module would fill the pipe, and wait for us many times over.
+PIPED_BYTES = 1 << 16
 NEW_PASS_MANAGER, KEEPS_BROKEN_DEBUG_INFO = 13, 18
 
 
@@ -67,8 +70,13 @@ class _ServerSession(Session):
     def run(self, call: Call) -> Outcome:
         if not self._server or not self._server.alive:
             self._server = self._started()
-        job = (call.probe or SCREEN)[0].encode()
-        ran = self._server.ask(job + call.candidate.files[call.candidate.entry], call.timeout)
+        job, data = (call.probe or SCREEN)[0].encode(), call.candidate.files[call.candidate.entry]
+        if len(data) > PIPED_BYTES:
+            path = self._host.scratch / "module"
+            with contextlib.suppress(OSError):  # With a full disk the pipe still works.
+                path.write_bytes(data)
+                job, data = job.upper(), bytes(path)
+        ran = self._server.ask(job + data, call.timeout)
         return replace(ran, status=ran.data[0], data=ran.data[1:]) if ran.data else ran
 
     def _started(self) -> Process:
