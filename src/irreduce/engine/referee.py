@@ -66,24 +66,26 @@ class Referee:
     def judge(self, programs: Sequence[Program]) -> list[Failure | None]:
         """For each program, the failure as it shows it, or None."""
         verdicts: list[Failure | None] = [None] * len(programs)
-        for attempt in range(self._rate.tries(flakiness.MISS_A_CANDIDATE)):
-            undecided = [i for i, verdict in enumerate(verdicts) if verdict is None]
-            limit = self._timeouts.limit(cold=False)
-            calls = [Call(programs[i].candidate, limit, attempt=-attempt) for i in undecided]
-            for i, outcome in zip(undecided, self._run(calls), strict=True):
-                verdicts[i] = self._verdict(outcome, programs[i])
+        attempts = range(self._rate.tries(flakiness.MISS_A_CANDIDATE))
+        while attempts and (undecided := [i for i, verdict in enumerate(verdicts) if not verdict]):
+            at_once = max(1, self._runner.slots(self._task.oracle) // len(undecided))
+            runs = [(i, attempt) for i in undecided for attempt in attempts[:at_once]]
+            limit, attempts = self._timeouts.limit(cold=False), attempts[at_once:]
+            calls = [Call(programs[i].candidate, limit, attempt=-attempt) for i, attempt in runs]
+            for (i, _), outcome in zip(runs, self._run(calls), strict=True):
+                verdicts[i] = verdicts[i] or self._verdict(outcome, programs[i])
         if not self.wary:
             return verdicts
         pairs = zip(programs, verdicts, strict=True)
-        return [verdict and self._again(program) for program, verdict in pairs]
+        return [verdict and self._again(program, flakiness.WARY_RUNS) for program, verdict in pairs]
 
     def confirm(self, program: Program) -> Failure | None:
         """Run a program that passed once more, with the real command."""
-        if failure := self._again(program):
+        if failure := self._again(program, flakiness.CONFIRMING_RUNS):
             return failure
         if not self.flaky and not self._input_is_steady():
             self._measure_input()
-            if failure := self._again(program):
+            if failure := self._again(program, flakiness.CONFIRMING_RUNS):
                 return failure
         self.wary = True
         return None
@@ -93,12 +95,21 @@ class Referee:
         hits = sum(map(bool, self._fresh(program, flakiness.SAMPLE_RUNS)))
         return hits / flakiness.SAMPLE_RUNS
 
-    def _again(self, program: Program) -> Failure | None:
-        tries = range(self._rate.tries(flakiness.MISS_THE_BEST))
-        return next(filter(None, (self._fresh(program, 1)[0] for _ in tries)), None)
+    def _again(self, program: Program, times: int) -> Failure | None:
+        """The failure, if fresh runs show it that many times."""
+        if not self.flaky:
+            # With a warm oracle it is the short cut that is in doubt, and cold runs are dear.
+            verdicts = self._fresh(program, 1 if self._task.oracle.warm else times)
+            return verdicts[0] if all(verdicts) else None
+        hits = 0
+        for runs in range(1, times * self._rate.tries(flakiness.MISS_THE_BEST) + 1):
+            failure = self._fresh(program, 1)[0]
+            if (hits := hits + bool(failure)) == times:
+                self._rate.add(hits, runs)  # A race may grow rarer as the program shrinks.
+                return failure
+        return None
 
     def _input_is_steady(self) -> bool:
-        # For a warm oracle the short cut is the likelier culprit, and cold runs are dear.
         runs = 1 if self._task.oracle.warm else flakiness.STEADY_RUNS
         if all(self._fresh(self._task.program, 1)[0] for _ in range(runs)):
             return True

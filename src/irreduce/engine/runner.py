@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from irreduce.core.candidate import Files
 from irreduce.core.oracle import Call, Oracle, Outcome
 from irreduce.engine.workers import Site, Workers
 
@@ -10,22 +11,28 @@ from irreduce.engine.workers import Site, Workers
 class Journal(Protocol):
     """Outcomes that outlive the process. The search is deterministic, so they replay a run."""
 
+    @property
+    def slots(self) -> int:
+        """The width of a round, which a replay must keep."""
+
     def recall(self, oracle: Oracle, call: Call) -> Outcome | None: ...
 
     def record(self, oracle: Oracle, call: Call, outcome: Outcome) -> None: ...
+
+    def save_best(self, files: Files) -> bool: ...
 
 
 class Runner:
     def __init__(self, local: Site, remote: Site | None = None, journal: Journal | None = None):
         self.calls = 0
         """Runs of a deciding check, replayed ones included; not probes or cache hits."""
-        self._local, self._remote, self._journal = local, remote, journal
-        self._workers: dict[Oracle, Workers] = {}
+        self._local, self._main, self._journal = local, remote or local, journal
+        self._workers: dict[tuple[Site, Oracle], Workers] = {}
         self._outcomes: dict[Oracle, dict[str, Outcome]] = {}
 
     def slots(self, oracle: Oracle) -> int:
         # With a quick oracle, making candidates is the bottleneck and speculation only adds to it.
-        return 1 if oracle.quick else self._site(oracle).slots
+        return 1 if oracle.quick else (self._journal or self._main).slots
 
     def knows(self, oracle: Oracle, call: Call) -> bool:
         return call.key in self._outcomes.get(oracle, ())
@@ -41,9 +48,7 @@ class Runner:
             else:
                 missing.append(call)
         if missing:
-            if oracle not in self._workers:
-                self._workers[oracle] = self._site(oracle).start(oracle)
-            for call, outcome in self._workers[oracle].run(missing):
+            for call, outcome in self._workers_for(oracle, missing).run(missing):
                 outcomes[call.key] = outcome
                 if journal:
                     journal.record(oracle, call, outcome)
@@ -52,15 +57,25 @@ class Runner:
     def ask(self, oracle: Oracle, call: Call) -> Outcome:
         return self.run(oracle, [call])[0]
 
+    def save_best(self, files: Files) -> bool:
+        """False while a resumed run is still short of the result that it had reached."""
+        return not self._journal or self._journal.save_best(files)
+
     def stop(self) -> None:
         """Abandon the calls in flight. A later call starts fresh workers."""
         while self._workers:
             self._workers.popitem()[1].close()
 
     def close(self) -> None:
-        self.stop()
-        if self._remote:
-            self._remote.close()
+        try:
+            self.stop()
+        finally:
+            self._main.close()
 
-    def _site(self, oracle: Oracle) -> Site:
-        return self._remote or self._local
+    def _workers_for(self, oracle: Oracle, calls: Sequence[Call]) -> Workers:
+        # A screen takes less time than the trip to a cluster.
+        is_screen = oracle.quick and all(call.probe for call in calls)
+        site = self._local if is_screen else self._main
+        if (site, oracle) not in self._workers:
+            self._workers[site, oracle] = site.start(oracle)
+        return self._workers[site, oracle]

@@ -2,14 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
+from irreduce.core.candidate import Files
+from irreduce.core.errors import UsageError
 from irreduce.core.events import Observer
 from irreduce.core.options import Options
-from irreduce.core.oracle import Containment
+from irreduce.core.oracle import Call, Containment, Oracle, Outcome
 from irreduce.core.task import Input
 from irreduce.engine.runner import Runner
-from irreduce.engine.workers import LocalSite, usable_cores
+from irreduce.engine.workers import LocalSite, Site, usable_cores
 from irreduce.oracles.sandbox import bubblewrap
+
+if TYPE_CHECKING:
+    from irreduce.job.journal import SavedJournal
 
 
 @contextmanager
@@ -17,8 +24,68 @@ def open_runner(
     source: Input, options: Options, observe: Observer, unfinished: Callable[[], bool]
 ) -> Iterator[Runner]:
     """`unfinished()` tells, at the end, whether a reduction stopped early without an error."""
+    containment = _containment(options)
+    local = LocalSite(options.jobs or usable_cores(), containment)
+    remote = None if options.scheduler is None else _cluster(options, containment, observe)
+    journal = _LazyJournal(source, options, (remote or local).slots, observe)
+    error: BaseException | None = None
+    try:
+        # An impatient run only looks at one input of many, and has nothing worth saving.
+        with closing(Runner(local, remote, journal if options.patient else None)) as runner:
+            yield runner
+    except BaseException as raised:
+        error = raised
+        raise
+    finally:
+        if journal.opened:
+            interrupted = unfinished() or isinstance(error, KeyboardInterrupt)
+            journal.opened.close(interrupted, failed=error is not None)
+
+
+def _containment(options: Options) -> Containment:
+    if callable(options.test) and (options.sandbox or options.memory_limit):
+        raise UsageError(
+            "`sandbox` and `memory_limit` cannot contain a Python function: give `test` a script"
+        )
     if options.sandbox:
         bubblewrap()
-    containment = Containment(options.memory_limit, options.sandbox)
-    with closing(Runner(LocalSite(options.jobs or usable_cores(), containment))) as runner:
-        yield runner
+    return Containment(options.memory_limit, options.sandbox)
+
+
+def _cluster(options: Options, containment: Containment, observe: Observer) -> Site:
+    if not options.scheduler:
+        raise UsageError("--scheduler is empty: give an address such as tcp://HOST:8786")
+    if not find_spec("distributed"):
+        raise UsageError("--scheduler needs Dask: pip install 'irreduce[cluster]'")
+    from irreduce.engine.cluster import ClusterSite
+    from irreduce.oracles.travelling import TravellingOracle
+
+    return ClusterSite(options.scheduler, options.jobs, containment, TravellingOracle.of, observe)
+
+
+class _LazyJournal:
+    """Opens at the first slow call, so that a run against the verifier pays nothing for it."""
+
+    def __init__(self, source: Input, options: Options, slots: int, observe: Observer) -> None:
+        self.opened: SavedJournal | None = None
+        self._arguments = source, options, slots, observe
+
+    @property
+    def slots(self) -> int:
+        return self._open().slots
+
+    def recall(self, oracle: Oracle, call: Call) -> Outcome | None:
+        return self._open().recall(oracle, call)
+
+    def record(self, oracle: Oracle, call: Call, outcome: Outcome) -> None:
+        self._open().record(oracle, call, outcome)
+
+    def save_best(self, files: Files) -> bool:
+        return not self.opened or self.opened.save_best(files)
+
+    def _open(self) -> "SavedJournal":
+        if not self.opened:
+            from irreduce.job.journal import SavedJournal
+
+            self.opened = SavedJournal(*self._arguments)
+        return self.opened

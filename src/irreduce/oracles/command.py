@@ -18,8 +18,19 @@ from irreduce.oracles.mirror import Mirror
 from irreduce.oracles.workspace import WORD, Workspace, scripts
 
 COMPILER = re.compile(r"(opt|llc|lli|llvm-\w+|clang\S*|mlir-\w+|ptxas|nvcc|hipcc|rustc|g(cc|\+\+))")
+COMMENT = re.compile(r"(?m)^\s*#.*")
+FIRST_WORD = re.compile(
+    r"(?m)(?:^|[;&|(`])[ \t]*"
+    r"(?:(?:\w+=\S*|!|if|then|else|do|exec|env|time|timeout[ \t]+[\d.]+\w?)[ \t]+)*"
+    rf"""["']?({WORD.pattern})"""
+)
 # Symbolizing makes a crashing call three times dearer.
 ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def is_compiler(program: str) -> bool:
+    """Only these are asked for their version: a user's script might take --version for input."""
+    return bool(re.fullmatch(rf"(.*/)?{COMPILER.pattern}[-\d]*", program))
 
 
 def version_of(program: str) -> str | None:
@@ -58,14 +69,13 @@ class CommandOracle(Oracle):
         return Recipe(command, files)
 
     def tools(self) -> tuple[str, ...]:
-        words = WORD.findall(" ".join(scripts(self.command, self.workspace.cwd)))
-        first = WORD.findall(self.command)[:1]
-        named = (w for w in words if w in first or COMPILER.match(os.path.basename(w)))
+        text = COMMENT.sub("", "\n".join(scripts(self.command, self.workspace.cwd)))
+        first = set(FIRST_WORD.findall(text))
+        named = (w for w in WORD.findall(text) if w in first or COMPILER.match(os.path.basename(w)))
         return tuple(word for word in dict.fromkeys(named) if shutil.which(word))
 
     def versions(self) -> Mapping[str, str]:
-        # Only compilers are asked: a user's script might take --version for its input.
-        compilers = (t for t in self.tools() if re.fullmatch(rf"(.*/)?{COMPILER.pattern}[-\d]*", t))
+        compilers = filter(is_compiler, self.tools())
         return {os.path.basename(t): version for t in compilers if (version := version_of(t))}
 
 

@@ -24,6 +24,7 @@ OUTPUT_CAP = 1 << 20
 # The default memory limit leaves the machine enough to stay usable.
 MEMORY_SHARE = 0.75
 OUT_OF_MEMORY = "irreduce: the call passed its memory limit and was killed (see --memory-limit)"
+KEEPER_KILLED = "a helper process of irreduce was killed: run the command again"
 
 
 class _Output:
@@ -65,9 +66,11 @@ class _Keeper:
         self.channel.sendall(body)
 
     def ending(self) -> tuple[int, bool]:
-        reply = self.channel.recv(3, socket.MSG_WAITALL)
+        reply = b""
+        with contextlib.suppress(OSError):
+            reply = self.channel.recv(3, socket.MSG_WAITALL)
         if len(reply) < 3:
-            raise UsageError("a helper process of irreduce was killed: run the command again")
+            raise UsageError(KEEPER_KILLED)
         return int.from_bytes(reply[:2], "little", signed=True), bool(reply[2])
 
     def close(self) -> None:
@@ -98,6 +101,8 @@ class Process:
             self._ours += [self._requests, self._replies]
         try:
             keeper.send(request, theirs)
+        except ConnectionError:
+            raise UsageError(KEEPER_KILLED) from None
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
@@ -132,9 +137,6 @@ class Process:
                 selector.register(self._replies, selectors.EVENT_READ)
             while True:
                 left = None if timeout is None else start + timeout - time.monotonic()
-                if left is not None and left <= 0:
-                    self._keeper.send({})
-                    return self._ended(output, start, timed_out=True)
                 ready = {key.fd for key, _ in selector.select(left and min(left, 3600))}
                 if self._output in ready and not _read_into(output.add, self._output):
                     selector.unregister(self._output)
@@ -149,6 +151,11 @@ class Process:
                         return Outcome(output.text(), 0, seconds, bytes(reply[HEADER_BYTES:]))
                 if self._keeper.channel.fileno() in ready or self._keeper.channel.fileno() < 0:
                     return self._ended(output, start, timed_out=False)
+                # Only after a last look, since it may be we who were held up, as by Ctrl-Z.
+                if left is not None and left <= 0:
+                    with contextlib.suppress(OSError):  # If the keeper is gone, `_ended` says so.
+                        self._keeper.send({})
+                    return self._ended(output, start, timed_out=True)
 
     def _ended(self, output: _Output, start: float, timed_out: bool) -> Outcome:
         seconds, self.alive = time.monotonic() - start, False

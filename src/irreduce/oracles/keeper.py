@@ -15,10 +15,17 @@ import socket
 import sys
 from typing import Any
 
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 MEMORY_POLL_SECONDS = 0.25
 HEADER_BYTES = 8
 DESCRIPTORS = 5
+
+
+def prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.pythonapi.prctl(option, value, 0, 0, 0)
 
 
 def receive(channel: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
@@ -37,6 +44,7 @@ def spawn(request: dict[str, Any], descriptors: list[int]) -> int:
         return pid
     try:
         os.setsid()
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # In case it is the keeper that gets kill -9.
         signal.set_wakeup_fd(-1)
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
             signal.signal(ignored, signal.SIG_DFL)
@@ -128,10 +136,7 @@ def remove(folder: str) -> None:
 def main(descriptor: str, memory: str, scratch: str) -> None:
     os.set_inheritable(int(descriptor), False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
     try:
         with contextlib.suppress(ConnectionError, EOFError):
             serve(socket.socket(fileno=int(descriptor)), int(memory))

@@ -63,7 +63,8 @@ class Mirror:
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove(str(path))
         path.write_bytes(data)
-        if os.access(str(path).removeprefix(self._root), os.X_OK):
+        original, packed = str(path).removeprefix(self._root), self._workspace.packed
+        if original in packed.executables if packed else os.access(original, os.X_OK):
             path.chmod(0o755)
 
     def unmask(self, output: str) -> str:
@@ -98,16 +99,17 @@ class Mirror:
 
     def _link_target(self, original: Path) -> str:
         """The user's own links lead to the mirror's copy of their target, where there is one."""
-        if os.path.islink(original):
-            mirrored = self._root + os.path.realpath(original)
-            if mirrored in self._lasting:
-                return mirrored
-        return str(original)
+        if packed := self._workspace.packed:
+            target = packed.targets.get(original)
+        else:
+            target = os.path.realpath(original) if os.path.islink(original) else None
+        is_mirrored = target and self._root + target in self._lasting
+        return f"{self._root}{target}" if is_mirrored else str(original)
 
     def _copy(self, original: Path, copy: str) -> None:
         _remove(copy)
         if self._workspace.packed is not None:
-            mode, data = self._workspace.packed[original]
+            mode, data = self._workspace.packed.files[original]
             Path(copy).write_bytes(data)
             os.chmod(copy, mode)
             os.utime(copy, ns=(UNTOUCHED_NS, UNTOUCHED_NS))

@@ -11,8 +11,9 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from irreduce.core.errors import UsageError
 from irreduce.core.options import Options
@@ -28,6 +29,18 @@ PARENT_LINKS = 300
 SCRIPT_BYTES = 64 << 10
 NEVER_COPIED = frozenset({".git", ".hg", ".svn", "node_modules"})
 WORD = re.compile(r"""[^\s"'`=,;:|&<>(){}$]+""")
+WRITTEN = re.compile(rf"""(?:>|\s-o|\btee(?:\s+-a)?)\s*["']?({WORD.pattern})""")
+
+
+class Packed(NamedTuple):
+    """What a mirror would read from the user's disk, for a worker that cannot see it."""
+
+    files: Mapping[Path, tuple[int, bytes]]
+    """The mode and content of each copy."""
+    targets: Mapping[Path, str]
+    """Where the user's own links lead."""
+    executables: frozenset[str]
+    """Those of the input's files that are."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +57,9 @@ class Workspace:
     folders: tuple[Path, ...] = field(default=(), compare=False, repr=False)
     copies: tuple[Path, ...] = field(default=(), compare=False, repr=False)
     links: tuple[Path, ...] = field(default=(), compare=False, repr=False)
-    packed: Mapping[Path, tuple[int, bytes]] | None = field(default=None, compare=False, repr=False)
-    """The mode and content of each copy, for a worker that cannot see the user's disk."""
+    read: tuple[Path, ...] = field(default=(), compare=False, repr=False)
+    """The files that outcomes are known to depend on."""
+    packed: Packed | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def around(cls, source: Input, options: Options, command: str = "") -> "Workspace":
@@ -55,21 +69,52 @@ class Workspace:
         for path in extras:
             if not path.exists():
                 raise UsageError(f"--with {path} does not exist: check the path")
-        words = (w for text in scripts(command, cwd) for w in _words(text))
-        paths = {Path(os.path.abspath(w)) for w in words if w[0] != "/" or w.startswith(str(cwd))}
+        texts = list(scripts(command, cwd))
+        words = [word for text in texts for word in _words(text)]
+        paths = _absolute(w for w in words if w[0] != "/" or w.startswith(str(cwd)))
         named = sorted({*extras, *(p for p in paths if os.path.isdir(p.parent))} - {source.path})
         plan = _Plan(hidden=source.path)
         for folder in (cwd, slot):
             plan.open(folder)
         for path in named:
             plan.name(path)
-        for path in extras:
-            plan.copy_tree([path], unlimited=True)
+        plan.copy_tree(extras, unlimited=True)
+        # A script's absolute paths lead out of the mirror, so calls may well change those files.
+        direct = _absolute([*_words(command), *(word for word in words if word[0] != "/")])
+        written = _absolute(word for text in texts for word in WRITTEN.findall(text))
+        written |= _absolute([options.output] if options.output else [])
+        read = tuple(
+            path
+            for path in sorted(plan.copies - written)
+            if (path in direct or any(map(path.is_relative_to, extras)))
+            and not (".reduced" in str(path) or path.suffix == ".pyc")
+        )
         plan.copy_tree([cwd, source.path.parent])
         plan.link_the_rest(cwd)
         present = tuple(path for path in named if path in plan.copies or path in extras)
         folders, copies, links = (tuple(sorted(s)) for s in (plan.folders, plan.copies, plan.links))
-        return cls(cwd, slot, source.is_folder, present, folders, copies, links)
+        return cls(cwd, slot, source.is_folder, present, folders, copies, links, read)
+
+    def pack(self, names: Iterable[str]) -> "Workspace":
+        """This workspace with its files inside it. `names` are those of the input's files."""
+        targets = {path: os.path.realpath(path) for path in self.links if os.path.islink(path)}
+        files = {}
+        for path in self.copies:
+            with contextlib.suppress(OSError):
+                files[path] = path.stat().st_mode & 0o777, path.read_bytes()
+        executables = (str(self.slot / name) for name in names)
+        runnable = frozenset(path for path in executables if os.access(path, os.X_OK))
+        return replace(self, copies=tuple(files), packed=Packed(files, targets, runnable))
+
+    def provides(self, path: Path) -> bool:
+        """Whether a packed workspace holds this file."""
+        if not self.packed:
+            return False
+        return Path(self.packed.targets.get(path, path)) in self.packed.files
+
+
+def _absolute(paths: Iterable[str | Path]) -> set[Path]:
+    return {Path(os.path.abspath(path)) for path in paths}
 
 
 def scripts(command: str, cwd: Path, depth: int = 3) -> Iterator[str]:
@@ -120,7 +165,8 @@ class _Plan:
         self.open(path if os.path.isdir(path) else path.parent)
         # Resolving a link here would break `clang++ -> clang`, so programs that are links stay so.
         runs = os.access(path, os.X_OK) and os.path.islink(path)
-        if os.path.isfile(path) and not runs and path.stat().st_size < NAMED_COPY_BYTES:
+        readable = os.path.isfile(path) and os.access(path, os.R_OK)
+        if readable and not runs and path.stat().st_size < NAMED_COPY_BYTES:
             self.copies.add(path)
 
     def copy_tree(self, roots: Iterable[Path], unlimited: bool = False) -> None:
