@@ -75,7 +75,7 @@ KINDS = (
     Kind("irreduce.job.julia", _is_julia, ("julia", "llvm")),
     Kind("irreduce.job.python", _is_python, ("python", "gpu", "emit_ir", "llvm")),
     Kind("irreduce.job.cuda", _is_c, ("gpu",)),
-    Kind("irreduce.job.ir", _is_ir, ("llvm", "gpu", "julia", "reduce_passes")),
+    Kind("irreduce.job.ir_front", _is_ir, ("llvm", "gpu", "julia", "python", "reduce_passes")),
     Kind("irreduce.job.text", lambda source, options: True, ()),
 )
 

@@ -1,0 +1,1 @@
+"""Compiles for a GPU that is not there."""
