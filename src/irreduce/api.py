@@ -51,6 +51,20 @@ class Result:
 
         Destination(Path(path), self._reduction.input).write(self._reduction.files)
 
+    def report(self, dir: StrPath) -> None:
+        """Write a bug report into a new or empty folder, as `--report` does.
+
+        Its reproduce.sh is run first. How that went is in the report, and goes to the logger.
+        """
+        import logging
+
+        from irreduce.job import explaining, report_folder, reporting
+
+        reduction, folder = self._reduction, Path(dir)
+        report_folder.check(folder, [reduction.input])
+        for note in reporting.write(reduction, explaining.explain(reduction), folder):
+            logging.getLogger("irreduce").info("%s", note)
+
     def __repr__(self) -> str:
         return f"<Result of {self._reduction.input.label!r}: {self.message!r}>"
 

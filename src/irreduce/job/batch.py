@@ -8,14 +8,16 @@ from typing import Any
 
 from irreduce.core.candidate import Size
 from irreduce.core.errors import IrreduceError, NotReproducedError, UsageError
+from irreduce.core.explanation import Explanation
 from irreduce.core.failure import Failure, distinct
 from irreduce.core.options import Options
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.core.task import Input
-from irreduce.job import inputs, outputs, refusals
+from irreduce.job import inputs, outputs, refusals, report_folder
+from irreduce.job.explaining import explain
 from irreduce.job.job import Job
 from irreduce.report.progress import Display, printable
-from irreduce.report.summary import as_json, summary
+from irreduce.report.summary import as_json, labelled, summary
 
 
 @dataclass
@@ -52,6 +54,8 @@ class Batch:
             outputs.check(path, flag, sources)
         if len({path.resolve() for path in given.values()}) < len(given):
             raise UsageError(f"{' and '.join(given)} name the same path: give each its own")
+        if self._report:
+            report_folder.check(self._report, sources)
         try:
             if len(names) > 1:
                 self._reduce_groups(names, each_failure)
@@ -125,17 +129,31 @@ class Batch:
 
     def _finish(self, job: Job, failure: Failure, path: Path, number: int = 0) -> Reduction:
         reduction = job.reduce(failure, path)
-        self._records.append(as_json(reduction, path))
-        self._display.say(summary(reduction, path))
-        if reduction.ending is Ending.INTERRUPTED:
-            raise KeyboardInterrupt
+        explanation = explain(reduction)
+        self._records.append(as_json(reduction, explanation, path))
+        report = self._report and (self._report / str(number) if number else self._report)
+        self._present(reduction, explanation, path, report)
         if job.task.sequel and (sequel := job.task.sequel(reduction.program, reduction.failure)):
             source, options = sequel
             with Job(source, options, self._display) as second:
                 beside = path.with_name(path.stem + source.path.suffix)
                 outputs.check(beside, "-o", [job.source])
-                self._display.say(summary(second.reduce(second.failures()[0], beside), beside))
+                emitted = second.reduce(second.failures()[0], beside)
+                self._present(emitted, explain(emitted), beside, report and report / "ir")
         return reduction
+
+    def _present(
+        self, reduction: Reduction, explanation: Explanation, path: Path, report: Path | None
+    ) -> None:
+        """The result is saved by now, so a report that fails costs nothing of it."""
+        self._display.say(summary(reduction, explanation, path))
+        if reduction.ending is Ending.INTERRUPTED:
+            raise KeyboardInterrupt
+        if report:
+            from irreduce.job import reporting
+
+            notes = reporting.write(reduction, explanation, report)
+            self._display.say("\n".join(labelled("Report", [str(report), *notes])))
 
     def _print_table(self, groups: Sequence[Group], skipped: dict[str, str]) -> None:
         rows = [("Group", "Inputs", "Smallest", "Result", "Failure")] + [

@@ -1,16 +1,21 @@
 """The closing summary, and the same facts as JSON."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from irreduce.core.candidate import Size
+from irreduce.core.explanation import Explanation, Sentence, Site
+from irreduce.core.failure import Place
 from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
 from irreduce.report.progress import describe
+from irreduce.report.wording import origin_sentences, site_sentence, telling
 
 SHOWN_LINES = 40
 SHOWN_BYTES = 4000
+LABEL_WIDTH = 10
 
 
 def command(reduction: Reduction, path: Path | None) -> str | None:
@@ -27,7 +32,11 @@ def command(reduction: Reduction, path: Path | None) -> str | None:
     return fill(template, shlex.quote(str(target / candidate.entry)))
 
 
-def summary(reduction: Reduction, path: Path) -> str:
+def labelled(label: str, lines: Iterable[str]) -> list[str]:
+    return [(f"{label}:" * (i == 0)).ljust(LABEL_WIDTH) + line for i, line in enumerate(lines)]
+
+
+def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     before, after = Size.of(reduction.input.files), Size.of(reduction.files)
     lines = []
     content = b"".join(reduction.files.values())
@@ -35,8 +44,13 @@ def summary(reduction: Reduction, path: Path) -> str:
         for name, data in reduction.files.items():
             lines += [f"==> {name} <=="] if len(reduction.files) > 1 else []
             lines += ["", data.decode(errors="replace").rstrip(), ""]
+    sites = map(site_sentence, telling(explanation.sites))
+    origin = [*explanation.why_in_input, *origin_sentences(explanation.origin)]
     lines += [
         f"Failure:  {reduction.failure.message}",
+        *labelled("Why", map(Sentence.render, explanation.why)),
+        *labelled("Source", map(Sentence.render, sites)),
+        *labelled("Origin", map(Sentence.render, origin)),
         f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} calls "
         f"and {reduction.seconds:.1f} s; {reduction.ending.value}",
     ]
@@ -48,8 +62,8 @@ def summary(reduction: Reduction, path: Path) -> str:
     return "\n".join(lines)
 
 
-def as_json(reduction: Reduction, path: Path | None) -> dict[str, Any]:
-    origin = reduction.program.origin()
+def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -> dict[str, Any]:
+    origin = explanation.origin
     return {
         "oracle_calls": reduction.calls,
         "seconds": round(reduction.seconds, 3),
@@ -61,7 +75,13 @@ def as_json(reduction: Reduction, path: Path | None) -> dict[str, Any]:
         "origin": {
             "functions": list(origin.functions),
             "lines": {name: list(lines) for name, lines in origin.lines.items()},
+            "sources": list(map(_site_as_json, explanation.sites)),
         },
         "minimal": reduction.is_minimal,
         "failure_rate": reduction.rate,
     }
+
+
+def _site_as_json(site: Site) -> dict[str, Any]:
+    frames = list(map(Place._asdict, site.frames))
+    return {"role": site.role.name.lower(), **site.place._asdict(), "frames": frames}

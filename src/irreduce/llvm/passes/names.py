@@ -1,13 +1,17 @@
 """The last touch: short names."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.llvm.edits import Rename, RenameLocals
 from irreduce.llvm.entity import Kind
+from irreduce.llvm.lexer import STRING
 from irreduce.llvm.module import Module
 from irreduce.llvm.naming import is_neutral, is_readable, short_names
+from irreduce.llvm.passes.rewrites import Rewrites
+from irreduce.llvm.syntax import Span
 
 LETTERS = {
     Kind.DEFINITION: ("@", "fgh"),
@@ -15,6 +19,9 @@ LETTERS = {
     Kind.VARIABLE: ("@", "GHK"),
     Kind.TYPE: ("%", "TUV"),
 }
+# Quoted names match too, so that they are skipped. An array of characters comes with its type.
+TEXT = re.compile(rf"[@%$]{STRING}|(\[\d+ x i8\] c{STRING})|({STRING})")
+NEUTRAL_ARRAY = '[1 x i8] c"s"'
 
 
 def names(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -30,11 +37,30 @@ def names(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def anonymize(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Replace every name that the failure does not need."""
+    """Replace every name and string that the failure does not need."""
     yield from _renames(module, is_neutral)
     for key, body in module.bodies():
         if not all(map(is_neutral, body.names)):
             yield RenameLocals((key, "anonymous"), key, everything=True)
+    comdats = short_names("$", "c", module.entities)
+    for entity in module.of_kind(Kind.COMDAT):
+        if not is_neutral("@" + entity.key[1:]) and "@" + entity.key[1:] not in module.entities:
+            yield Rename((entity.key, "anonymous"), ((entity.key, next(comdats)),))
+    yield from _neutral_strings(module)
+
+
+def _neutral_strings(module: Module) -> Iterator[Edit]:
+    """Equal strings stay equal and others distinct, in case that is what matters."""
+    numbers: dict[str, int] = {}
+    for entity in module.entities.values():
+        instructions = entity.body.instructions() if entity.body else ()
+        for instruction in () if entity.key.startswith("target ") else (None, *instructions):
+            rewrites = Rewrites(entity, instruction)
+            for found in filter(lambda found: found.lastindex, TEXT.finditer(rewrites.text)):
+                number = numbers.setdefault(found[0], len(numbers))
+                new = NEUTRAL_ARRAY if found[1] else f'"s{number or ""}"'
+                if len(new) < len(found[0]) and not re.fullmatch(r'"s\d+"', found[0]):
+                    yield from rewrites.of(Span(*found.span()), new)
 
 
 def _renames(module: Module, may_stay: Callable[[str], bool]) -> Iterator[Edit]:
@@ -45,4 +71,7 @@ def _renames(module: Module, may_stay: Callable[[str], bool]) -> Iterator[Edit]:
         for entity in module.of_kind(kind):
             key = entity.key
             if not may_stay(key) and not key.startswith("@llvm.") and key[0] == letters[0]:
-                yield Rename((key, may_stay.__name__), ((key, next(sources[letters])),))
+                new = next(sources[letters])
+                # A bare `comdat` means the one of the same name, so that one must follow.
+                comdat = [("$" + key[1:], "$" + new[1:])] if key[0] == "@" else []
+                yield Rename((key, may_stay.__name__), ((key, new), *comdat))

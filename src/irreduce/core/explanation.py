@@ -1,0 +1,93 @@
+"""Where a failure came from and why it happens, as plain data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from irreduce.core.failure import Place
+from irreduce.core.program import Origin
+
+
+class Role(StrEnum):
+    """The part that an instruction, a block or an edge plays in the failure."""
+
+    DEFINITION = "definition"
+    USE = "use"
+    PHI = "phi"
+    PATH = "path that avoids the definition"
+    UNLISTED = "edge that the phi does not match"
+    MISSING = "entry without an edge"
+    REPORTED = "reported"
+    KEPT = "kept"
+
+
+class Sentence(NamedTuple):
+    """Our words, apart from the user's, which each format must escape in its own way."""
+
+    template: str
+    """Has a `{}` for each quote."""
+    quotes: tuple[str, ...] = ()
+
+    def render(self, quoted: Callable[[str], str] = str) -> str:
+        return self.template.format(*map(quoted, self.quotes))
+
+
+class Site(NamedTuple):
+    """Where in the user's source something that survives was written."""
+
+    role: Role
+    frames: tuple[Place, ...]
+    """The inlining chain, innermost first. Never empty."""
+    own: int = 0
+    """The index of the innermost frame that is not in a library."""
+
+    @property
+    def place(self) -> Place:
+        return self.frames[self.own]
+
+
+class Statement(NamedTuple):
+    text: str
+    role: Role | None = None
+
+
+class Node(NamedTuple):
+    label: str
+    statements: tuple[Statement, ...]
+
+    @property
+    def roles(self) -> list[Role]:
+        return [statement.role for statement in self.statements if statement.role]
+
+
+class Edge(NamedTuple):
+    """Between two nodes, by their indices."""
+
+    source: int
+    target: int
+    label: str = ""
+    role: Role | None = None
+
+
+class Graph(NamedTuple):
+    """The blocks of one function of the result. The first is the entry."""
+
+    function: str
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    why: tuple[Sentence, ...] = ()
+    """In the result's own terms."""
+    graph: Graph | None = None
+    why_in_input: tuple[Sentence, ...] = ()
+    sites: tuple[Site, ...] = ()
+    """Those that the failure names come first."""
+    origin: Origin = field(default_factory=Origin)
+
+    def anonymous(self) -> "Explanation":
+        """Without anything that was read from the input."""
+        return replace(self, why_in_input=(), sites=(), origin=Origin())

@@ -1,0 +1,119 @@
+"""Chooses what can be said of a result, by its language and its kind of failure."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from irreduce.core.explanation import Explanation, Role, Sentence, Site
+from irreduce.core.failure import Place
+from irreduce.core.program import Program
+from irreduce.core.reduction import Reduction
+
+if TYPE_CHECKING:
+    from irreduce.llvm.module import Module
+
+LIBRARY_PATH = re.compile(
+    r"^/usr/(?:local/)?(?:include|lib|lib64|cuda[^/]*)/|/include/c\+\+/|/lib/clang/|^/rustc/"
+    r"|/(?:site|dist)-packages/|/\.cargo/registry/|\.sdk/usr/"
+)
+MOST_SITES, MOST_REASONS = 6, 3
+
+
+def explain(reduction: Reduction) -> Explanation:
+    program, origin = reduction.program, reduction.program.origin()
+    if module := module_of(program):
+        from irreduce.llvm.explain import explain as explain_module
+
+        # With no lines in its origin, the module is no longer the input's text.
+        original = module_of(reduction.task.program) if origin.lines else None
+        found = explain_module(module, reduction.failure, original)
+        found = replace(found, sites=_distinct(map(_located, found.sites)))
+    else:
+        found = Explanation(sites=tuple(_reported(reduction)))
+    if reduction.goal.failure.kind == "invalid-ir":
+        found = replace(found, why=_cause(reduction), why_in_input=tuple(_reasons(reduction)))
+    return replace(found, origin=origin)
+
+
+def module_of(program: Program) -> "Module | None":
+    """The LLVM module that a program is, or wraps."""
+    from irreduce.llvm.module import Module
+
+    inner = getattr(program, "module", program)
+    return inner if isinstance(inner, Module) else None
+
+
+def _located(site: Site) -> Site:
+    frames = tuple(place._replace(file=posixpath.normpath(place.file)) for place in site.frames)
+    owns = [i for i, place in enumerate(frames) if _is_users(place)]
+    # Line 0 is what a compiler gives code that it merged from several lines.
+    own = next((i for i in owns if frames[i].line), owns[0] if owns else len(frames) - 1)
+    return Site(site.role, frames, own)
+
+
+def _is_users(place: Place) -> bool:
+    if ".jl" not in place.file:
+        return not LIBRARY_PATH.search(place.file)
+    from irreduce.failures.julia_frames import frame
+
+    return frame(place.function, place.file, place.line).is_users
+
+
+def _distinct(sites: Iterable[Site]) -> tuple[Site, ...]:
+    """Each line once, unless the failure gives it two parts."""
+    kept: dict[tuple[Role, Place], Site] = {}
+    for site in sites:
+        is_new = all(place != site.place for _, place in kept)
+        if site.role is not Role.KEPT or (is_new and site.place.line):
+            kept.setdefault((site.role, site.place), site)
+    return tuple(kept.values())
+
+
+def _reported(reduction: Reduction) -> Iterator[Site]:
+    """Where the input's own message points. A notebook's script has other lines than its file."""
+    given, run = reduction.input.files, reduction.task.program.candidate.files
+    places = reduction.goal.failure.hints.places
+    if frames := tuple(p for p in places if p.file in given and given[p.file] == run.get(p.file)):
+        yield Site(Role.REPORTED, frames)
+
+
+def _cause(reduction: Reduction) -> tuple[Sentence, ...]:
+    from irreduce.failures import invalid_ir
+
+    errors = invalid_ir.read(reduction.failure.text)
+    causes = [reason.cause for error in errors for reason in error.reasons]
+    return tuple(Sentence(f"The usual cause is {_advice(c.value)}.") for c in causes[:1])
+
+
+def _reasons(reduction: Reduction) -> Iterator[Sentence]:
+    """All of the input's reasons by source line: the user has to mend each of them."""
+    from irreduce.failures import invalid_ir
+
+    texts = (
+        failure.text
+        for failure in getattr(reduction, "original_failures", [reduction.goal.failure])
+    )
+    reasons = [r for text in texts for error in invalid_ir.read(text) for r in error.reasons]
+    groups = invalid_ir.by_site(dict.fromkeys(reasons))
+    for site, group in list(groups.items())[:MOST_SITES]:
+        names = list(dict.fromkeys(reason.callee or reason.kind for reason in group))
+        listed = ", ".join(["{}"] * len(names[:MOST_REASONS]) + ["…"] * (len(names) > MOST_REASONS))
+        yield Sentence(
+            f"{'At {}' if site else 'Outside your code'}, {len(group)} "
+            f"reason{'s' * (len(group) > 1)} ({listed}): "
+            f"usually {_braced(invalid_ir.likeliest_cause(group).description)}",
+            (*([site.where] if site else []), *names[:MOST_REASONS]),
+        )
+    if more := len(list(groups)[MOST_SITES:]):
+        yield Sentence(f"{more} more line{'s have' if more > 1 else ' has'} reasons: see --list")
+
+
+def _advice(words: tuple[str, str]) -> str:
+    return _braced("; ".join(words))
+
+
+def _braced(text: str) -> str:
+    """As a template, since advice may mention a type such as Union{}."""
+    return text.replace("{", "{{").replace("}", "}}")

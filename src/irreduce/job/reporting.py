@@ -1,0 +1,224 @@
+"""`--report`: gathers the facts, checks the scripts with the real tools, writes the folder."""
+
+import os
+import platform
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from importlib import metadata
+from pathlib import Path
+
+from irreduce.core.candidate import Files, Size
+from irreduce.core.errors import UsageError
+from irreduce.core.explanation import Explanation
+from irreduce.core.oracle import Containment, Outcome
+from irreduce.core.reduction import Reduction
+from irreduce.job import reproducing
+from irreduce.job.explaining import module_of
+from irreduce.job.reproducing import SCRIPT, Bundle, Reproduction
+from irreduce.oracles.command import version_of
+from irreduce.oracles.host import Host
+from irreduce.report import dossier, explorer, regression
+from irreduce.report.dossier import Dossier
+from irreduce.report.issue import issue
+from irreduce.report.page import page
+from irreduce.report.privacy import Privacy
+from irreduce.report.progress import printable
+from irreduce.report.wording import clipped
+
+TEST = "test.ll"
+ADDRESS = re.compile(r"0x[0-9a-f]{8,}")
+LONGEST_TITLE, LONGEST_OUTPUT, FILECHECK_SECONDS = 160, 100_000, 60
+
+
+def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[str]:
+    """Returns what was checked and what was not, as sentences for the user."""
+    options, privacy = reduction.options, Privacy.of_this_user()
+    recipe = reduction.task.oracle.recipe(reduction.program.candidate)
+    try:
+        with closing(Host(Containment(options.memory_limit, options.sandbox))) as host:
+            shown = reproducing.reproduce(reduction, recipe, privacy, host)
+            test, verdict = _regression_test(reduction, shown, privacy, host)
+        facts = _dossier(reduction, explanation, shown, recipe.needs, privacy)
+        texts = {"issue.md": issue(facts), "report.html": page(facts)}
+        pages = {name: text.encode(errors="replace") for name, text in texts.items()}
+        _publish({**shown.bundle.files, **test, **pages}, folder)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write the report in {folder} ({error.strerror}): "
+            "make room, or choose another folder"
+        ) from None
+    settings = [f"{name}={value}" for name, value in shown.bundle.settings.items() if value]
+    given = f", given {' '.join(settings)}" if settings else ""
+    checked = shown.doubt or f"{SCRIPT} shows the failure{given}."
+    return list(filter(None, [checked, verdict, *facts.caveats]))
+
+
+def _regression_test(
+    reduction: Reduction, shown: Reproduction, privacy: Privacy, host: Host
+) -> tuple[Files, str]:
+    bundle, ran = shown.bundle, shown.ran
+    if not module_of(reduction.program):
+        return {}, ""
+    if shown.doubt and not ran and bundle.script and reduction.failure.kind == "verifier":
+        ran = Outcome(reduction.failure.text, 1, 0)  # What the missing `opt` would do.
+    elif shown.doubt or not bundle.entry.endswith(".ll"):
+        ran = None
+    if not ran or ran.status is None or not bundle.script:
+        return {}, f"There is no {TEST}: it needs a command that ends, and shows the failure."
+    module = os.fsdecode(bundle.result[bundle.entry])
+    text = regression.lit_test(
+        module, bundle.script, reduction.failure, ran, not bundle.attachments
+    )
+    header = text.removesuffix(module)
+    test = {TEST: privacy.masked(os.fsencode(header)) + bundle.result[bundle.entry]}
+    filecheck = _filecheck(bundle)
+    if shown.doubt or not filecheck:
+        return test, f"{TEST} was not run{'' if shown.doubt else ': FileCheck is not installed'}."
+    reproducing.lay_out(test, host.scratch)
+    again = reproducing.run(reduction, bundle, host, host.scratch / TEST)
+    passes, checker = again.status == ran.status, ""
+    if passes and "FileCheck" in header:
+        (host.scratch / "output").write_text(again.output)
+        prefix = regression.check_prefix(module, reduction.failure)
+        argv = [filecheck, TEST, f"--check-prefix={prefix}", "--input-file=output"]
+        passes, checker = host.run(argv, FILECHECK_SECONDS).status == 0, " FileCheck"
+    return test, f"{TEST} passes{checker}." if passes else f"{TEST} does not pass: adjust it."
+
+
+def _filecheck(bundle: Bundle) -> str | None:
+    """The one beside the command's own tool, or else any."""
+    from irreduce.oracles.llvm import installs
+
+    variables = bundle.script.variables if bundle.script else ()
+    tools = filter(None, (shutil.which(variable.value) for variable in variables))
+    beside = (str(Path(os.path.realpath(tool)).with_name("FileCheck")) for tool in tools)
+    others = (llvm.tool("FileCheck") for llvm in installs.installed())
+    return next(filter(shutil.which, (*beside, "FileCheck", *others)), None)
+
+
+def _dossier(
+    reduction: Reduction,
+    explanation: Explanation,
+    shown: Reproduction,
+    needs: str,
+    privacy: Privacy,
+) -> Dossier:
+    def clean(text: str) -> str:
+        return printable(privacy.scrubbed(text))
+
+    bundle, script, source = shown.bundle, shown.bundle.script, reduction.input
+    module, is_anonymous = module_of(reduction.program), reduction.options.anonymize
+    explanation = explanation.anonymous() if is_anonymous else explanation
+    listings = {
+        name: dossier.readable(data) for name, data in _listings(reduction, bundle, privacy)
+    }
+    versions = {clean(name): clean(version) for name, version in _versions(reduction, bundle)}
+    link = None
+    if module and script and not bundle.attachments:
+        majors = re.findall(r"LLVM version (\d+)", " ".join(versions.values()))
+        link = explorer.link(
+            next(iter(listings.values())), script, int(majors[0]) if majors else None
+        )
+    original = reduction.task.program.candidate.files
+    # IR that was decoded or disassembled is numbered as its text, and a notebook as its file.
+    texts = {**source.files, **original} if module else {**original, **source.files}
+    message, output = reduction.failure.message, _output(reduction, shown)
+    if is_anonymous and not source.is_folder:
+        own = re.compile(rf"[^\s\"']*(?<![\w-]){re.escape(reduction.program.candidate.entry)}\b")
+        message, output = (own.sub(lambda _: bundle.entry, text) for text in (message, output))
+    return Dossier(
+        title=clipped(clean(ADDRESS.sub("0x…", message)), LONGEST_TITLE),
+        listings=listings,
+        attachments=tuple(name for name in bundle.attachments if name not in bundle.result),
+        command=clean(script.shown(bundle.entry, privacy)) if script else None,
+        needs=clean(needs),
+        output=clean(output),
+        doubt=shown.doubt,
+        explanation=dossier.scrubbed(explanation, privacy),
+        excerpts=tuple(dossier.excerpts(explanation.origin, texts, privacy)),
+        versions=versions,
+        link=link,
+        before=Size.of(source.files),
+        after=Size.of(bundle.result),
+        calls=reduction.calls,
+        seconds=reduction.seconds,
+        steps=reduction.steps,
+        caveats=tuple(_caveats(reduction, bundle)),
+    )
+
+
+def _listings(
+    reduction: Reduction, bundle: Bundle, privacy: Privacy
+) -> Iterator[tuple[str, bytes]]:
+    """The entry first. Bitcode and notebooks are shown as the text that was reduced."""
+    is_opaque = bundle.entry.endswith((".bc", ".ipynb"))
+    files, entry = bundle.result, bundle.entry
+    if is_opaque:
+        candidate = reduction.program.candidate
+        suffix = ".ll" if entry.endswith(".bc") else Path(candidate.entry).suffix
+        suffix = ".py" if suffix == ".ipynb" else suffix
+        yield (
+            f"{entry}, as {Path(entry).stem}{suffix}",
+            privacy.masked(candidate.files[candidate.entry]),
+        )
+    for name in sorted(files, key=lambda name: name != entry):
+        if b"\0" not in files[name] and not (is_opaque and name == entry):
+            yield name, files[name]
+
+
+def _output(reduction: Reduction, shown: Reproduction) -> str:
+    failure, ran = reduction.failure, shown.ran
+    if shown.doubt or not ran:
+        return failure.text.strip("\n") or failure.message
+    output = ran.output.strip("\n")
+    if len(output) > LONGEST_OUTPUT:
+        output = f"{output[: LONGEST_OUTPUT // 2]}\n[…]\n{output[-LONGEST_OUTPUT // 2 :]}"
+    ending = f"exit status {ran.status}"
+    if ran.status is None:
+        ending = f"still running after {reduction.options.timeout:g} s"
+    elif failure.kind == "test":
+        ending += ", which means that the failure is there"
+    return f"{output}\n[{ending}]".lstrip("\n")
+
+
+def _versions(reduction: Reduction, bundle: Bundle) -> Iterator[tuple[str, str]]:
+    known = dict(reduction.task.oracle.versions())
+    for variable in bundle.script.variables if bundle.script else ():
+        name = os.path.basename(variable.value)
+        if variable.sha256:
+            yield name, f"sha256 {variable.sha256}"
+        elif not variable.is_plugin and not {name, variable.name.title()} & known.keys():
+            yield from ((name, found) for found in [version_of(variable.value)] if found)
+    yield from known.items()
+    if reduction.options.gpu and "GPU target" not in known:
+        yield "GPU target", reduction.options.gpu
+    yield "System", f"{platform.system()} {platform.release()} {platform.machine()}"
+    yield "irreduce", metadata.version("irreduce")
+
+
+def _caveats(reduction: Reduction, bundle: Bundle) -> Iterator[str]:
+    if bundle.caveat:
+        yield bundle.caveat
+    if reduction.rate is not None:
+        yield f"The failure is flaky: it showed in {reduction.rate:.0%} of runs."
+    if not reduction.is_minimal:
+        unfinished = ", and may still hold its own names" * reduction.options.anonymize
+        yield f"The reduction stopped early, so the reproducer is not minimal{unfinished}."
+
+
+def _publish(files: Files, folder: Path) -> None:
+    """Nothing appears until all is written, and nothing that is there is replaced."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".irreduce-", dir=folder) as draft:
+        reproducing.lay_out(files, Path(draft))
+        entries = sorted(Path(draft).iterdir())
+        for entry in entries:
+            if os.path.lexists(folder / entry.name):
+                raise UsageError(
+                    f"{folder / entry.name} exists: choose a new folder for the report"
+                )
+        for entry in entries:
+            entry.rename(folder / entry.name)

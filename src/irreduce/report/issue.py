@@ -1,0 +1,130 @@
+"""issue.md, to paste into GitHub or Discourse."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from irreduce.core.explanation import Graph, Role, Sentence
+from irreduce.report.dossier import Dossier
+from irreduce.report.progress import describe
+from irreduce.report.script import FOLDER
+from irreduce.report.wording import clipped, origin_sentences, site_sentence, telling
+
+GITHUB_LIMIT = 65_536
+LISTING_ROOM, OUTPUT_ROOM = 36_000, 8_000
+LANGUAGES = {
+    ".ll": "llvm",
+    ".py": "python",
+    ".jl": "julia",
+    ".cu": "cuda",
+    ".c": "c",
+    ".cpp": "cpp",
+}
+STROKES = {Role.DEFINITION: "#1a7f37", Role.USE: "#cf222e", Role.PHI: "#cf222e"}
+EDGE_STROKE = "#bf8700"
+
+
+def issue(dossier: Dossier) -> str:
+    """What does not fit is cut, and said to be."""
+    share = 1.0
+    while True:
+        text = "\n\n".join(_paragraphs(dossier, share)) + "\n"
+        if len(text.encode("utf-16-le")) // 2 < GITHUB_LIMIT:
+            return text
+        if share < 0.01:
+            return text[: GITHUB_LIMIT // 2 - 1]
+        share /= 2
+
+
+def code(text: str) -> str:
+    """An inline span that nothing in the text can end."""
+    text = " ".join(text.splitlines()) or " "
+    ticks = "`" * (_longest_ticks(text) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"{ticks}{text}{ticks}"
+
+
+def fenced(text: str, language: str = "text") -> str:
+    ticks = "`" * max(3, _longest_ticks(text) + 1)
+    return f"{ticks}{language}\n{text.rstrip()}\n{ticks}"
+
+
+def mermaid(graph: Graph) -> str:
+    lines = ["flowchart TD"]
+    for index, node in enumerate(graph.nodes):
+        marked = (f"{s.role}: {clipped(s.text, 60)}" for s in node.statements if s.role)
+        label = "<br>".join(map(_entities, [clipped(node.label, 60), *marked]))
+        lines.append(f'  n{index}["{label}"]')
+        lines += [f"  style n{index} stroke:{STROKES[r]},stroke-width:3px" for r in node.roles[-1:]]
+    for edge in graph.edges:
+        arrow = "-.->" if edge.role is Role.MISSING else "==>" if edge.role else "-->"
+        words = edge.role if edge.role in (Role.MISSING, Role.UNLISTED) else edge.label
+        label = f'|"{_entities(words)}"|' if words else ""
+        lines.append(f"  n{edge.source} {arrow}{label} n{edge.target}")
+    if marked_edges := ",".join(str(i) for i, edge in enumerate(graph.edges) if edge.role):
+        lines.append(f"  linkStyle {marked_edges} stroke:{EDGE_STROKE}")
+    return "\n".join(lines)
+
+
+def _paragraphs(dossier: Dossier, share: float) -> Iterator[str]:
+    explanation = dossier.explanation
+    yield f"# {code(dossier.title)}"
+    yield "## Reproducer"
+    yield from _listings(dossier, int(LISTING_ROOM * share))
+    if dossier.command:
+        yield fenced(_shortened(dossier.command, int(OUTPUT_ROOM * share)), "sh")
+    if dossier.attachments:
+        names = ", ".join(map(code, dossier.attachments[:10]))
+        yield f"The command also needs {names}, from the report's {code(FOLDER)} folder."
+    yield from map(_prose, filter(None, [dossier.needs, dossier.doubt, *dossier.caveats]))
+    if dossier.link:
+        yield f"[Open in {dossier.link.title}]({dossier.link.url})"
+    yield "## What happens"
+    yield fenced(_shortened(dossier.output, int(OUTPUT_ROOM * share)))
+    yield from (sentence.render(code) for sentence in explanation.why)
+    if explanation.graph:
+        yield fenced(mermaid(explanation.graph), "mermaid")
+    yield "## What I expected"
+    yield "_Describe the expected behaviour here._"
+    sites = map(site_sentence, telling(explanation.sites))
+    if origin := [*sites, *explanation.why_in_input, *origin_sentences(explanation.origin)]:
+        yield "## Where it came from"
+        yield _bullets(origin)
+    yield "## Versions"
+    versions = "\n".join(f"{name}: {version}" for name, version in dossier.versions.items())
+    yield fenced(_shortened(versions, int(OUTPUT_ROOM * share)))
+    yield f"Reduced by irreduce from {describe(dossier.before)} to {describe(dossier.after)}."
+
+
+def _listings(dossier: Dossier, room: int) -> Iterator[str]:
+    for index, (name, text) in enumerate(dossier.listings.items()):
+        if room <= 0:
+            yield f"{len(dossier.listings) - index} more did not fit: attach {code(FOLDER)}."
+            return
+        yield f"{code(name)}:" if len(text) <= room else f"The start of {code(name)} (attach it):"
+        yield fenced(text[:room], LANGUAGES.get(PurePosixPath(name).suffix, "text"))
+        room -= len(text) + len(name) + 20
+
+
+def _bullets(sentences: Iterable[Sentence]) -> str:
+    return "\n".join(f"- {sentence.render(code)}" for sentence in sentences)
+
+
+def _prose(text: str) -> str:
+    """For our own sentences, which may have code spans, and a path or a name in them."""
+    return re.sub(r"(`[^`\n]+`)|[\\`*_<>\[\]&#@|~$!]", lambda m: m[1] or "\\" + m[0], text)
+
+
+def _shortened(text: str, room: int) -> str:
+    """Verifiers say what matters first, and crashes last."""
+    if len(text) <= room:
+        return text
+    return f"{text[: room // 2]}\n[{len(text) - room:,} characters left out]\n{text[-room // 2 :]}"
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def _entities(text: str) -> str:
+    """Mermaid's own escapes, for all but letters, digits and harmless marks."""
+    return re.sub(r"[^A-Za-z0-9 ,.=]", lambda found: f"#{ord(found[0])};", text)

@@ -1,0 +1,70 @@
+"""The sentences about a result's origin, which the summary and the reports share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from irreduce.core.explanation import Role, Sentence, Site
+from irreduce.core.failure import Place
+from irreduce.core.program import Origin
+
+MOST_RANGES, MOST_FUNCTIONS, MOST_FILES, MOST_SITES = 12, 4, 6, 4
+LONGEST_NAME = 80
+LEADS = {
+    Role.DEFINITION: "The definition comes from",
+    Role.USE: "The use comes from",
+    Role.PHI: "The phi comes from",
+    Role.REPORTED: "The message points at",
+    Role.KEPT: "Code survives from",
+}
+
+
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def runs(numbers: Iterable[int]) -> list[range]:
+    """Ascending numbers, with the consecutive ones together."""
+    found: list[range] = []
+    for number in numbers:
+        start = found.pop().start if found and found[-1].stop == number else number
+        found.append(range(start, number + 1))
+    return found
+
+
+def origin_sentences(origin: Origin) -> Iterator[Sentence]:
+    if names := origin.functions:
+        shown = tuple(clipped(name, LONGEST_NAME) for name in names[:MOST_FUNCTIONS])
+        listed = _listed(["{}"] * len(names), MOST_FUNCTIONS)
+        yield Sentence(f"Function{'s' * (len(names) > 1)} {listed}", shown)
+    files = [(name, lines) for name, lines in origin.lines.items() if lines]
+    for name, lines in files[:MOST_FILES]:
+        spans = [f"{r[0]}-{r[-1]}" if len(r) > 1 else str(r[0]) for r in runs(lines)]
+        listed = _listed(spans, MOST_RANGES)
+        yield Sentence(f"Line{'s' * (len(lines) > 1)} {listed} of {{}}", (name,))
+    if more := len(files[MOST_FILES:]):
+        yield Sentence(f"Lines of {more} more file{'s' * (more > 1)}")
+
+
+def telling(sites: Sequence[Site]) -> Sequence[Site]:
+    """The sites that the failure names, or else the first of the others."""
+    return ([site for site in sites if site.role is not Role.KEPT] or sites)[:MOST_SITES]
+
+
+def site_sentence(site: Site) -> Sentence:
+    template, quotes = LEADS[site.role] + " {}", [where(site.place)]
+    if site.place.function:
+        template += " in {}"
+        quotes.append(clipped(site.place.function, LONGEST_NAME))
+    if site.own:
+        inner = site.frames[site.own - 1]
+        template += ", through the inlined {}"
+        quotes.append(clipped(inner.function, LONGEST_NAME) or where(inner))
+    return Sentence(template, tuple(quotes))
+
+
+def where(place: Place) -> str:
+    return f"{place.file}:{place.line}" if place.line else place.file
+
+
+def _listed(items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
