@@ -30,6 +30,7 @@ class Edit:
 class Stage(IntEnum):
     """A stage begins when the earlier ones have nothing new to try."""
 
+    FIRST = -1
     COARSE = 0
     FINE = 1
     POLISH = 2

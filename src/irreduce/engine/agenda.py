@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from irreduce.core.program import Edit, Pass
+from irreduce.core.program import Edit, Pass, Stage
 
 
 @dataclass(eq=False)
@@ -124,7 +124,7 @@ class Agenda:
 
     def _plan(self) -> bool:
         """Queue more work, if there is any that cannot wait for the chunks under test."""
-        if any(len(chunk.edits) > 1 and chunk.source.stage == 0 for chunk in self._out):
+        if any(len(chunk.edits) > 1 and chunk.source.stage <= Stage.COARSE for chunk in self._out):
             # Much may be about to go, and listing a later pass's edits can mean parsing it all.
             return False
         busy = {edit for chunk in self._out for edit in chunk.edits}

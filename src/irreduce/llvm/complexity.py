@@ -33,7 +33,7 @@ def _bodies(module: "Module") -> Iterator[Body]:
 
 def _weight(function: Function) -> int:
     if not function.is_parsed or not function.body:  # More than it could be once parsed.
-        return function.length
+        return function.span[1] - function.span[0]
     blocks = function.body.blocks
     return sum(1 + len(b.instructions) + EXTRA_WEIGHTS.get(_last_opcode(b), 0) for b in blocks)
 

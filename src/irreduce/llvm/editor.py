@@ -27,6 +27,7 @@ from irreduce.llvm.instruction import Instruction, split_function_type
 from irreduce.llvm.lexer import BLOCK_ADDRESS, fresh_names, nulled, substituted
 from irreduce.llvm.liveness import live_entities
 from irreduce.llvm.signatures import Resigned, retyped
+from irreduce.llvm.splitting import Entities
 from irreduce.llvm.stripping import BARE_OF, stripped
 from irreduce.llvm.syntax import HOLE, spliced
 
@@ -38,15 +39,18 @@ class Editor:
         self, entities: Mapping[str, Entity], roots: Iterable[str], prefers_parameters: bool
     ) -> None:
         self._before = entities
-        self.entities = dict(entities)
+        self.entities: dict[str, Entity] = {}
         self.roots = set(roots)
         self.renames: dict[str, str] = {}
         self._prefers_parameters = prefers_parameters
 
     def apply(self, edits: Sequence[Edit]) -> None:
+        before = self._before
+        self.entities = dict(before.whole if isinstance(before, Entities) else before)
         dropped = {edit.key for edit in of_type(edits, Drop)}
         declared = {edit.key for edit in of_type(edits, Declare)} - dropped
         self._remove(dropped, declared)
+        self._declare_aliases()
         local: dict[str, list[Local]] = {}
         for edit in of_type(edits, Local):
             if edit.key in self.entities and edit.key not in declared:
@@ -76,9 +80,10 @@ class Editor:
 
         self.roots -= BARE_OF if edit.layer == "attachments" else set()
         self.roots.update(edit.roots)
-        self.entities = live_entities(self.entities, self.roots, prepared)
+        self.entities = live_entities(self._before, self.roots, prepared)
         if edit.callees == "kept":
             self.roots.update(k for k, e in self.entities.items() if e.kind is Kind.DEFINITION)
+        self._declare_aliases()
         self._mend_block_addresses()
         self.roots &= self.entities.keys()
 
@@ -98,6 +103,21 @@ class Editor:
             else:
                 self.entities[key] = _declared(entity)
         self.roots -= dropped | declared
+
+    def _declare_aliases(self) -> None:
+        """An alias or an ifunc needs a definition, so it follows one that becomes a declaration."""
+        variables = (e for e in self.entities.values() if e.kind is Kind.VARIABLE)
+        waiting = [e for e in variables if e.contains(" alias ") or e.contains(" ifunc ")]
+        while stranded := [
+            alias for alias in waiting if any(map(self._is_undefined, alias.references))
+        ]:
+            self.entities.update((alias.key, _declared(alias)) for alias in stranded)
+            waiting = [alias for alias in waiting if alias not in stranded]
+
+    def _is_undefined(self, key: str) -> bool:
+        """Whether these edits took its definition away."""
+        entity = self.entities.get(key)
+        return bool(entity and entity.is_declaration and not self._before[key].is_declaration)
 
     def _used_by_code(self) -> set[str]:
         code = (entity for key, entity in self.entities.items() if key[0] == "@")
@@ -204,6 +224,8 @@ class Editor:
         renames = (pair for edit in of_type(edits, Rename) for pair in edit.names)
         self.renames = {old: new for old, new in renames if old in self.entities}
         texts = {edit.key: edit.text for edit in of_type(edits, Substitute)}
+        groups = (e for e in self.entities.values() if e.kind is Kind.ATTRIBUTES)
+        texts |= {group.key: "" for group in groups if group.text.endswith("{ }")}
         for key in sorted(texts):  # One type's members may be going too.
             texts = {k: substituted(text, {key: texts[key]}) for k, text in texts.items()}
         changes: list[Callable[[str], str]] = []

@@ -1,9 +1,8 @@
-"""A module's top-level pieces. Splitting is one regular expression; the rest waits to be asked."""
+"""A module's top-level pieces. Each is looked into only when someone asks."""
 
 import copy
-import gc
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from enum import Enum
 from functools import cached_property
@@ -12,9 +11,6 @@ from irreduce.llvm import body as bodies
 from irreduce.llvm.body import Body
 from irreduce.llvm.header import Header, Variable
 from irreduce.llvm.lexer import (
-    NAME,
-    STRING,
-    canonical,
     cleaned,
     on_one_line,
     outside_strings,
@@ -36,20 +32,8 @@ class Kind(Enum):
     COMMENT = "comments, and directives that any edit would invalidate"
 
 
-# None of these can start a line inside a function, so no brackets need to be counted.
-_START = rf"""[ \t]*(?:
-    (!\d+|[@$]{NAME}|![-\w.$\\]+)\s*= | (%{NAME})\s*=\s*type\b | attributes\s+(\#\d+)
-    | (define|declare)\b(?![-.$:]) | (target\s+(?:triple|datalayout)|source_filename)\b(?!:)
-    | module\s+asm | \^\d+\s*= | deplibs\s*= | (?<![ \t])(uselistorder(?:_bb)?)\s )"""
-_NEXT = re.sub(r"\((?!\?)", "(?:", _START)
-_REST = rf"""(?:[^"\n;]+|{STRING}|;[^\n]*|\n(?!{_NEXT})|")*\n?"""
-_BEGINNING = re.compile(rf"(?:{_START})?", re.VERBOSE | re.ASCII)
-_NEXT_BEGINNING = re.compile(rf"\n{_START}", re.VERBOSE | re.ASCII)
-_WHOLE = re.compile(rf"(?:{_NEXT})?{_REST}", re.VERBOSE | re.ASCII)
-_FUNCTION_NAME = re.compile(rf"""(?:[^@";]+|{STRING}|;[^\n]*)*(@{NAME})?""", re.ASCII)
 _USE_LIST_ORDER = outside_strings(r"^[ \t]*uselistorder\b[^\n]*")
 _BARE_COMDAT = re.compile(r"\bcomdat\b(?! ?\()")
-_SIGILS = {"@": Kind.VARIABLE, "$": Kind.COMDAT, "%": Kind.TYPE, "#": Kind.ATTRIBUTES}
 
 
 class Entity:
@@ -74,8 +58,13 @@ class Entity:
         return self._source[self._start : self._end]
 
     @property
-    def length(self) -> int:
-        return (self._end or len(self._source)) - self._start
+    def is_declaration(self) -> bool:
+        is_external = self.kind is Kind.VARIABLE and self.contains("= extern")
+        return is_external or self.kind is Kind.DECLARATION
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self._start, self._end or len(self._source)
 
     def contains(self, needle: str) -> bool:
         return self._source.find(needle, self._start, self._end) >= 0
@@ -114,7 +103,7 @@ class Entity:
 
     def mapped(self, change: Callable[[str], str]) -> "Entity":
         """With `change` applied to its text, which may be handed over in pieces of whole lines."""
-        return self.rewritten(change(self.text))
+        return self.rewritten(on_one_line(change(self.text)))
 
     def keyed(self, key: str) -> "Entity":
         """For an entity whose text already goes by the new name."""
@@ -159,7 +148,11 @@ class Function(Entity):
             return self._with_text(text)
         blocks = tuple(
             block.holding(
-                tuple(i.rewritten(new) for i in block.instructions if (new := change(i.text)))
+                tuple(
+                    i.rewritten(new)
+                    for i in block.instructions
+                    if (new := on_one_line(change(i.text)))
+                )
             )
             for block in self.body.blocks
         )
@@ -170,64 +163,3 @@ class Function(Entity):
         function = Function(Kind.DEFINITION, self.key, self.line, text)
         function.text, function.types = text, self.types
         return function
-
-
-def split(source: str) -> dict[str, Entity]:
-    """The entities in order. Their `raw` texts add up to the source."""
-    entities: dict[str, Entity] = {}
-    types: set[str] = set()
-    collecting = gc.isenabled()
-    gc.disable()  # Its passes over a million new objects would take longer than making them.
-    try:
-        for entity in _entities(source):
-            if entity.key in entities:  # A redefinition is its own piece, for LLVM to refuse.
-                entity.key += f" at {entity.line}"
-            entities[entity.key] = entity
-            if entity.kind is Kind.TYPE:
-                types.add(entity.key)
-            elif isinstance(entity, Function):
-                entity.types = types
-    finally:
-        if collecting:
-            gc.enable()
-    return entities
-
-
-def _pieces(source: str) -> Iterator[tuple[re.Match[str], int, int]]:
-    """How each entity begins, and its range.
-
-    Looking only at the starts of lines is five times quicker than following every string, so that
-    is done only where an odd number of quotes says that one may still be open.
-    """
-    found, start = _BEGINNING.match(source), 0
-    while found and start < len(source):
-        following = _NEXT_BEGINNING.search(source, found.end())
-        end = following.start() + 1 if following else len(source)
-        if source.count('"', start, end) % 2 and (whole := _WHOLE.match(source, start)):
-            end = whole.end()
-            following = _BEGINNING.match(source, end)
-        yield found, start, end
-        found, start = following, end
-
-
-def _entities(source: str) -> Iterator[Entity]:
-    line = 1
-    for found, start, end in _pieces(source):
-        name = found[1] or found[2] or found[3]
-        if name and name[0] == "!":
-            kind = Kind.NODE if name[1].isdigit() else Kind.NAMED_METADATA
-            yield Entity(kind, name, line, source, start, end)
-        elif name:
-            yield Entity(_SIGILS[name[0]], canonical(name), line, source, start, end)
-        elif found[4]:
-            named = _FUNCTION_NAME.match(source, start, end)
-            key = canonical(named[1]) if named and named[1] else f"function at {line}"
-            if found[4] == "define":
-                yield Function(Kind.DEFINITION, key, line, source, start, end)
-            else:
-                yield Entity(Kind.DECLARATION, key, line, source, start, end)
-        else:
-            is_blank = found[6] or not cleaned(source[start:end]).strip()
-            key = " ".join((found[5] or f"text at {line}").split())
-            yield Entity(Kind.COMMENT if is_blank else Kind.DATA, key, line, source, start, end)
-        line += source.count("\n", start, end)

@@ -20,7 +20,8 @@ def _quotes(module: Module, hints: Hints) -> list[str]:
     for place in hints.places:
         if place.file.endswith((".ll", ">")):
             quotes += module.text.split("\n", place.line)[place.line - 1 : place.line]
-    return [_RENUMBERED.sub("", q.strip()) for q in quotes[:MOST_QUOTES] if q.strip()]
+    stable = (_RENUMBERED.sub("", quote.strip()) for quote in quotes[:MOST_QUOTES])
+    return list(filter(None, stable))
 
 
 def suspects(module: Module, hints: Hints) -> list[str]:
@@ -36,6 +37,8 @@ def suspects(module: Module, hints: Hints) -> list[str]:
         if best:
             holders = [f.key for score, f in scores if score == best]
             break
+    if hints.places and not holders:
+        holders = [key for key, e in module.entities.items() if any(map(e.contains, quotes))]
     names = (f"@{spelled(name.encode().decode(ENCODING))}" for name in hints.names)
     named = [key for key in names if key in module.entities]
     return list(dict.fromkeys([*(k for k in named if k in holders), *named, *holders]))

@@ -15,6 +15,7 @@ SYMBOL = re.compile(rf"([@%$]{NAME}|[!#]\d+)|{STRING}", re.ASCII)
 """Group 1 is a name. Strings match too, so that look-alikes inside them are skipped."""
 BLOCK_ADDRESS = re.compile(rf"blockaddress ?\( ?(@{NAME}) ?, ?(%{NAME}) ?\)", re.ASCII)
 
+_WRAPPED_SYMBOL = re.compile(rf"(?:dso_local_equivalent |no_cfi )?{SYMBOL.pattern}", re.ASCII)
 _COMMENT = re.compile(rf"({STRING})|;[^\n]*|/\*[\s\S]*?\*/")
 _QUOTED = re.compile(rf"[@%$]{STRING}|{STRING}")
 _BARE = re.compile(r"[-A-Za-z$._][-\w$.]*", re.ASCII)
@@ -79,7 +80,7 @@ def substituted(text: str, names: Mapping[str, str]) -> str:
 def nulled(text: str, names: Container[str]) -> str:
     """With `null` for each of these globals."""
     text = BLOCK_ADDRESS.sub(lambda found: "null" if found[1] in names else found[0], text)
-    return SYMBOL.sub(lambda found: "null" if found[0] in names else found[0], text)
+    return _WRAPPED_SYMBOL.sub(lambda found: "null" if found[1] in names else found[0], text)
 
 
 def fresh_names(taken: set[str]) -> Callable[[str], str]:

@@ -12,14 +12,10 @@ ALWAYS_ROOTS = (Kind.DEFINITION, *MODULE_WIDE)
 
 def initial_roots(entities: Mapping[str, Entity]) -> frozenset[str]:
     """What only an edit may remove: definitions, module data, and whatever nothing refers to."""
-    used = frozenset().union(
-        *(e.references for e in entities.values() if e.kind is not Kind.COMMENT)
-    )
-    return frozenset(
-        key
-        for key, entity in entities.items()
-        if entity.kind in ALWAYS_ROOTS or (key not in used and entity.kind is not Kind.COMMENT)
-    )
+    # LLVM itself discards a node that nothing refers to.
+    code = [e for e in entities.values() if e.kind not in (Kind.COMMENT, Kind.NODE)]
+    used = frozenset().union(*(entity.references for entity in code))
+    return frozenset(e.key for e in code if e.kind in ALWAYS_ROOTS or e.key not in used)
 
 
 def live_entities(

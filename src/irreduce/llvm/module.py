@@ -12,10 +12,11 @@ from irreduce.llvm.complexity import MEASURES
 from irreduce.llvm.draft import of_type
 from irreduce.llvm.editor import Editor
 from irreduce.llvm.edits import Focus
-from irreduce.llvm.entity import Entity, Function, Kind, split
+from irreduce.llvm.entity import Entity, Function, Kind
 from irreduce.llvm.instruction import Instruction
 from irreduce.llvm.lexer import ENCODING, substituted, unquoted
 from irreduce.llvm.liveness import MODULE_WIDE, initial_roots
+from irreduce.llvm.splitting import Entities
 
 DEBUG_FLAG = '"Debug Info Version"'
 _PARAGRAPHS = {Kind.NAMED_METADATA: Kind.NODE}
@@ -43,20 +44,30 @@ class Module(Program):
 
     @cached_property
     def entities(self) -> Mapping[str, Entity]:
-        return self.edited if self.source is None else split(self.text)
+        return self.edited if self.source is None else Entities(self.text)
+
+    @property
+    def _outline(self) -> Mapping[str, Entity]:
+        """The entities, for a caller that has no use for the metadata nodes."""
+        return self.entities.outline if isinstance(self.entities, Entities) else self.entities
+
+    @property
+    def has_metadata(self) -> bool:
+        return any(entity.kind is Kind.NODE for entity in self._outline.values())
 
     @cached_property
     def roots(self) -> frozenset[str]:
         """What stays until an edit removes it. The rest stays while a root needs it."""
-        return self.edited_roots if self.source is None else initial_roots(self.entities)
+        return self.edited_roots if self.source is None else initial_roots(self._outline)
 
     @cached_property
     def functions(self) -> list[Function]:
         """Those with a body."""
-        return [entity for entity in self.entities.values() if isinstance(entity, Function)]
+        return [entity for entity in self._outline.values() if isinstance(entity, Function)]
 
     def of_kind(self, *kinds: Kind) -> Iterator[Entity]:
-        return (entity for entity in self.entities.values() if entity.kind in kinds)
+        entities = self.entities if Kind.NODE in kinds else self._outline
+        return (entity for entity in entities.values() if entity.kind in kinds)
 
     @property
     def is_executed(self) -> bool:
@@ -146,7 +157,7 @@ class Module(Program):
 
     @cached_property
     def _identities(self) -> dict[str, str]:
-        keys = (key for key in self.entities if key[0] == "@" and not key.startswith("@llvm."))
+        keys = (key for key in self._outline if key[0] == "@" and not key.startswith("@llvm."))
         return {plain_name(key): plain_name(self.original_names.get(key, key)) for key in keys}
 
     def identities(self) -> Mapping[str, str]:

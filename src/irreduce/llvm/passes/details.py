@@ -8,7 +8,8 @@ from irreduce.core.program import Edit
 from irreduce.llvm import decorations
 from irreduce.llvm.decorations import ORDERINGS
 from irreduce.llvm.edits import Substitute
-from irreduce.llvm.entity import Kind
+from irreduce.llvm.entity import Entity, Kind
+from irreduce.llvm.instruction import PADS
 from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
 from irreduce.llvm.syntax import Span
@@ -31,6 +32,8 @@ def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
         rewrites = Rewrites(entity)
         for span in decorations.of_line(entity):
             edits = rewrites.of(span, "")
+            if rewrites.text.startswith("personality", span.start) and _unwinds(entity):
+                continue
             if entity.kind is Kind.ATTRIBUTES or _is_weighty(rewrites.text, span):
                 likely_needed += edits
             else:
@@ -47,8 +50,13 @@ def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
         yield Substitute(entity.key, entity.key, entity.text.partition("{")[2][:-1].strip())
 
 
+def _unwinds(entity: Entity) -> bool:
+    instructions = entity.body.instructions() if entity.body else ()
+    return any(i.opcode in PADS or i.opcode == "resume" for i in instructions)
+
+
 def _is_weighty(text: str, span: Span) -> bool:
-    return bool(re.match(r"personality|addrspace|\w+_kernel", text[span.start : span.end]))
+    return bool(re.match(r"addrspace|\w+_kernel", text[span.start : span.end]))
 
 
 def opcodes(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -61,12 +69,13 @@ def opcodes(module: Module, hints: Hints) -> Iterator[Edit]:
             if clause := CLAUSES.search(instruction.text):
                 yield from rewrites.of(Span(*clause.span(1)), "cleanup")
             for i, word in enumerate(tokens.words):
-                if word in PLAINER_WORDS:
-                    yield from rewrites.of(tokens.span(i, i + 1), PLAINER_WORDS[word])
+                if word in PLAINER_WORDS and instruction.opcode != "fence":
+                    end = i + 1 + (tokens.words[i + 1] == "exact")
+                    yield from rewrites.of(tokens.span(i, end), PLAINER_WORDS[word])
 
 
 def strings(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove a target feature, the text of inline assembly, or a clobber."""
+    """Remove a target feature, the text of inline assembly, or its clobbers."""
     for entity in module.entities.values():
         rewrites = Rewrites(entity)
         if features := FEATURES.search(rewrites.text):
@@ -77,5 +86,5 @@ def strings(module: Module, hints: Hints) -> Iterator[Edit]:
             if assembly := ASSEMBLY.search(instruction.text):
                 rewrites, start = Rewrites(entity, instruction), assembly.start(2)
                 yield from rewrites.of(Span(*assembly.span(1)), '""')
-                for clobber in re.finditer(r",?~\{[^}]*\}", assembly[2]):
-                    yield from rewrites.of(Span(start + clobber.start(), start + clobber.end()), "")
+                if clobbers := re.search(r",?~.*", assembly[2]):
+                    yield from rewrites.of(Span(start + clobbers.start(), assembly.end(2)), "")

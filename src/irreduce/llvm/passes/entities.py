@@ -60,7 +60,7 @@ def _is_only_called(module: Module, entity: Entity) -> bool:
 def initializers(module: Module, hints: Hints) -> Iterator[Edit]:
     """Drop an initializer or an alias's target, make it zero, or do so to its members."""
     for entity in module.of_kind(Kind.VARIABLE):
-        if not entity.variable or " = external " in entity.text:
+        if not entity.variable or entity.is_declaration:
             continue
         yield Declare(entity.key, entity.key)
         value, rewrites = entity.variable.initializer, Rewrites(entity)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.llvm import hinted
-from irreduce.llvm.edits import Bypass, Declare, Delete, Drop, Focus, Layer, Strip
+from irreduce.llvm.edits import Bypass, Delete, Drop, Focus, Layer, Strip
 from irreduce.llvm.entity import Kind
 from irreduce.llvm.module import Module
 
@@ -29,20 +29,11 @@ def focus(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def debug_info(module: Module, hints: Hints) -> Iterator[Edit]:
     """Strip every attachment, or the debug info, or all of it but the line tables."""
-    if any(module.of_kind(Kind.NODE)):
+    if module.has_metadata:
         yield Strip("strip", "attachments")
         if "!DI" in module.text:
             yield Strip("strip", "debug info")
             yield Strip("strip", "variables")
-
-
-def entry_point(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove `main`. If it is needed, let the other functions live only while they are called."""
-    if "@main" in module.roots and module.entities["@main"].kind is Kind.DEFINITION:
-        yield Declare("main", "@main")
-        if not module.is_executed:
-            yield Focus("main", ("@main",), "kept while called", "attachments")
-            yield Focus("main", ("@main",), "kept while called")
 
 
 def quoted_instructions(module: Module, hints: Hints) -> Iterator[Edit]:

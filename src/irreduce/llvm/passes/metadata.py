@@ -23,6 +23,14 @@ USUALLY_NEEDED = {
     "!DISubroutineType": {"types"},
     "!DIDerivedType": {"tag", "baseType"},
     "!DICompositeType": {"tag"},
+    "!DIEnumerator": {"name", "value"},
+    "!DIGlobalVariable": {"name", "type"},
+    "!DIImportedEntity": {"tag", "scope"},
+    "!DILabel": {"scope", "name", "file", "line"},
+    "!DIModule": {"scope", "name"},
+    "!DISubrange": {"count"},
+    "!DITemplateTypeParameter": {"type"},
+    "!DITemplateValueParameter": {"value"},
     "!DIGlobalVariableExpression": {"var", "expr"},
 }
 
@@ -35,7 +43,9 @@ def _items(entity: Entity) -> tuple[Tokens, str, list[tuple[int, int]]]:
 
 
 def _is_optional(tokens: Tokens, kind: str, start: int) -> bool:
-    return kind.startswith("!DI") and tokens.words[start] not in USUALLY_NEEDED.get(kind, ())
+    return tokens.words[start + 1] == ":" and tokens.words[start] not in USUALLY_NEEDED.get(
+        kind, ()
+    )
 
 
 def fields(module: Module, hints: Hints) -> Iterator[Edit]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.llvm.edits import DropParameter, Return, ReturnVoid
-from irreduce.llvm.instruction import PADS, split_function_type
+from irreduce.llvm.instruction import PADS, Instruction, split_function_type
 from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
-from irreduce.llvm.syntax import HOLE, can_be_argument
+from irreduce.llvm.syntax import HOLE, Span, can_be_argument
 
 # Each try costs a call and seldom works, so long functions wait until they have shrunk.
 FEW_INSTRUCTIONS = 30
@@ -19,7 +19,8 @@ def arguments(module: Module, hints: Hints) -> Iterator[Edit]:
     needed: list[Edit] = []
     for key, entity in module.entities.items():
         body = entity.body
-        if not (header := body.header if body else entity.header):
+        header = body.header if body else entity.header
+        if not header or key.startswith("@llvm."):
             continue
         last = len(header.parameters) - 1
         for index, parameter in enumerate(header.parameters):
@@ -34,19 +35,27 @@ def arguments(module: Module, hints: Hints) -> Iterator[Edit]:
             needed.append(ReturnVoid((key, "return"), key))
     for key, body in module.bodies():
         for instruction in body.instructions():
-            if (call := instruction.call) and not instruction.is_debug:
-                spelled_out = split_function_type(call.callee.type)[1]
-                rewrites = Rewrites(module.entities[key], instruction)
-                if spelled_out or call.callee.value not in module.entities:
-                    for span in call.arguments[len(spelled_out) - 1 if spelled_out else 0 :]:
-                        yield from rewrites.of(span, HOLE)
+            rewrites = Rewrites(module.entities[key], instruction)
+            for span in _free_arguments(instruction):
+                yield from rewrites.of(span, HOLE)
     yield from needed
+
+
+def _free_arguments(instruction: Instruction) -> list[Span]:
+    """Those that no declaration asks for."""
+    call = instruction.call
+    if not call or instruction.text.startswith("musttail"):
+        return []
+    if spelled_out := split_function_type(call.callee.type)[1]:
+        return call.arguments[len(spelled_out) - 1 :] if spelled_out[-1] == "..." else []
+    return [] if call.callee.value.startswith(("@", "asm")) else call.arguments
 
 
 def to_returns(module: Module, hints: Hints) -> Iterator[Edit]:
     """Return an instruction's value, or an argument, and drop all that follows."""
     for key, body in module.bodies():
-        if sum(len(block.instructions) for block in body.blocks) > FEW_INSTRUCTIONS:
+        is_long = sum(len(block.instructions) for block in body.blocks) > FEW_INSTRUCTIONS
+        if is_long or "sret" in str(body.header):
             continue
         target, header = (key, "return early"), body.header
         for parameter in header.parameters if len(module.functions) > 1 else ():

@@ -9,22 +9,11 @@ from irreduce.llvm import hinted
 from irreduce.llvm.body import Body
 from irreduce.llvm.complexity import awkward_operands
 from irreduce.llvm.edits import Delete, Promote, Sink, ToRegister
-from irreduce.llvm.entity import Function
 from irreduce.llvm.instruction import PADS, Instruction
 from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
 from irreduce.llvm.registers import slot_type
 from irreduce.llvm.syntax import Operand, can_be_argument, zero
-
-
-def calls(module: Module, hints: Hints) -> Iterator[Edit]:
-    """In a program that is executed, remove a call from `main`; its callees go with it."""
-    for key, body in module.bodies() if module.is_executed else ():
-        for instruction in reversed([*body.instructions()]):
-            callee = module.entities.get(instruction.callee or "")
-            if instruction.opcode == "call" and isinstance(callee, Function):
-                yield Delete((key, instruction.id), key, instruction.id)
-        return
 
 
 def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -53,7 +42,7 @@ def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def allocas(module: Module, hints: Hints) -> Iterator[Edit]:
     """Keep in a register what is only stored to a stack slot and loaded again."""
-    for key, body in module.bodies():
+    for key, body in module.bodies() if not module.is_broken else ():
         for instruction in body.instructions():
             if instruction.opcode == "alloca" and slot_type(body, instruction):
                 yield ToRegister((key, instruction.id, "register"), key, instruction.id)

@@ -8,7 +8,6 @@ before it aborts.
 
 import ctypes
 import os
-import re
 import sys
 from typing import Any, BinaryIO, Protocol
 
@@ -34,6 +33,16 @@ class Backend(Protocol):
     def release(self) -> None: ...
 
 
+class Encoded:
+    """Passes for the text that llvmlite wants to encode: any bytes, and no two more copies."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def encode(self, encoding: str) -> bytes:
+        return self._data
+
+
 class Llvmlite:
     def __init__(self) -> None:
         from llvmlite import binding
@@ -47,9 +56,7 @@ class Llvmlite:
         if data.startswith(BITCODE):
             module = self._llvm.parse_bitcode(data, context)
         else:
-            if not data.isascii() or b"\0" in data:  # llvmlite takes text; strings take escapes.
-                data = re.sub(rb"[\0\x80-\xff]", lambda byte: b"\\%02X" % byte[0][0], data)
-            module = self._llvm.parse_assembly(data.decode(), context)
+            module = self._llvm.parse_assembly(Encoded(data.replace(b"\0", b"\\00")), context)
         self._held.append(module)
         return module
 
