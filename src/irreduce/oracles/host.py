@@ -4,6 +4,7 @@ import contextlib
 import marshal
 import os
 import selectors
+import shutil
 import socket
 import subprocess
 import sys
@@ -235,6 +236,8 @@ class Host:
             self._closed = True
             while self._running:  # The first keeper removes the folder, so it goes last.
                 self._running.popitem()[0].close()
+            if self.scratch.exists():  # That keeper was killed.
+                shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _start(
         self,
