@@ -105,7 +105,7 @@ def as_a_file_shows_it(oracle: str) -> tuple[str, bool] | None:
 
 def by_source_line(found: Iterable[Reason], source: Callable[[Frame], str] = lambda _: "") -> str:
     """The reasons under the lines of the user's code that cause them, causes first."""
-    paragraphs = []
+    paragraphs: list[str] = []
     for site, group in invalid_ir.by_site(found).items():
         cause = invalid_ir.likeliest_cause(group)
         counts = Counter(reason.message.removeprefix("Reason: ") for reason in group)

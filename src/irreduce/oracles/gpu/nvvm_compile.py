@@ -32,8 +32,8 @@ def main(library: str, architecture: str, source: str, output: str) -> int:
             b"%s\n%s\n" % (fetch("ProgramLog"), nvvm.nvvmGetErrorString(result))
         )
         return 1
-    with open(output, "wb") as file:
-        file.write(fetch("CompiledResult"))
+    with open(output, "wb") as ptx:
+        ptx.write(fetch("CompiledResult"))
     return 0
 
 

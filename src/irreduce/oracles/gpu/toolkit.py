@@ -53,7 +53,7 @@ def _roots(python: str | None) -> Iterator[Path]:
     """Wheels come first, as they do for numba-cuda, whose IR this most often is."""
     interpreter = shutil.which(python or "python") or shutil.which("python3") or sys.executable
     prefix = Path(interpreter).absolute().parent.parent
-    packages = [*sorted(prefix.glob("lib/python3*/*-packages")), *site.getsitepackages()]
+    packages = [*sorted(map(str, prefix.glob("lib/python3*/*-packages"))), *site.getsitepackages()]
     for folder in [*packages, site.getusersitepackages()]:
         for wheel in WHEELS:
             yield from sorted(Path(folder).glob(wheel), reverse=True)
