@@ -91,6 +91,18 @@ class Reason(NamedTuple):
         return f"Reason: unsupported {self.kind}" + (f" ({about})" if self.callee else "")
 
     @property
+    def text(self) -> str:
+        """The message and its trace, in the layout that `read` takes."""
+        rows = [self.message, "Stacktrace:"]
+        for number, frame in enumerate(self.frames, 1):
+            cell, module = frame.cell and f"#==#{frame.cell}", frame.module and f"{frame.module} "
+            rows += [
+                f" [{number}] {frame.function}",
+                f"   @ {module}{frame.file}{cell}:{frame.line}",
+            ]
+        return "\n".join(rows)
+
+    @property
     def identity(self) -> tuple[str, str]:
         """The kind and the callee, without what depends on the process that printed them."""
         kind = RUNTIME_CALL if self.kind == UNKNOWN_CALL else self.kind

@@ -86,13 +86,12 @@ class _Run:
             for reason in invalid_ir.causes_first(error.reasons, self._is_own):
                 kind, callee = reason.identity
                 callee = self._essence(re.sub(r"(?<=[\w!])\(.*", "", callee))
-                trace = (f"{frame.function} @ {frame.where}" for frame in reason.frames)
                 # The call that the user's line makes tells a slice from a `zeros` beside it.
                 entered = self._library_functions(reason.frames)[-1:]
                 failure = Failure(
                     "invalid-ir",
                     reason.message,
-                    "\n".join([*heading, reason.message, *trace]),
+                    "\n".join([*heading, reason.text]),
                     (kind, callee, *entered, self.ending),
                     self._hints([*reason.frames, *host]),
                     complaint=None if reason.is_bookkeeping else f"{kind} {callee}",

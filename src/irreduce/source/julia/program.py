@@ -1,7 +1,7 @@
 """A Julia program, told to the shared passes."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -9,6 +9,7 @@ from irreduce.core.candidate import Files
 from irreduce.core.failure import Place
 from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
 from irreduce.source.julia import calls, reach, scopes, tree
+from irreduce.source.julia.scopes import FileNames
 from irreduce.source.notebook import Notebook
 from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change, Span
@@ -63,6 +64,7 @@ class JuliaProgram(Parsed):
     ) -> None:
         super().__init__(files, entry, notebook)
         self._dump, self.surroundings = dump, surroundings or Surroundings()
+        self._known_names: dict[Node, FileNames] = {}
 
     def parse(self, file: str, data: bytes) -> Node | None:
         is_julia = file.endswith(".jl") or file == self.entry
@@ -73,11 +75,11 @@ class JuliaProgram(Parsed):
     # Names.
 
     def bindings(self, root: Node) -> Iterable[tuple[Node, Node]]:
-        return self._bindings[root]
+        return self._file_names[root].bindings
 
     def references(self, root: Node) -> Iterable[Node]:
-        defining = {name for name, _ in self._bindings[root]}
-        return scopes.references(root, defining, self.is_own_module)
+        _, uses, dotted = self._file_names[root]
+        return *uses, *(n for n in dotted if n.parent and self._is_own_module(n.parent.parts[0]))
 
     def scopes(self, use: Node) -> Iterator[Node]:
         if use.role != "name":
@@ -90,19 +92,25 @@ class JuliaProgram(Parsed):
         fields = (self.spell(name) for struct in structs for _, name in scopes.fields(struct))
         return (name for name in (*super().own_names(), *fields) if name not in ("_", "__init__"))
 
-    def is_own_module(self, node: Node) -> bool:
+    def _is_own_module(self, node: Node) -> bool:
         name = node.parts[-1] if node.kind == "field" else node
         return name.kind == "identifier" and self.spell(name) in self._modules
 
     @cached_property
-    def _bindings(self) -> dict[Node, list[tuple[Node, Node]]]:
-        return {root: list(scopes.bindings(root, self.spell)) for root in self.trees.values()}
+    def _file_names(self) -> dict[Node, FileNames]:
+        """A file that an edit did not touch keeps its tree, and so its names."""
+        known = self._known_names
+        self._known_names = {
+            root: known.get(root) or scopes.file_names(root, self.spell)
+            for root in self.trees.values()
+        }
+        return self._known_names
 
     @cached_property
     def _homes(self) -> dict[str, list[Node]]:
         """The roots of the files that define each global."""
         homes: dict[str, list[Node]] = {}
-        for root, bindings in self._bindings.items():
+        for root, (bindings, _, _) in self._file_names.items():
             for name in dict.fromkeys(self.spell(n) for n, scope in bindings if scope is root):
                 homes.setdefault(name, []).append(root)
         return homes
@@ -177,9 +185,9 @@ class JuliaProgram(Parsed):
 
     def is_value(self, node: Node) -> bool:
         if node.kind == "identifier":
-            return node in self.names.refers and self._is_evaluated(node)
+            return node in self.names.refers and self._is_evaluated(node) and not _is_base(node)
         is_statement = node.parent is not None and node.parent.kind in GRAMMAR.blocks
-        if node.kind in COMPOUNDS and is_statement:
+        if (node.kind in COMPOUNDS and is_statement) or node.kind == "$":
             return False
         return super().is_value(node) and node.kind != "literal" and self._is_evaluated(node)
 
@@ -188,7 +196,7 @@ class JuliaProgram(Parsed):
         for outer in (node, *node.ancestors()):
             if outer.role in ("value", "body") or outer.kind in GRAMMAR.blocks:
                 return not (outer.parent and outer.parent.kind == "struct")
-            if outer.role in ("type", "signature", "name") or outer.kind == "importpath":
+            if outer.role in ("type", "signature", "name") or outer.kind == "imports":
                 return False
             if outer.role in ("target", "callee") and not is_argument:
                 return False
@@ -203,6 +211,9 @@ class JuliaProgram(Parsed):
         if node.kind == "index":  # A table's entry in place of the look-up.
             found += node.parts[0].find("string")
         return [] if node.kind in ("quote", "$", "curly") else list(dict.fromkeys(found))
+
+    def constants(self, node: Node) -> Sequence[bytes]:
+        return () if _is_base(node) else GRAMMAR.constants
 
     def needs_parentheses(self, value: Node, place: Node) -> bool:
         parent = place.parent or place
@@ -253,3 +264,11 @@ class JuliaProgram(Parsed):
         words = re.finditer(rb"\w+|\S", lines[place.line - 1])
         found = (self.original(place.file, start + word.start()) for word in words)
         return list(dict.fromkeys(filter(None, found)))
+
+
+def _is_base(node: Node) -> bool:
+    """As `a` is in `a.b`, `a[1]` and `a do ... end`, where a number would make no sense."""
+    parent = node.parent
+    return (
+        parent is not None and parent.kind in ("field", "index", "do") and node is parent.parts[0]
+    )

@@ -4,6 +4,7 @@ Globals are one space for all modules and files: a reducer only needs to know wh
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from irreduce.source.julia.tree import bare_signature
 from irreduce.source.syntax import Node
@@ -15,6 +16,14 @@ LOCAL_SCOPES = frozenset(
     | set(TYPE_DEFINITIONS)
 )
 PATTERNS = ("tuple", "arguments", "keywords", "parens", "...", "braces", "outer")
+
+
+class FileNames(NamedTuple):
+    bindings: list[tuple[Node, Node]]
+    """Each name that is defined, with its scope."""
+    uses: list[Node]
+    dotted: list[Node]
+    """Names after a dot. Each is a field, unless what precedes it is a module."""
 
 
 def targets(pattern: Node) -> Iterator[Node]:
@@ -54,19 +63,41 @@ def fields(struct: Node) -> Iterator[tuple[Node, Node]]:
             yield statement, name
 
 
-def bindings(root: Node, spell: Spell) -> Iterator[tuple[Node, Node]]:
-    declared = list(_declarations(root))
-    assigned = list(_assignments(root))
+def file_names(root: Node, spell: Spell) -> FileNames:
+    nodes = list(root.walk())
+    bindings = list(_bindings(nodes, spell))
+    no_uses = {name for name, _ in bindings}
+    for node in nodes:
+        if node.kind == "struct":
+            no_uses.update(name for _, name in fields(node))
+        elif node.kind in ("export", "public"):
+            no_uses.update(node.walk())
+    others = [node for node in nodes if node.kind == "identifier" and node not in no_uses]
+    return FileNames(
+        bindings,
+        [node for node in others if node.role != "name"],
+        [node for node in others if node.role == "name" and _is_field(node.parent)],
+    )
+
+
+def _is_field(node: Node | None) -> bool:
+    return node is not None and node.kind == "field"
+
+
+def _bindings(nodes: list[Node], spell: Spell) -> Iterator[tuple[Node, Node]]:
+    root, declared, assigned = nodes[0], list(_declarations(nodes)), list(_assignments(nodes))
     imported = {
         spell(path.parts[-1])
-        for statement in root.find("import")
+        for statement in nodes
+        if statement.kind == "import"
         for path in statement.find("importpath")
     }
     holds = {(scope, spell(name)) for name, scope in declared}
     holds |= {(next(_local_scopes(node), root), spell(name)) for name, node in assigned}
     is_global = {
         (next(_local_scopes(statement), root), spell(name))
-        for statement in root.find("global")
+        for statement in nodes
+        if statement.kind == "global"
         for part in statement.parts
         for name in targets(part)
     }
@@ -78,19 +109,6 @@ def bindings(root: Node, spell: Spell) -> Iterator[tuple[Node, Node]]:
         if any((scope, word) in is_global for scope in around) or _is_evaluated(node, spell):
             around = []
         yield name, next((scope for scope in reversed(around) if (scope, word) in holds), root)
-
-
-def references(
-    root: Node, defining: set[Node], is_module: Callable[[Node], bool]
-) -> Iterator[Node]:
-    unrelated = {name for struct in root.find("struct") for _, name in fields(struct)}
-    unrelated.update(name for node in root.find("export", "public") for name in node.walk())
-    for node in root.find("identifier"):
-        parent = node.parent or root
-        if node in defining or node in unrelated:
-            continue
-        if node.role != "name" or (parent.kind == "field" and is_module(parent.parts[0])):
-            yield node
 
 
 def visible_scopes(use: Node, spell: Spell) -> Iterator[Node]:
@@ -106,9 +124,10 @@ def visible_scopes(use: Node, spell: Spell) -> Iterator[Node]:
         inner = node
 
 
-def _declarations(root: Node) -> Iterator[tuple[Node, Node]]:
+def _declarations(nodes: list[Node]) -> Iterator[tuple[Node, Node]]:
     """Names that belong to a scope by their position, such as parameters."""
-    for node in root.walk():
+    root = nodes[0]
+    for node in (node for node in nodes if node.children):
         patterns: list[Node] = []
         scope, head = node, node.child("signature")
         if node.kind == "where":
@@ -132,10 +151,10 @@ def _declarations(root: Node) -> Iterator[tuple[Node, Node]]:
         yield from ((name, scope) for pattern in patterns for name in targets(pattern))
 
 
-def _assignments(root: Node) -> Iterator[tuple[Node, Node]]:
+def _assignments(nodes: list[Node]) -> Iterator[tuple[Node, Node]]:
     """Names that belong to the outermost local scope that has them, with their statements."""
-    for node in root.walk():
-        parent = node.parent or root
+    for node in (node for node in nodes if node.children):
+        parent = node.parent or node
         in_struct = parent.parent is not None and parent.parent.kind == "struct"
         if node.kind == "assignment" and parent.kind not in ("bindings", "local") and not in_struct:
             yield from ((name, node) for name in targets(node.parts[0]))

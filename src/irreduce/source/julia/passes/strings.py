@@ -21,6 +21,8 @@ def lines(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
     """Remove a line. Where it defines an LLVM value, its uses become `undef`."""
     for string in _long_strings(program):
         for line, span in reversed(list(_matches(program, LINE, string))):
+            if LABEL.match(line[0]) and b"br label" in program.text(string):
+                continue  # Without its label a block would still be there, and harder to read.
             changes = [Change(span)]
             if defined := DEFINITION.match(line[0]):
                 uses = re.compile(re.escape(defined[1]) + rb"(?![\w.])")

@@ -15,15 +15,15 @@ COMMON_TYPES = (b"Float64", b"Float32", b"Int")
 
 def annotations(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
     """Remove a type annotation, a supertype, type parameters, or a word such as `mutable`."""
-    for node in program.nodes:
-        first, start = next(iter(node.children), node), node.span.start
+    for node in (node for node in program.nodes if len(node.children) > 1):
+        first = node.children[0]
         if node.kind in ("::", "<:", "curly") and first.named:
             tail = node.span._replace(start=first.span.end)
             yield program.edit("annotation", node.children[1], [Change(tail)])
         elif node.kind == "::":
             yield program.edit("annotation", node, [Change(node.span, (b"_",))])
         elif first.kind in ("'mutable'", "'const'", "'global'", "'local'"):
-            word = node.span._replace(start=start, end=node.children[1].span.start)
+            word = node.span._replace(end=node.children[1].span.start)
             yield program.edit("annotation", node, [Change(word)])
 
 

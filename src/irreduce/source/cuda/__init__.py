@@ -1,0 +1,1 @@
+"""CUDA C++, and with it C, C++ and HIP, as tree-sitter-cuda parses them."""
