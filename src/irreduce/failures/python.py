@@ -23,6 +23,10 @@ ENDS_MESSAGE = re.compile(rf"{CAUSED}|During handling of the above|(?:===+|---+|
 TRITON_EXCERPT = re.compile(r"at \d+:\d+:")
 NUMBA_EXCERPT = re.compile(r'File "(.*)", line (\d+):$')
 MENTION = re.compile(r'File "([^"]+)", line (\d+)|(\S+\.py) \((\d+)\)|([^\s"(]+\.py)"?:(\d+)')
+# A linker quotes ptxas in the middle of a line of its own.
+DIAGNOSTIC = re.compile(rf"{crash.DIAGNOSTIC.pattern}|\b(?:ptxas|nvlink) (?:error|fatal) *: ")
+# libNVVM says where first, and what only after that.
+NVVM_LOG = re.compile(r"error: Error: .*: *\n(?: +context:.*\n)? +")
 WARNING = re.compile(r"\S.*:\d+: \w*Warning: ")
 # These only say how deeply the faulty function was nested.
 PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|- Resolution failure for|$")
@@ -84,10 +88,11 @@ class PythonReader:
     def _failure(self, chain: list[_Raised], said: list[str], program: Program) -> Failure:
         files, identities = program.candidate.files, program.identities()
         root, last = chain[0], chain[-1]
-        before = [line for line in said[: root.start] if _is_diagnostic(line)]
+        before = _diagnostics(said[: root.start])
         lines = [line.strip() for line in root.lines]
         message = next((line for line in lines if not PREAMBLE.match(line)), "")
-        telling = [message, *[line for line in [*before, *lines[1:]] if _is_diagnostic(line)][:1]]
+        telling = [message, *[*before, *_diagnostics(root.lines[1:])][:1]]
+        cause = "".join(f": {_without_position(line)}" for line in telling[1:])
         if message.startswith("No implementation of"):
             telling += [line for line in lines if OVERLOAD_DETAIL.match(line)][:2]
         kinds = dict.fromkeys([root.kind, *([last.kind] if "." in last.kind else [])])
@@ -103,7 +108,7 @@ class PythonReader:
             places.append(Place(file, int(line)))
         places += [frame for raised in chain for frame in reversed(raised.frames)]
         names = tuple(word for _, word in WORD.findall(message) if word in identities)
-        headline = f"{root.kind.rpartition('.')[2]}: {message}".removesuffix(": ")
+        headline = f"{root.kind.rpartition('.')[2]}: {message}{cause}".removesuffix(": ")
         return Failure("python", headline, text, signature, Hints(names, (), tuple(places)))
 
     def _library_frames(self, raised: _Raised, files: Files) -> list[str]:
@@ -143,12 +148,18 @@ class PythonReader:
         return " ".join([*line.split(), *codes])
 
 
-def _is_diagnostic(line: str) -> bool:
-    return bool(crash.FATAL.search(line) or crash.DIAGNOSTIC.search(line))
+def _diagnostics(lines: list[str]) -> list[str]:
+    """The errors that a compiler's native code printed."""
+    text = NVVM_LOG.sub("error: ", "\n".join(lines))
+    return [
+        line.strip()
+        for line in text.split("\n")
+        if crash.FATAL.search(line) or DIAGNOSTIC.search(line)
+    ]
 
 
 def _without_position(line: str) -> str:
-    found = crash.DIAGNOSTIC.search(line)
+    found = DIAGNOSTIC.search(line)
     return line[found.end() :] if found else line
 
 

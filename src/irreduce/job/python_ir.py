@@ -33,7 +33,7 @@ def emitted(
         context.options,
         oracle=None,
         run=None,
-        python=None,
+        python=oracle.interpreter.path if gpu else None,
         entry=None,
         output=None,
         regex=False,

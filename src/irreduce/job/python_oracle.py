@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from irreduce.core.errors import UsageError
 from irreduce.core.task import Input
@@ -28,7 +28,10 @@ def choose(
     own = {name.partition(".")[0] for name in program.modules.files} if source.is_folder else set()
     interpreter = Interpreter.survey(command.python, sorted(filter(str.isidentifier, own)))
     folder = source.path
-    installed = [home.parent for home in interpreter.homes if home.is_relative_to(folder)]
+    homes = {home for name in program.trees for home in (folder / name).parents}
+    installed = [
+        root for root in interpreter.roots if root in homes and root.is_relative_to(folder)
+    ]
     roots = [*installed, *([folder.parent] if program.package else [])]
     roots += [folder / "src"] if any(name.startswith("src/") for name in program.trees) else []
     return PythonOracle(
@@ -37,7 +40,7 @@ def choose(
         Workspace.around(source, options, shlex.join(command.arguments)),
         runs_inside=source.is_folder and not (options.run and command.names_candidate),
         target=_target(program, interpreter, context),
-        preload=_preload(program, command, own),
+        preload=_preload(program, command),
         roots=tuple(dict.fromkeys(roots)),
         originals=tuple(str(Path(folder, name)) for name in program.trees if source.is_folder),
     )
@@ -57,11 +60,9 @@ def _target(program: PythonProgram, interpreter: Interpreter, context: Context) 
     return DEFAULT_TARGET
 
 
-def _preload(program: PythonProgram, command: PythonCommand, own: set[str]) -> tuple[str, ...]:
+def _preload(program: PythonProgram, command: PythonCommand) -> tuple[str, ...]:
     if sys.platform == "darwin":
         return ()  # Its system libraries do not survive a fork.
     wanted = list(filter(program.uses_module, PRELOADED))
     wanted += ["pytest"] if command.module == "pytest" else []
-    is_own = any(PurePosixPath(name).stem in own for name in wanted)
-    # Any of them might import the very package that is being reduced.
-    return () if is_own else tuple(wanted)
+    return tuple(wanted)

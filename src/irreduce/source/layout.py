@@ -5,15 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node, whole_lines
+from irreduce.source.syntax import line_start as line_start
 
 Piece = bytes | Span
 LINE_WIDTH = 100
 INDENT = re.compile(rb"[ \t]*")
 SEPARATOR = re.compile(rb"[ \t]*;[ \t]*")
-
-
-def line_start(data: bytes, offset: int) -> int:
-    return data.rfind(b"\n", 0, offset) + 1
 
 
 def indent_at(data: bytes, offset: int) -> bytes:

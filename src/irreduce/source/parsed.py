@@ -263,7 +263,7 @@ class Parsed(Sources):
     def weight(self) -> tuple[int, ...]:
         """Tokens count first, then names: a constant is simpler than a variable."""
         text = b"\n".join(document.data for document in self.documents.values())
-        words = WORD.findall(text)
+        words = [word for word in WORD.findall(text) if word != self.grammar.filler]
         telling = sum(not NEUTRAL.fullmatch(word) for word in words)
         tokens = len(TOKEN.findall(text))
         return tokens, len(self.documents), len(words), telling, len(text), sum(text)

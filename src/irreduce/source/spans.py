@@ -175,7 +175,9 @@ class _Writer:
                 break
             # An insertion at the edge of a kept span belongs to the text around that span.
             at_edge = open_changes and start == end and start in span[1:]
-            if start < at or end > span.end or at_edge or change in open_changes:
+            # Text that is moved is removed from its old place only.
+            is_moved = open_changes and change == Change(span)
+            if start < at or end > span.end or at_edge or is_moved or change in open_changes:
                 continue
             self._keep(Span(span.file, at, start), shift)
             for piece in change.pieces:

@@ -1,5 +1,6 @@
 """Syntax trees in one shape, whichever parser made them."""
 
+import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -76,9 +77,15 @@ def from_tree_sitter(tree: "tree_sitter.Tree", file: str) -> Node:
         parent = node.parent
 
 
+def line_start(data: bytes, offset: int) -> int:
+    """A byte order mark is no part of the first line."""
+    first = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    return data.rfind(b"\n", 0, offset) + 1 or min(first, offset)
+
+
 def whole_lines(data: bytes, span: Span) -> Span:
     """The span with its indentation and line end, if it has its lines to itself."""
-    start = data.rfind(b"\n", 0, span.start) + 1
+    start = line_start(data, span.start)
     end = data.find(b"\n", max(span.start, span.end - 1)) + 1 or len(data)
     if data[start : span.start].strip() or data[span.end : end].strip():
         return span

@@ -29,8 +29,8 @@ class Interpreter:
     version: str
     packages: tuple[tuple[str, str], ...]
     has_gpu: bool
-    homes: tuple[Path, ...]
-    """Where it finds those of the surveyed modules that are installed."""
+    roots: tuple[Path, ...]
+    """The folders that it imports from."""
 
     @classmethod
     def survey(cls, name: str | None, modules: Iterable[str] = ()) -> "Interpreter":
@@ -48,9 +48,9 @@ class Interpreter:
         facts = json.loads(said)
         if "packages" not in facts:
             raise UsageError(f"{found} is Python {facts['version']}: give --python 3.9 or later")
-        homes = tuple(Path(home).resolve() for home in facts["homes"] if home)
+        roots = tuple(Path(root).resolve() for root in facts["roots"] if root)
         packages = tuple(facts["packages"].items())
-        return cls(facts["path"], facts["version"], packages, facts["has_gpu"], homes)
+        return cls(facts["path"], facts["version"], packages, facts["has_gpu"], roots)
 
 
 @dataclass(frozen=True)

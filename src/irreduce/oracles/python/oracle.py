@@ -100,7 +100,8 @@ class _PythonSession(Session):
         self._python = [oracle.interpreter.path, *oracle.command.flags]
         self._findings, self._cache = self._host.scratch / "findings", self._host.scratch / "cache"
         self._server: Process | None = None
-        self._can_serve = oracle.warm
+        self._preloads = [oracle.preload, ()] if oracle.warm else []
+        self._root = f"{self._mirror.slot}/"
 
     def run(self, call: Call) -> Outcome:
         oracle, mirror = self._oracle, self._mirror
@@ -146,14 +147,20 @@ class _PythonSession(Session):
         return env
 
     def _warm_server(self) -> Process | None:
-        if self._can_serve and not (self._server and self._server.alive):
-            oracle = self._oracle
+        while self._preloads and not (self._server and self._server.alive):
             argv = [*self._python, "-c", BOOTSTRAP, str(GUEST)]
-            self._server = self._host.serve(argv, self._cwd, self._env())
-            request = {"target": oracle.target, "preload": oracle.preload}
-            self._server.ask(json.dumps(request).encode(), WARM_UP_SECONDS)
-            self._can_serve = self._server.alive
-        return self._server if self._can_serve else None
+            server = self._server = self._host.serve(argv, self._cwd, self._env())
+            request = {
+                "target": self._oracle.target,
+                "preload": self._preloads[0],
+                "root": self._root,
+            }
+            reply = server.ask(json.dumps(request).encode(), WARM_UP_SECONDS)
+            # A library that has imported one of the candidate's modules would keep that version.
+            if not server.alive or json.loads(reply.data)["is_stale"]:
+                server.kill()
+                del self._preloads[0]
+        return self._server if self._preloads else None
 
     def _forked(self, server: Process, call: Call, argv: list[str]) -> Outcome:
         request = {
@@ -163,7 +170,7 @@ class _PythonSession(Session):
             "originals": self._oracle.originals,
             "probe": call.probe,
             "findings": str(self._findings),
-            "root": f"{self._mirror.slot}/",
+            "root": self._root,
         }
         ran = server.ask(
             json.dumps(request).encode(), call.timeout and call.timeout + GRACE_SECONDS

@@ -43,10 +43,11 @@ def _simpler(program: Parsed, nodes: list[Node]) -> Iterator[Edit]:
         for constant in () if is_statement else program.constants(node):
             change = Change(node.span, (constant,))
             yield program.edit("expression", node, [change], variant=constant)
-        for operand in program.operands(node):
-            if operand.kind not in grammar.numbers or len(program.operands(node)) == 1:
-                change, variant = program.substitute(node, operand), program.identity(operand)
-                yield program.edit("expression", node, [change], variant=variant)
+        operands = program.operands(node)
+        # Where there is a choice, a number is no better than the constant that was just tried.
+        for operand in [o for o in operands if o.kind not in grammar.numbers] or operands[:1]:
+            change, variant = program.substitute(node, operand), program.identity(operand)
+            yield program.edit("expression", node, [change], variant=variant)
 
 
 def items(program: Parsed, hints: Hints) -> Iterator[Edit]:

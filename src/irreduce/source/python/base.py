@@ -77,6 +77,9 @@ class PythonNames(Parsed):
         """The file that the command runs, where that is known."""
         self.package = package
         self._roots = {"", "src/", posixpath.join(posixpath.dirname(self.main), "")}
+        packages = {posixpath.dirname(name) for name in files if name.endswith("/__init__.py")}
+        homes = set(map(posixpath.dirname, packages)) - packages
+        self._roots |= {posixpath.join(home, "") for home in homes}
 
     def parse(self, file: str, data: bytes) -> Node | None:
         if file != self.main and not file.endswith(".py"):

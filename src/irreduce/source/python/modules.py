@@ -27,7 +27,7 @@ class Import(NamedTuple):
 class Modules:
     def __init__(self, files: Iterable[str], roots: Collection[str], package: str = "") -> None:
         """`roots` are the folders on the module path. `package` names a folder that is one."""
-        self._roots, self._package = sorted(roots, key=len, reverse=True), package
+        self._roots, self._package = sorted(roots, key=lambda r: (-len(r), r)), package
         self.files = {
             name: file for file in files if file.endswith(".py") for name in self._names(file)
         }

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 CODING = re.compile(rb"#.*?coding[:=][ \t]*[-\w.]+")
 # These compile a function when it is first called, so an unused one does nothing.
 LAZY_DECORATOR = re.compile(rb"@\s*(?:\w+\.)*n?jit\s*(?:\((?:\s*\w+\s*=[^,()]*,?)*\s*\))?\s*")
+# Compiling would not notice a tensor that is on the host, but a real launch would.
+DEVICE = re.compile(rb"""device=["']cuda["']""")
 SEPARATORS = ("positional_separator", "keyword_separator")
 FEWEST_ITEMS = {"subscript": 1, "with_clause": 1, "tuple": 1, "tuple_pattern": 1}
 FEWEST_ITEMS |= {"expression_list": 2, "pattern_list": 2}  # `return x,` looks like a slip.
@@ -107,7 +109,7 @@ class PythonProgram(PythonNames):
             return is_early and bool(CODING.match(self.text(node.span)))
         if parent and parent.kind == "parameters":
             return self.spell(node) in ("self", "cls") and node is parent.parts[0]
-        if self._is_in_grid(node) or self.text(node.span) == b'device="cuda"':
+        if self._is_in_grid(node) or DEVICE.fullmatch(self.text(node.span)):
             return True
         if parent and parent.kind in FEWEST_ITEMS:
             return len(self.parts(parent)) <= FEWEST_ITEMS[parent.kind]

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from irreduce.core.failure import Hints, Place
@@ -97,10 +98,16 @@ def launch(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
         return
     for number, plan in enumerate(trace.plans):
         if pieces := _script(program, plan):
-            others = [name for name in program.documents if name != main]
+            # Without these, an installed package of the same name would be preferred.
+            packages = [
+                f"{folder}/__init__.py".removeprefix("./") for folder in PurePosixPath(main).parents
+            ]
+            kept = [name for name in packages if name in program.documents and name != main]
+            others = [name for name in program.documents if name not in (main, *kept)]
             whole = program.whole(main)
+            changes = [Change(whole, (*pieces,)), *(Change(program.whole(name)) for name in kept)]
             variant = number, trace.digest
-            yield program.splice("launch", whole, [Change(whole, (*pieces,))], variant, others)
+            yield program.splice("launch", whole, changes, variant, others)
 
 
 def _line(program: PythonProgram, node: Node, offset: int | None = None) -> int:

@@ -74,6 +74,7 @@ class Device:
     MAX_THREADS_PER_BLOCK = MAX_BLOCK_DIM_X = MAX_BLOCK_DIM_Y = THREADS
     MAX_BLOCK_DIM_Z, MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z = 64, 2**31 - 1, 65535, 65535
     MAX_SHARED_MEMORY_PER_BLOCK = 48 << 10
+    __enter__ = __exit__ = nothing
 
     def __init__(self, target: str) -> None:
         found = TARGET.fullmatch(target)
@@ -134,6 +135,7 @@ def fit_numba(cuda: Any, device: Device) -> None:
         ensure_context=always(contextlib.nullcontext()),
     )
     override(cuda, is_available=always(True), detect=always(True), select_device=always(device))
+    override(type(cuda.gpus), lst=[device], current=device)
     override(cuda, close=nothing, event_elapsed_time=always(1.0))
     # The driver's entry points are looked up on first use, which would load it.
     vars(driver.driver).update(
@@ -145,6 +147,21 @@ def fit_numba(cuda: Any, device: Device) -> None:
     vars(driver).update(_to_core_stream=nothing)  # Older releases have no such function.
     override(dispatcher._Kernel, bind=lambda kernel: kernel.library.get_cubin(), launch=nothing)
     override(dispatcher.ForAll, _compute_thread_per_block=always(WARP))
+    unit = importlib.import_module("numba.cuda.cudadrv.nvvm").CompilationUnit
+    override(unit, verify=with_log(unit.verify), compile=with_log(unit.compile))
+
+
+def with_log(step: Callable[..., Any]) -> Callable[..., Any]:
+    """numba-cuda reports libNVVM's status and drops its log, which says what is wrong."""
+
+    def logged(unit: Any, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return step(unit, *arguments, **keywords)
+        except Exception:
+            print(unit.get_log(), file=sys.stderr, flush=True)
+            raise
+
+    return logged
 
 
 class TritonDriver:
@@ -204,7 +221,8 @@ def fit_torch(torch: Any, device: Device) -> None:
             kwargs = dict(kwargs or {})
             if call is not torch.device:
                 args = [placed(value) for value in args]
-                if kwargs.get("device") is not None:
+                kwargs = {name: placed(value) for name, value in kwargs.items()}
+                if isinstance(kwargs.get("device"), int):
                     kwargs["device"] = "cpu"
             return call(*args, **kwargs)
 

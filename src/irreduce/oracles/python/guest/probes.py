@@ -159,11 +159,11 @@ def _watch_nvvm(note: Callable[..., None], cuda: Any) -> None:
     def compile_ir(inner: Any, modules: Any, **options: Any) -> Any:
         try:
             return inner(modules, **options)
-        except nvvm.NvvmError as error:
+        except Exception as error:
             for module in [modules] if isinstance(modules, str) else modules:
                 try:
                     inner(module, **options)
-                except nvvm.NvvmError as alone:
+                except Exception as alone:
                     if str(alone).split("\n")[0] == str(error).split("\n")[0]:
                         note("nvvm", nvvm.llvm_replace(module), options.get("arch", ""))
                         break

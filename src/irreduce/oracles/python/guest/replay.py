@@ -48,6 +48,7 @@ class Replay(Speller):
         self._root = root
         self._values: dict[str, Any] = {}
         self._imports: list[str] = []
+        self._members: dict[str, list[str]] = {}
         self._steps: list[Any] = []
         self._launched: Any = None
 
@@ -79,7 +80,10 @@ class Replay(Speller):
         return self._plan(f"{name}[(1,)]({', '.join(given)})")
 
     def _plan(self, launch: str) -> dict[str, Any]:
-        imports = sorted(self._imports, key=lambda line: (line.startswith("from"), line))
+        imports = sorted(self._imports) + [
+            f"from {package} import {', '.join(sorted(members))}"
+            for package, members in sorted(self._members.items())
+        ]
         return {"imports": imports, "steps": self._steps, "launch": launch}
 
     def is_users(self, value: Any) -> bool:
@@ -123,7 +127,7 @@ class Replay(Speller):
         if not package or (alias and f"{package}.{member}" in sys.modules):
             self._imports.append(f"import {package}{'.' * bool(package)}{member}{alias}")
         else:
-            self._imports.append(f"from {package} import {member}{alias}")
+            self._members.setdefault(package, []).append(member + alias)
 
     def _class(self, kind: Any) -> str:
         if hasattr(kind, "_fields"):

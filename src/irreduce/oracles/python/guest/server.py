@@ -45,7 +45,8 @@ def _prepare(request: dict[str, Any]) -> dict[str, Any]:
     importlib.import_module(f"{__package__}.warm_up").warm_up(bool(request["target"]))
     sys.stdout.flush()
     gc.freeze()  # A collection in a child would otherwise touch, and so copy, every page.
-    return {}
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
+    return {"is_stale": any(str(file).startswith(request["root"]) for file in files)}
 
 
 def _call(request: dict[str, Any]) -> dict[str, Any]:
@@ -96,12 +97,13 @@ class _OnlyTheCopy:
 
     def __init__(self, originals: list[str]) -> None:
         self._originals = set(originals)
+        self._output = os.dup(2)  # pytest redirects the streams.
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if spec := finder.find_spec(name, path, target):
                 if spec.origin and os.path.realpath(spec.origin) in self._originals:
-                    print(ORIGINAL_LOADED, spec.origin, file=sys.stderr, flush=True)
+                    os.write(self._output, os.fsencode(f"\n{ORIGINAL_LOADED} {spec.origin}\n"))
                     os._exit(1)
                 return spec
         return None

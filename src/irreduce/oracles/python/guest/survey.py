@@ -21,14 +21,16 @@ def has_gpu():  # type: () -> bool
 def survey(modules):  # type: (list[str]) -> dict[str, object]
     from importlib import metadata, util
 
-    packages, homes = {}, []  # type: dict[str, str], list[str]
+    packages = {}  # type: dict[str, str]
     for package in PACKAGES:
         for found in metadata.distributions(name=package):
             packages.setdefault(package, found.version)
-    for module in modules:
+    roots = list(sys.path)
+    for module in modules:  # An editable install may have a finder, and no entry on the path.
         spec = util.find_spec(module) if module not in sys.modules else None
-        homes += (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    return {"packages": packages, "homes": homes, "has_gpu": has_gpu()}
+        homes = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+        roots += map(os.path.dirname, homes)
+    return {"packages": packages, "roots": roots, "has_gpu": has_gpu()}
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ The user's own program must never do this: a fork would inherit its threads or i
 """
 
 import contextlib
+import io
 import sys
+import tempfile
 import warnings
 from typing import Any
 
@@ -13,6 +15,8 @@ def warm_up(is_compile_only: bool) -> None:
     steps = [_numba] if "numba" in sys.modules and "numba.cuda" not in sys.modules else []
     if is_compile_only:
         steps += [step for name, step in _LAUNCHES.items() if name in sys.modules]
+    if "pytest" in sys.modules:
+        steps.append(_pytest)
     for step in steps:
         with contextlib.suppress(Exception), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -38,6 +42,11 @@ def _idle():  # type: ignore[no-untyped-def]
 
 def _triton() -> None:
     sys.modules["triton"].jit(_idle)[(1,)]()
+
+
+def _pytest() -> None:
+    with tempfile.TemporaryDirectory() as empty, contextlib.redirect_stdout(io.StringIO()):
+        sys.modules["pytest"].main(["--collect-only", "-s", "--rootdir", empty, empty])
 
 
 _LAUNCHES = {"numba.cuda": _numba_cuda, "triton": _triton}

@@ -1,0 +1,1 @@
+../py-numba-ode-ensemble/nogpu.py
