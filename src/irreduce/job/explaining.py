@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from irreduce.core.explanation import Explanation, Role, Sentence, Site
-from irreduce.core.failure import Place
+from irreduce.core.failure import Failure, Place
 from irreduce.core.program import Program
 from irreduce.core.reduction import Reduction
 
@@ -72,11 +72,15 @@ def _distinct(sites: Iterable[Site]) -> tuple[Site, ...]:
 
 
 def _reported(reduction: Reduction) -> Iterator[Site]:
-    """Where the input's own message points. A notebook's script has other lines than its file."""
-    given, run = reduction.input.files, reduction.task.program.candidate.files
-    places = reduction.goal.failure.hints.places
-    if frames := tuple(p for p in places if p.file in given and given[p.file] == run.get(p.file)):
+    if frames := _places(reduction, reduction.goal.failure):
         yield Site(Role.REPORTED, frames)
+
+
+def _places(reduction: Reduction, failure: Failure) -> tuple[Place, ...]:
+    """Those in the input's own files. A notebook's script has other lines than its file."""
+    given, run = reduction.input.files, reduction.task.program.candidate.files
+    places = failure.hints.places
+    return tuple(p for p in places if p.file in given and given[p.file] == run.get(p.file))
 
 
 def _cause(reduction: Reduction) -> tuple[Sentence, ...]:
@@ -90,21 +94,23 @@ def _cause(reduction: Reduction) -> tuple[Sentence, ...]:
 def _reasons(reduction: Reduction) -> Iterator[Sentence]:
     """All of the input's reasons by source line: the user has to mend each of them."""
     from irreduce.failures import invalid_ir
+    from irreduce.failures.julia_frames import Frame
 
-    texts = (
-        failure.text
-        for failure in getattr(reduction, "original_failures", [reduction.goal.failure])
-    )
-    reasons = [r for text in texts for error in invalid_ir.read(text) for r in error.reasons]
+    reasons = []
+    for failure in reduction.original_failures:
+        # A program's failure has its trace already mapped to lines of the input, cells and all.
+        own = tuple(Frame(p.function, p.file, p.line, "Main") for p in _places(reduction, failure))
+        for error in invalid_ir.read(failure.text):
+            reasons += [reason._replace(frames=own or reason.frames) for reason in error.reasons]
     groups = invalid_ir.by_site(dict.fromkeys(reasons))
     for site, group in list(groups.items())[:MOST_SITES]:
         names = list(dict.fromkeys(reason.callee or reason.kind for reason in group))
         listed = ", ".join(["{}"] * len(names[:MOST_REASONS]) + ["…"] * (len(names) > MOST_REASONS))
         yield Sentence(
-            f"{'At {}' if site else 'Outside your code'}, {len(group)} "
+            f"{'At {}' if site else 'With no line of yours'}, {len(group)} "
             f"reason{'s' * (len(group) > 1)} ({listed}): "
             f"usually {_braced(invalid_ir.likeliest_cause(group).description)}",
-            (*([site.where] if site else []), *names[:MOST_REASONS]),
+            (*([posixpath.normpath(site.where)] if site else []), *names[:MOST_REASONS]),
         )
     if more := len(list(groups)[MOST_SITES:]):
         yield Sentence(f"{more} more line{'s have' if more > 1 else ' has'} reasons: see --list")

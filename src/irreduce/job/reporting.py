@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -35,7 +36,7 @@ LONGEST_TITLE, LONGEST_OUTPUT, FILECHECK_SECONDS = 160, 100_000, 60
 
 def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[str]:
     """Returns what was checked and what was not, as sentences for the user."""
-    options, privacy = reduction.options, Privacy.of_this_user()
+    options, privacy = reduction.options, _privacy(reduction)
     recipe = reduction.task.oracle.recipe(reduction.program.candidate)
     try:
         with closing(Host(Containment(options.memory_limit, options.sandbox))) as host:
@@ -54,6 +55,14 @@ def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[
     given = f", given {' '.join(settings)}" if settings else ""
     checked = shown.doubt or f"{SCRIPT} shows the failure{given}."
     return list(filter(None, [checked, verdict, *facts.caveats]))
+
+
+def _privacy(reduction: Reduction) -> Privacy:
+    privacy, source = Privacy.of_this_user(), reduction.input
+    if not reduction.options.anonymize:
+        return privacy
+    names = () if source.is_folder else (reduction.program.candidate.entry, source.name)
+    return replace(privacy, is_anonymous=True, file_names=names)
 
 
 def _regression_test(
@@ -113,7 +122,7 @@ def _dossier(
     module, is_anonymous = module_of(reduction.program), reduction.options.anonymize
     explanation = explanation.anonymous() if is_anonymous else explanation
     listings = {
-        name: dossier.readable(data) for name, data in _listings(reduction, bundle, privacy)
+        name: dossier.readable(data) for name, data in _listings(reduction, bundle, privacy).items()
     }
     versions = {clean(name): clean(version) for name, version in _versions(reduction, bundle)}
     link = None
@@ -126,14 +135,11 @@ def _dossier(
     # IR that was decoded or disassembled is numbered as its text, and a notebook as its file.
     texts = {**source.files, **original} if module else {**original, **source.files}
     message, output = reduction.failure.message, _output(reduction, shown)
-    if is_anonymous and not source.is_folder:
-        own = re.compile(rf"[^\s\"']*(?<![\w-]){re.escape(reduction.program.candidate.entry)}\b")
-        message, output = (own.sub(lambda _: bundle.entry, text) for text in (message, output))
     return Dossier(
         title=clipped(clean(ADDRESS.sub("0x…", message)), LONGEST_TITLE),
         listings=listings,
         attachments=tuple(name for name in bundle.attachments if name not in bundle.result),
-        command=clean(script.shown(bundle.entry, privacy)) if script else None,
+        command=printable(script.shown(bundle.entry, privacy)) if script else None,
         needs=clean(needs),
         output=clean(output),
         doubt=shown.doubt,
@@ -150,23 +156,17 @@ def _dossier(
     )
 
 
-def _listings(
-    reduction: Reduction, bundle: Bundle, privacy: Privacy
-) -> Iterator[tuple[str, bytes]]:
+def _listings(reduction: Reduction, bundle: Bundle, privacy: Privacy) -> Files:
     """The entry first. Bitcode and notebooks are shown as the text that was reduced."""
-    is_opaque = bundle.entry.endswith((".bc", ".ipynb"))
-    files, entry = bundle.result, bundle.entry
-    if is_opaque:
-        candidate = reduction.program.candidate
-        suffix = ".ll" if entry.endswith(".bc") else Path(candidate.entry).suffix
-        suffix = ".py" if suffix == ".ipynb" else suffix
-        yield (
-            f"{entry}, as {Path(entry).stem}{suffix}",
-            privacy.masked(candidate.files[candidate.entry]),
-        )
-    for name in sorted(files, key=lambda name: name != entry):
-        if b"\0" not in files[name] and not (is_opaque and name == entry):
-            yield name, files[name]
+    names = sorted(bundle.result, key=lambda name: name != bundle.entry)
+    texts = {name: bundle.result[name] for name in names if b"\0" not in bundle.result[name]}
+    scripts = {name: data for name, data in texts.items() if not name.endswith(".ipynb")}
+    candidate = reduction.program.candidate
+    if not bundle.entry or bundle.entry in scripts or candidate.entry.endswith(".ipynb"):
+        return scripts or texts
+    suffix = ".ll" if module_of(reduction.program) else Path(candidate.entry).suffix
+    name = f"{bundle.entry}, as {Path(bundle.entry).stem}{suffix}"
+    return {name: privacy.masked(candidate.files[candidate.entry]), **scripts}
 
 
 def _output(reduction: Reduction, shown: Reproduction) -> str:

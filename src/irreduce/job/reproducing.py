@@ -20,12 +20,12 @@ from irreduce.job.kinds import BITCODE_MAGIC
 from irreduce.oracles.command import ENVIRONMENT
 from irreduce.oracles.host import Host
 from irreduce.report import script as scripts
-from irreduce.report.privacy import Privacy
+from irreduce.report.privacy import Privacy, neutral_name
 from irreduce.report.progress import printable
 from irreduce.report.script import FOLDER, Script, Variable
+from irreduce.report.summary import runs_as_script
 
 SCRIPT = "reproduce.sh"
-NEUTRAL_STEM = "reduced"
 PATIENCE_SECONDS = 600
 # A flaky failure shows in all but one in a hundred series this many times longer than its mean gap.
 FLAKY_MARGIN, MOST_RUNS = 5, 50
@@ -114,10 +114,12 @@ def lay_out(files: Files, folder: Path) -> None:
 
 def _bundles(reduction: Reduction, recipe: Recipe, privacy: Privacy) -> Iterator[Bundle]:
     """From the one that gives least away, to the result as it is."""
-    source, files = reduction.input, reduction.files
-    entry = reduction.program.candidate.entry
-    if not source.is_folder and entry not in files:
-        entry = next(iter(files))
+    files, candidate = reduction.files, reduction.program.candidate
+    entry = candidate.entry
+    if runs_as_script(reduction, recipe):
+        files = {**files, entry: candidate.files[entry]}
+    elif entry and entry not in files:
+        entry = next((name for name in files if name.endswith(".ipynb")), next(iter(files)))
     command = recipe.command and _relative(recipe.command, recipe.files)
     script = Script.of(command, partial(_variable, reduction, recipe, privacy)) if command else None
 
@@ -138,10 +140,11 @@ def _bundles(reduction: Reduction, recipe: Recipe, privacy: Privacy) -> Iterator
         name = str(PurePosixPath(entry).with_suffix(".ll"))
         readable = {name: module.candidate.files[module.name]}
     caveat = ""
-    if reduction.options.anonymize and not source.is_folder:
-        neutral = NEUTRAL_STEM + PurePosixPath(name).suffix
-        renamed = {neutral if n == name else n: data for n, data in readable.items()}
-        yield bundle(masked(renamed), masked(recipe.files), neutral)
+    if reduction.options.anonymize and not reduction.input.is_folder:
+        own = (name, reduction.input.name)
+        neutral = {old: neutral_name(old) for old in own}
+        renamed = {neutral.get(old, old): data for old, data in readable.items()}
+        yield bundle(masked(renamed), masked(recipe.files), neutral[name])
         caveat = "The failure needs the file's own name, so it stays."
     yield bundle(masked(readable), masked(recipe.files), name, caveat)
     if (masked(readable), masked(recipe.files), name) != (files, recipe.files, entry):

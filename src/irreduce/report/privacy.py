@@ -6,18 +6,32 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
+NEUTRAL_STEM = "reduced"
+PATH_BEGINS = r"(?:(?<![\w.~-])|(?<=-[A-Z]))"
 # A log or debug info may come from another machine, so anybody's home counts. LLVM writes a
 # backslash as \\ or \5C.
-ANY_HOME = r"(?<![\w.~-])(?:/home/|/Users/|[A-Za-z]:(?:\\5C|\\{1,2}|/)Users(?:\\5C|\\{1,2}|/))"
-NAME = r"\w(?:[\w.-]*\w)?"
-NAME_ENDS = r"(?![\w-]|\.\w)"
+ANY_HOME = r"(/home/|/Users/|[A-Za-z]:(?:\\5C|\\{1,2}|/)Users(?:\\5C|\\{1,2}|/))(\w(?:[\w.-]*\w)?)"
+# What follows a package folder is the library's own, and what a maintainer needs.
+FOLDERS = re.compile(
+    r"""(?<![\w.:/…])~?/(?!dev/)(?:(?:[^\s/"':]+/)*?(?=(?:\w+-)?packages/)|(?:[^\s/"':]+/)+)"""
+)
+NOTHING = "(?!)"
+
+
+def neutral_name(name: str) -> str:
+    return NEUTRAL_STEM + PurePosixPath(name).suffix
 
 
 @dataclass(frozen=True)
 class Privacy:
     home: str
     user: str
+    is_anonymous: bool = False
+    """No folder is named at all."""
+    file_names: tuple[str, ...] = ()
+    """Those to replace with a neutral one."""
 
     @classmethod
     def of_this_user(cls) -> "Privacy":
@@ -28,29 +42,34 @@ class Privacy:
 
     @cached_property
     def own_home(self) -> re.Pattern[str]:
-        return re.compile(rf"(?<![\w.~/]){re.escape(self.home)}{NAME_ENDS}" if self.home else "$^_")
+        home = rf"{PATH_BEGINS}{re.escape(self.home)}(?![\w-]|\.\w)"
+        return re.compile(home if self.home else NOTHING)
 
     @cached_property
-    def own_name(self) -> re.Pattern[str]:
-        """Only in a path or an address: a user may be called `test`, `julia` or `root`."""
+    def own_folder(self) -> re.Pattern[str]:
+        """The name only where it is surely a folder's: a user may be called `julia` or `root`."""
         name = re.escape(self.user)
-        in_path = rf"(?<=/){name}(?![\w.])|(?<=[-_]){name}(?=/)|(?<![\w.-]){name}(?=@\w)"
-        return re.compile(in_path if self.user else "$^_")
+        return re.compile(rf'(?<=[-_/]){name}(?=/)|(?<=/){name}(?=")' if self.user else NOTHING)
 
     def scrubbed(self, text: str) -> str:
         """For text that people read."""
-        text = re.sub(ANY_HOME + NAME, "~", self.own_home.sub("~", text))
-        return self.own_name.sub("USER", text)
+        for file in self.file_names:
+            text = re.sub(rf"(?<![\w-]){re.escape(file)}(?!\w)", lambda m: neutral_name(m[0]), text)
+        if self.is_anonymous:
+            text = FOLDERS.sub("…/", text)
+        text = re.sub(PATH_BEGINS + ANY_HOME, "~", self.own_home.sub("~", text))
+        text = self.own_folder.sub("USER", re.sub(ANY_HOME, r"\1USER", text))
+        name = re.escape(self.user) or NOTHING
+        return re.sub(rf"(?<=/){name}(?![\w.])|(?<![\w.-]){name}(?=@\w)", "USER", text)
 
     def masked(self, data: bytes) -> bytes:
         """For a file that a tool reads. Lengths stay, since IR gives that of each string."""
-
-        def crossed_out(found: re.Match[str]) -> str:
-            return re.sub(r"[^/]", lambda c: "x" * len(os.fsencode(c[0])), found[0])
-
         if b"\0" in data:
             return data
-        text = os.fsdecode(data)
-        text = self.own_home.sub(crossed_out, text)
-        text = re.sub(f"({ANY_HOME})({NAME})", lambda m: m[1] + "x" * len(os.fsencode(m[2])), text)
-        return os.fsencode(self.own_name.sub(crossed_out, text))
+        text = self.own_home.sub(lambda found: _crossed_out(found[0]), os.fsdecode(data))
+        text = re.sub(ANY_HOME, lambda found: found[1] + _crossed_out(found[2]), text)
+        return os.fsencode(self.own_folder.sub(lambda found: _crossed_out(found[0]), text))
+
+
+def _crossed_out(path: str) -> str:
+    return re.sub(rb"[^/]", b"x", os.fsencode(path)).decode()

@@ -14,7 +14,8 @@ LIT_TOOLS = ("OPT", "LLC", "LLI")
 DIRECTIVE = r"(?:RUN|XFAIL|REQUIRES|UNSUPPORTED|DEFINE|ALLOW_RETRIES):|END\."
 # What differs between runs, machines or versions, and what lit or FileCheck would take for syntax.
 UNCHECKED = re.compile(
-    rf"""(?:0x[0-9a-f]+ | \bt\d+\b | (?<=[!\#])\d+ | \S*/\S+ | \S+\.(?:ll|bc|ptx)\b\S* | \bline\ \d+
+    rf"""(?:0x[0-9a-f]+ | \bt\d+\b | (?<=[!\#])\d+ | (?<![\w.])[.~]*/\S+
+    | \S+\.(?:ll|bc|ptx)\b\S* | \bline\ \d+
     | ^\S*(?:opt|llc|lli)[-\d]*: | \{{+ | \[\[+ | [^\ -~] | {DIRECTIVE})+""",
     re.VERBOSE,
 )

@@ -82,9 +82,9 @@ class Script:
         if entry:
             lines += ["#", "# usage: reproduce.sh [FILE], where FILE stands in for the reproducer."]
         if self.variables:
-            names = " or ".join(variable.name for variable in self.variables)
+            names = ", ".join(variable.name for variable in self.variables)
             lines += [
-                f"# Set {names} to use another build.",
+                f"# To use another build, set {names}.",
                 "",
                 'located() { case $1 in [!/]*/*) echo "$PWD/$1" ;; *) echo "$1" ;; esac; }',
             ]
@@ -143,6 +143,6 @@ def _replaceable(command: str) -> Iterator[tuple[re.Match[str], str, str, str]]:
 def _unexposed(command: str, privacy: Privacy) -> str:
     """With expansions for the user's home and name, so that it still works for them."""
     command = command.replace("{}", "\0")
-    for pattern, word in ((privacy.own_home, '"$HOME"'), (privacy.own_name, '"$(id -un)"')):
+    for pattern, word in ((privacy.own_home, '"$HOME"'), (privacy.own_folder, '"$(id -un)"')):
         command = fill(pattern.sub("{}", command), word)
     return command.replace("\0", "{}")

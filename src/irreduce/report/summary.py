@@ -1,13 +1,14 @@
 """The closing summary, and the same facts as JSON."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from irreduce.core.candidate import Size
 from irreduce.core.explanation import Explanation, Sentence, Site
 from irreduce.core.failure import Place
+from irreduce.core.oracle import Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
 from irreduce.report.progress import describe
@@ -21,15 +22,23 @@ LABEL_WIDTH = 10
 def command(reduction: Reduction, path: Path | None) -> str | None:
     """The stock command that shows the result's failure."""
     candidate = reduction.program.candidate
-    template = reduction.task.oracle.recipe(candidate).command
+    recipe = reduction.task.oracle.recipe(candidate)
+    template = recipe.command
     target = path or Path(reduction.input.name)
-    if template is None:
+    if template is None or runs_as_script(reduction, recipe):
         return None
     if not reduction.input.is_folder:
         return fill(template, shlex.quote(str(target)))
     if "{}" not in template:
         return f"cd {shlex.quote(str(target))} && {template}"
     return fill(template, shlex.quote(str(target / candidate.entry)))
+
+
+def runs_as_script(reduction: Reduction, recipe: Recipe) -> bool:
+    """The result is a notebook, but the command takes the script that its cells make."""
+    is_notebook = any(name.endswith(".ipynb") for name in reduction.files)
+    is_exported = reduction.program.candidate.entry in reduction.files
+    return is_notebook and not is_exported and "jupyter" not in (recipe.command or "")
 
 
 def labelled(label: str, lines: Iterable[str]) -> list[str]:
@@ -56,10 +65,19 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     ]
     if reduction.rate is not None:
         lines.append(f"Flaky:    the result fails in {reduction.rate:.0%} of runs")
-    if shown := command(reduction, path):
-        lines.append(f"See it:   {shown}")
+    lines += labelled("See it", _how_to_see(reduction, path))
     lines.append(f"Result:   {path}")
     return "\n".join(lines)
+
+
+def _how_to_see(reduction: Reduction, path: Path) -> Iterator[str]:
+    recipe = reduction.task.oracle.recipe(reduction.program.candidate)
+    if shown := command(reduction, path):
+        yield shown
+        if ours := [name for name in recipe.files if not Path(name).exists()]:
+            yield f"(--report DIR writes {', '.join(ours)}, and a script that runs this)"
+    elif runs_as_script(reduction, recipe):
+        yield "run the notebook's cells (--report DIR writes them as a script)"
 
 
 def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -> dict[str, Any]:
