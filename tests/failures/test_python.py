@@ -89,3 +89,9 @@ def test_the_exception_that_ended_the_program_is_the_default():
     between = "\nDuring handling of the above exception, another exception occurred:\n\n"
     failures = read(raised("KeyError: 1") + between + raised("ValueError: v"))
     assert [failure.message for failure in failures] == ["ValueError: v", "KeyError: 1"]
+
+
+@pytest.mark.parametrize("margin", ["[rank0]: ", "INTERNALERROR> ", "    | "])
+def test_a_traceback_with_a_margin(margin):
+    output = "".join(margin + line for line in raised("KeyError: 1", "f").splitlines(keepends=True))
+    assert read(output)[0].signature == read(raised("KeyError: 1", "f"))[0].signature

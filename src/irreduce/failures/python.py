@@ -13,7 +13,9 @@ from irreduce.failures import crash
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import ADDRESS, IR_VALUE, LONGEST_LINE, MANGLED, PATH, plain
 
-TRACEBACK = re.compile(r"Traceback \(most recent call last\):$")
+TRACEBACK = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):$")
+# What torchrun, pytest and exception groups put before each line of a traceback.
+MARGIN = re.compile(r"^(?:\[rank\d+\]: ?|INTERNALERROR> | {2,}[|+] (?! *[~^]))", re.MULTILINE)
 FRAME = re.compile(r'  File "(.*)", line (\d+)(?:, in (.*))?$')
 HEADLINE = re.compile(r"((?:\w+\.|<locals>\.)*\w+)(?:: ?(.*))?$")
 # Triton drops the traceback of an error in a nested function.
@@ -70,7 +72,7 @@ class PythonReader:
     def __call__(self, outcome: Outcome, program: Program) -> list[Failure]:
         if outcome.status is None:
             return []
-        said, raised = _split(plain(outcome.output).split("\n"))
+        said, raised = _split(MARGIN.sub("", plain(outcome.output)).split("\n"))
         failures = [self._failure(chain, said, program) for chain in _chains(raised)]
         # The exception that ended the program is the last.
         failures = failures[::-1] if outcome.status > 0 else failures
@@ -109,6 +111,8 @@ class PythonReader:
         places += [frame for raised in chain for frame in reversed(raised.frames)]
         names = tuple(word for _, word in WORD.findall(message) if word in identities)
         headline = f"{root.kind.rpartition('.')[2]}: {message}{cause}".removesuffix(": ")
+        if self.wanted and not self.wanted.search(headline):
+            headline += "".join([f" ... {line}" for line in lines if self.wanted.search(line)][:1])
         return Failure("python", headline, text, signature, Hints(names, (), tuple(places)))
 
     def _library_frames(self, raised: _Raised, files: Files) -> list[str]:
@@ -189,9 +193,9 @@ def _split(output: list[str]) -> tuple[list[str], list[_Raised]]:
     for line, pointed_at in _without_excerpts([line[:LONGEST_LINE] for line in output]):
         frame = FRAME.match(line)
         is_open = current is not None and not current.kind
-        if TRACEBACK.search(line) or (not is_open and (frame or BARE_HEADLINE.match(line))):
+        if TRACEBACK.match(line) or (not is_open and (frame or BARE_HEADLINE.match(line))):
             raised.append(current := _Raised(start=len(said)))
-            if TRACEBACK.search(line):
+            if TRACEBACK.match(line):
                 continue
         if current and not current.kind:
             if frame:
@@ -200,6 +204,9 @@ def _split(output: list[str]) -> tuple[list[str], list[_Raised]]:
                 current.kind, current.lines = headline[1], [headline[2] or ""]
                 current.pointed_at += filter(None, [pointed_at])
                 said.append(line)
+            elif not line.startswith(" "):  # Frames with no exception, as print_stack leaves them.
+                said.append(line)
+                current = None
             continue
         if current and ENDS_MESSAGE.match(line):
             current.causes_next, current = line.startswith(CAUSED), None

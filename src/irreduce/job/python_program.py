@@ -45,8 +45,8 @@ def read(source: Input, command: PythonCommand | None, context: Context) -> Pyth
     words = command.arguments if command else ()
     program = PythonProgram(files, entry, main=entry or _main(files, words), package=package)
     if command and command.module == "pytest":
-        named = (re.sub(r"\[.*", "", name) for word in words for name in word.split("::")[1:])
-        program.tests = frozenset(named) or frozenset({"test_launch"})
+        named = (word.partition("::")[2] for word in words)
+        program.test = next(filter(None, named), "test_launch")
     return program
 
 

@@ -38,7 +38,7 @@ class Parsed(Sources):
 
     def __init__(self, files: Files, entry: str, notebook: Notebook | None = None) -> None:
         super().__init__(files, entry)
-        self.notebook = notebook
+        self.notebook, self._input = notebook, self
         self._parses: dict[str, tuple[bytes, Node | None]] = {}
         self._first_names: dict[str, str] = {}
 
@@ -272,13 +272,19 @@ class Parsed(Sources):
         return {name: self._first_names.get(name, name) for name in self.own_names()}
 
     def origin(self) -> Origin:
-        names = (self.spell(function.name) for function in self.functions)
-        functions = dict.fromkeys(self._first_names.get(name, name) for name in names)
-        known = b"\n".join(self._inputs.values()).decode(errors="replace")
         lines = super().origin().lines
-        if self.notebook:
-            lines = self.notebook.relocated(lines)
-        return Origin(tuple(name for name in functions if name in known), lines)
+        functions = [name for file in lines for name in self._input._owners(file, lines[file])]
+        placed = self.notebook.relocated(lines) if self.notebook else lines
+        return Origin(tuple(dict.fromkeys(functions)), placed)
+
+    def _owners(self, file: str, lines: Iterable[int]) -> Iterator[str]:
+        """The innermost function of each of these lines."""
+        owners: dict[int, str] = {}
+        for function in (f for f in self.functions if f.node.span.file == file):
+            data, (_, start, end) = self.data(function.node), function.node.span
+            first, last = (data.count(b"\n", 0, at) + 1 for at in (start, end - 1))
+            owners.update(dict.fromkeys(range(first, last + 1), self.spell(function.name)))
+        return (owners[line] for line in lines if line in owners)
 
     @cached_property
     def _errors(self) -> int:

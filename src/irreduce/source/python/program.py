@@ -31,8 +31,12 @@ PRECEDENCE |= {**dict.fromkeys(("*", "/", "//", "%", "@"), 6), "**": 8}
 
 class PythonProgram(PythonNames):
     trace: "Trace | None" = None
-    tests: frozenset[str] = frozenset()
-    """The functions and classes that the command asks for by name."""
+    test = ""
+    """What pytest is asked to run in the main file: `Class::function[case]`."""
+
+    @property
+    def tests(self) -> list[str]:
+        return self.test.partition("[")[0].split("::") if self.test else []
 
     def definition(self, statement: Node) -> Node:
         """The statement without its decorators."""

@@ -146,7 +146,9 @@ def _script(program: PythonProgram, plan: Plan) -> list[layout.Piece] | None:
     pieces: list[layout.Piece] = [codecs.BOM_UTF8] if data.startswith(codecs.BOM_UTF8) else []
     for node in program.trees[program.main].children[:2]:
         pieces += [program.text(node.span).rstrip(), end] if _is_coding(program, node) else []
-    pieces += [line.encode() + end for line in plan["imports"]]
+    pieces += [
+        line.encode() + end for line in ["import pytest"] * ("[" in program.test) + plan["imports"]
+    ]
     was_function = True
     for step in plan["steps"]:
         is_text = isinstance(step, str)
@@ -156,8 +158,21 @@ def _script(program: PythonProgram, plan: Plan) -> list[layout.Piece] | None:
         if not written:
             return None
         pieces, was_function = [*pieces, *written, end], is_function
-    test = [f"def {name}():".encode() + end + b"    " for name in sorted(program.tests)]
-    return [*pieces, end * 2, *test[-1:], plan["launch"].encode(), end]
+    return [*pieces, end * 2, *(line.encode() + end for line in _ending(program, plan["launch"]))]
+
+
+def _ending(program: PythonProgram, launch: str) -> list[str]:
+    """The launch, inside the test that the command asks for, if there is one."""
+    if not program.test:
+        return [launch]
+    *classes, function = program.tests
+    case = program.test.partition("[")[2].removesuffix("]")
+    parameters = ", ".join(["self"] * bool(classes) + ["case"] * bool(case))
+    lines = [f'@pytest.mark.parametrize("case", [{json.dumps(case)}])'] * bool(case)
+    lines += [f"def {function}({parameters}):", f"    {launch}"]
+    for name in reversed(classes):
+        lines = [f"class {name}:", *(f"    {line}" for line in lines)]
+    return lines
 
 
 def _is_coding(program: PythonProgram, node: Node) -> bool:
