@@ -31,6 +31,8 @@ class Reduction:
     options: Options
     task: Task
     goal: Goal
+    original_failures: tuple[Failure, ...]
+    """All that the input showed."""
     program: Program
     files: Files
     """The result, as exported."""

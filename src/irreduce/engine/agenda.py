@@ -99,6 +99,10 @@ class Agenda:
         self._out.remove(chunk)
         self._queue.appendleft(chunk)
 
+    def retry(self, chunks: Sequence[Chunk]) -> None:
+        """Queue chunks that won, but whose edits were not made after all."""
+        self._queue.extendleft(reversed(chunks))
+
     def strike(self, chunk: Chunk, edits: Sequence[Edit]) -> None:
         """Take edits out of a chunk that were found useless without a call."""
         struck = set(edits)

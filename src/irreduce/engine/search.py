@@ -18,9 +18,9 @@ from irreduce.engine.runner import Runner
 # cost one call. Sifting a longer one would cost more than the calls it saves.
 SIFT_LIMIT = 48
 # A warm result is confirmed when it has shrunk to this share of the last confirmed one, or after
-# this many calls: often enough that little is lost, yet a small part of the run.
+# this many rounds: often enough that little is lost, yet a small part of the run.
 CONFIRM_SHRINK = 0.3
-CONFIRM_CALLS = 150
+CONFIRM_ROUNDS = 150
 
 
 class State(NamedTuple):
@@ -38,6 +38,13 @@ class Win(NamedTuple):
     state: State
 
 
+class Bet(NamedTuple):
+    """Wins whose union is the current program, though it has not been tested yet."""
+
+    base: State
+    wins: list[Win]
+
+
 class Search:
     """Works in rounds of one call per slot, so the result never depends on which ends first."""
 
@@ -51,6 +58,7 @@ class Search:
         self._slots = runner.slots(task.oracle)
         self._confirmed_at = runner.calls
         self._listings: dict[str, dict[Edit, Edit]] = {}
+        self._bet: Bet | None = None
         self._studied: set[str] = set()
         self._agenda = self._new_agenda()
 
@@ -66,7 +74,9 @@ class Search:
     def _round(self) -> bool:
         """Try as many chunks as there are slots. False when none is left."""
         trials: list[Trial] = []
-        while len(trials) < self._slots and (chunk := self._agenda.take(len(trials))):
+        while (busy := len(trials) + bool(self._bet)) < self._slots:
+            if not (chunk := self._agenda.take(busy)):
+                break
             program = self._build(chunk.edits) or self._sift(chunk)
             known = program and self._referee.knows(program)
             if program and not (known and not self._referee.judge([program])[0]):
@@ -75,42 +85,62 @@ class Search:
             self._agenda.lost(chunk)
             if not trials:
                 return True  # Back to the caller, which watches the clock.
-        if not trials:
+        if not trials and not self._bet:
             return False
-        verdicts = self._referee.judge([trial.program for trial in trials])
-        wins: list[Win] = []
-        for (chunk, program), failure in reversed(list(zip(trials, verdicts, strict=True))):
-            if failure:
-                wins.insert(0, Win(chunk, State(program, failure)))
-            else:
-                self._agenda.lost(chunk)
-        if wins:
-            self._accept(self._merge(wins))
-        name = (wins or trials)[0].chunk.source.name
-        self.steps.append(Step(name, self._runner.calls, self._now.program.candidate.size))
-        self._observe(Progress(name, self.steps[-1].size, self._runner.calls))
+        self._play(trials)
         return True
 
-    def _merge(self, wins: list[Win]) -> State:
-        """Combine as many of a round's wins as work together. The others get another turn."""
+    def _play(self, trials: list[Trial]) -> None:
+        """Test the trials, beside the bet that they were built on, and move on to what won."""
+        bet, self._bet = self._bet, None
+        programs = [trial.program for trial in trials] + [self._now.program] * bool(bet)
+        verdicts = self._referee.judge(programs)
+        judged = list(zip(trials, verdicts, strict=False))
+        wins = [Win(t.chunk, State(t.program, failure)) for t, failure in judged if failure]
+        if bet and not any(verdicts):
+            for trial in reversed(trials):
+                self._agenda.put_back(trial.chunk)
+            self._lose(bet)
+        else:
+            if bet and (failure := verdicts[-1]):
+                self._accept(State(self._now.program, failure))
+            for trial, failure in reversed(judged):
+                (self._agenda.won if failure else self._agenda.lost)(trial.chunk)
+            if wins:
+                self._take(wins)
+        name = (wins or trials or (bet.wins if bet else []))[0].chunk.source.name
+        self.steps.append(Step(name, self._runner.calls, self._now.program.candidate.size))
+        self._observe(Progress(name, self.steps[-1].size, self._runner.calls))
+
+    def _take(self, wins: list[Win]) -> None:
+        """Wins usually work together, so the next round assumes that while it finds out."""
+        base, union = self._now, self._union(wins)
+        self._accept(wins[0].state)
+        if union:
+            self._bet = Bet(base, wins)
+            self._move_to(State(union, wins[0].state.failure))
+        else:
+            self._agenda.retry([win.chunk for win in wins[1:]])
+
+    def _lose(self, bet: Bet) -> None:
+        """Combine as many of the wins as do work together. The others get another turn."""
+        self._move_to(bet.base)
+        prefixes = ((count, self._union(bet.wins[:count])) for count in range(2, len(bet.wins)))
+        unions = {count: union for count, union in prefixes if union}
+        merged, state = 1, bet.wins[0].state
+        for count, failure in zip(unions, self._referee.judge([*unions.values()]), strict=True):
+            if failure:
+                merged, state = count, State(unions[count], failure)
+        self._accept(state)
+        self._agenda.retry([win.chunk for win in bet.wins[merged:]])
+
+    def _union(self, wins: Sequence[Win]) -> Program | None:
         together: dict[Hashable, Edit] = {}
-        unions: list[tuple[int, Program]] = []
-        for count, win in enumerate(wins, 1):
+        for win in wins:
             for edit in win.chunk.edits:
                 together.setdefault((win.chunk.source.name, edit.target), edit)
-            union = count > 1 and self._build(list(together.values()))
-            if union and union.is_simpler(wins[0].state.program):
-                unions.append((count, union))
-        merged, state = 1, wins[0].state
-        verdicts = self._referee.judge([union for _, union in unions])
-        for (count, union), failure in zip(unions, verdicts, strict=True):
-            if failure:
-                merged, state = count, State(union, failure)
-        for win in wins[:merged]:
-            self._agenda.won(win.chunk)
-        for win in reversed(wins[merged:]):
-            self._agenda.put_back(win.chunk)
-        return state
+        union = self._build(list(together.values())) if len(wins) > 1 else None
+        return union if union and union.is_simpler(wins[0].state.program) else None
 
     def _build(self, edits: Sequence[Edit]) -> Program | None:
         program = self._now.program.apply(edits)
@@ -156,11 +186,13 @@ class Search:
         # The first confirmation also shows early whether the failure is flaky.
         first = self._confirmed.program is self._task.program
         return (shrunk and (first or self._task.oracle.warm)) or (
-            self._runner.calls - self._confirmed_at > CONFIRM_CALLS
+            self._runner.calls - self._confirmed_at > CONFIRM_ROUNDS * self._slots
         )
 
     def _confirm(self) -> bool:
         """Run the current program again. False if that showed that there is more to do."""
+        if self._bet:
+            self._play([])
         program, was_flaky = self._now.program, self._referee.flaky
         self._confirmed_at = self._runner.calls
         unchanged = program.candidate.digest == self._confirmed.program.candidate.digest

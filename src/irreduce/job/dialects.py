@@ -36,7 +36,8 @@ def _likeliest_first(data: bytes, options: Options) -> Iterator[Llvm]:
     yield from of_command(options)
     if has_typed_pointers(data):
         speakers = [llvm for llvm in installs.installed() if speaks_typed_pointers(llvm)]
-        yield from sorted(speakers, key=lambda llvm: llvm.version > LAST_WITH_ONLY_TYPED_POINTERS)
+        # 16 reads `T*` as `ptr` without a word, and so misses the mistakes that older ones refuse.
+        yield from sorted(speakers, key=lambda s: max(s.version, LAST_WITH_ONLY_TYPED_POINTERS))
     yield installs.bundled()
     yield from (llvm for llvm in installs.installed() if llvm.version != installs.bundled().version)
 

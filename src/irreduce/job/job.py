@@ -94,6 +94,7 @@ class Job:
             options=options,
             task=task,
             goal=goal,
+            original_failures=tuple(self._failures),
             program=search.best.program,
             files=files,
             failure=search.best.failure,

@@ -12,7 +12,7 @@ from irreduce.llvm.entity import Entity, Kind
 from irreduce.llvm.instruction import PADS
 from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
-from irreduce.llvm.syntax import Span
+from irreduce.llvm.syntax import HOLE, Span
 
 PLAINER_WORDS = {
     **dict.fromkeys(("udiv", "sdiv", "urem", "srem"), "mul"),
@@ -32,9 +32,10 @@ def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
         rewrites = Rewrites(entity)
         for span in decorations.of_line(entity):
             edits = rewrites.of(span, "")
-            if rewrites.text.startswith("personality", span.start) and _unwinds(entity):
+            word = rewrites.text[span.start : span.end]
+            if word.startswith("addrspace") or (word.startswith("personality") and _unwinds(entity)):
                 continue
-            if entity.kind is Kind.ATTRIBUTES or _is_weighty(rewrites.text, span):
+            if entity.kind is Kind.ATTRIBUTES or word.endswith("_kernel"):
                 likely_needed += edits
             else:
                 yield from edits
@@ -53,10 +54,6 @@ def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
 def _unwinds(entity: Entity) -> bool:
     instructions = entity.body.instructions() if entity.body else ()
     return any(i.opcode in PADS or i.opcode == "resume" for i in instructions)
-
-
-def _is_weighty(text: str, span: Span) -> bool:
-    return bool(re.match(r"addrspace|\w+_kernel", text[span.start : span.end]))
 
 
 def opcodes(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -79,9 +76,9 @@ def strings(module: Module, hints: Hints) -> Iterator[Edit]:
     for entity in module.entities.values():
         rewrites = Rewrites(entity)
         if features := FEATURES.search(rewrites.text):
-            for feature in re.finditer(r"[^,]+,?", features[1]):
+            for feature in re.finditer(r"[^,]+", features[1]):
                 start = features.start(1)
-                yield from rewrites.of(Span(start + feature.start(), start + feature.end()), "")
+                yield from rewrites.of(Span(start + feature.start(), start + feature.end()), HOLE)
         for instruction in entity.body.instructions() if entity.body else ():
             if assembly := ASSEMBLY.search(instruction.text):
                 rewrites, start = Rewrites(entity, instruction), assembly.start(2)

@@ -45,7 +45,7 @@ class Llvm:
             return versioned if shutil.which(versioned) else name
         path = os.path.join(self.folder, name + self.suffix)
         on_path = (
-            n for n in (name, versioned) if (found := shutil.which(n)) and _same(found, path)
+            n for n in (versioned, name) if (found := shutil.which(n)) and _same(found, path)
         )
         return next(on_path, path)
 

@@ -1,0 +1,105 @@
+"""Files as people have them, and files that cannot be used."""
+
+import gzip
+import lzma
+import os
+
+import pytest
+from support import irreduce, script
+
+from irreduce import UsageError, reduce
+from irreduce.job import inputs
+
+BROKEN = (
+    '; café\n@s = constant [1 x i8] c"e"\ndefine void @f() {\n  %a = add i8 %a, 1\n  ret void\n}\n'
+)
+REDUCED = "define void @f() {\n  %a = add i8 %a, 1\n  ret void\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("crlf.ll", BROKEN.replace("\n", "\r\n").encode()),
+        ("bom.ll", BROKEN.encode("utf-8-sig")),
+        ("utf16.ll", BROKEN.replace("\n", "\r\n").encode("utf-16")),
+        ("utf16be.ll", BROKEN.encode("utf-16-be")),
+        ("latin1.ll", BROKEN.replace('"e"', '"é"').encode("latin-1")),
+        ("unended.ll", BROKEN.rstrip().encode()),
+        ('it\'s "née" $(x).ll', BROKEN.encode()),
+        ("packed.ll.xz", lzma.compress(BROKEN.encode())),
+        ("packed.ll.gz", gzip.compress(BROKEN.encode())),
+        ("no-extension", BROKEN.encode()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_form_gives_the_result_of_a_clean_file(name, data, tmp_path):
+    (tmp_path / name).write_bytes(data)
+    assert reduce(name).text == REDUCED
+    assert (tmp_path / name).read_bytes() == data
+
+
+def test_standard_input(tmp_path):
+    assert irreduce("-", input=BROKEN).returncode == 0
+    assert (tmp_path / "stdin.reduced.ll").read_text() == REDUCED
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["missing.ll"], "does not exist"),
+        (["empty.ll"], "is empty"),
+        (["binary.ll"], "binary"),
+        (["cut.ll.xz"], "damaged"),
+        (["deep.ll"], "1,000 deep"),
+        (["prose.txt"], "--run"),
+        (["a.ll", "--regex", "--oracle", "("], "not a valid pattern"),
+        (["a.ll", "-o", "a.ll"], "is the input"),
+        (["a.ll", "-o", "link.ll"], "is the input"),
+        (["a.ll", "-o", "hard.ll"], "is the input"),
+        (["a.ll", "--json", "a.ll"], "is the input"),
+        (["a.ll", "-o", "prose.txt/out.ll"], "cannot write"),
+        (["a.ll", "-o", "."], "is a folder"),
+        (["a.ll", "-j", "0"], "above zero"),
+        (["a.ll", "--emit-ir"], "does not apply"),
+        (["a.ll", "--run", "no-such-compiler {}"], "not found"),
+        (["a.ll", "--run", "./prose.txt {}"], "chmod +x"),
+        (["a.ll", "--test", "prose.txt"], "chmod +x"),
+        (["a.ll", "--test", "true"], "accepts an empty file"),
+        (["a.ll", "--run", "echo 'error: bad flag'; false"], "on an empty file"),
+    ],
+)
+def test_bad_input_gets_one_line_and_harms_nothing(arguments, said, tmp_path):
+    for name, data in {
+        "a.ll": BROKEN.encode(),
+        "empty.ll": b"\n",
+        "binary.ll": bytes(range(256)) * 9,
+        "cut.ll.xz": lzma.compress(BROKEN.encode())[:40],
+        "deep.ll": b"@g = external global " + b"{" * 5000 + b"}" * 5000,
+        "prose.txt": b"Hello.\n",
+    }.items():
+        (tmp_path / name).write_bytes(data)
+    os.symlink("a.ll", "link.ll")
+    os.link("a.ll", "hard.ll")
+    before = sorted(os.listdir())
+
+    done = irreduce(*arguments)
+
+    assert done.returncode == 2
+    assert said in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert (sorted(os.listdir()), (tmp_path / "a.ll").read_text()) == (before, BROKEN)
+
+
+def test_the_size_limit_holds_after_decompression(tmp_path, monkeypatch):
+    monkeypatch.setattr(inputs, "SIZE_LIMIT", 1000)
+    (tmp_path / "a.ll.gz").write_bytes(gzip.compress(b";" * 5000))
+    with pytest.raises(UsageError, match="over the limit"):
+        reduce("a.ll.gz")
+
+
+def test_a_test_that_refuses_the_input_has_its_output_shown(tmp_path):
+    (tmp_path / "a.ll").write_text(BROKEN)
+    done = irreduce("a.ll", "--test", script(tmp_path / "t.sh", "sleep 1; echo no plugin; exit 3"))
+    assert done.returncode == 1
+    assert "exits 3" in done.stderr
+    assert "no plugin" in done.stderr

@@ -1,0 +1,104 @@
+"""What every later release must keep. Add to these lists; never take from them."""
+
+import inspect
+import json
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import IRREDUCE, irreduce, script
+
+import irreduce as package
+from irreduce.cli import main
+
+BROKEN = "define void @f() {\n  fence acquire\n  %a = add i8 %a, 1\n  ret void\n}\n"
+FLAGS = """--oracle --regex --loose --hang --list --all --run --test --with --llvm --gpu --python
+    --julia --entry -o --output --json --report --anonymize --reduce-passes --emit-ir -j --jobs
+    --timeout --time-limit --memory-limit --sandbox --resume --scheduler --version""".split()
+KEYWORDS = """input oracle regex loose hang run test with_paths llvm gpu python julia entry
+    reduce_passes output anonymize jobs timeout time_limit memory_limit sandbox resume
+    scheduler""".split()
+
+
+def test_public_names():
+    assert package.__all__ == [
+        "IrreduceError",
+        "NotReproducedError",
+        "Result",
+        "UsageError",
+        "reduce",
+    ]
+    assert list(inspect.signature(package.reduce).parameters) == KEYWORDS
+    members = {name for name in vars(package.Result) if not name.startswith("_")}
+    assert members == {"text", "files", "message", "oracle_calls", "minimal", "write", "report"}
+
+
+def test_every_flag_is_in_the_help_and_the_docs():
+    assert [flag for parameter in main.params for flag in parameter.opts][1:] == FLAGS
+    docs = (Path(__file__).parent.parent / "docs/options.md").read_text()
+    for text in (irreduce("--help").stdout, docs):
+        assert [flag for flag in FLAGS if not re.search(rf"{flag}\b", text)] == []
+
+
+def test_help_loads_none_of_the_machinery():
+    code = "import sys, irreduce.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert [
+        name for name in loaded if re.match(r"irreduce\.(job|engine|llvm)|llvmlite", name)
+    ] == []
+
+
+def test_json_keys(tmp_path):
+    (tmp_path / "a.ll").write_text(BROKEN)
+    irreduce("a.ll", "--json", "facts.json")
+    facts = json.loads((tmp_path / "facts.json").read_text())
+    assert (
+        list(facts)
+        == (
+            "oracle_calls seconds input output message signature command origin minimal failure_rate"
+        ).split()
+    )
+    assert facts["input"] == {"path": "a.ll", "bytes": len(BROKEN), "lines": 5}
+    assert facts["output"] == {"path": "a.reduced.ll", "bytes": len(BROKEN) - 16, "lines": 4}
+    assert {"functions", "lines"} <= set(facts["origin"])
+
+
+def test_the_library_writes_only_when_asked(tmp_path):
+    (tmp_path / "a.ll").write_text(BROKEN)
+    result = package.reduce("a.ll", oracle="reference their own value")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.ll"]
+    result.write("out.ll")
+    assert (
+        (tmp_path / "out.ll").read_text() == result.text == BROKEN.replace("  fence acquire\n", "")
+    )
+    with pytest.raises(package.UsageError, match="is the input"):
+        result.write("a.ll")
+    with pytest.raises(package.NotReproducedError):
+        package.reduce("a.ll", oracle="does not dominate")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_exits_130_with_the_best_result_saved(number, tmp_path):
+    (tmp_path / "a.txt").write_text("".join(f"w{i}\n" for i in range(64)))
+    stall = f"[ $(wc -l < $1) -lt 20 ] && touch {tmp_path}/stalled && sleep 100"
+    test = script(tmp_path / "t.sh", f"grep -qx w5 $1 || exit 1\n{stall}\ntrue")
+    command = [*IRREDUCE, "a.txt", "--test", test, "-j1", "--timeout", "99", "--json", "facts.json"]
+    child = subprocess.Popen(command, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    while not (tmp_path / "stalled").exists() and child.poll() is None:
+        time.sleep(0.01)
+    assert len((tmp_path / "a.reduced.txt").read_text().split()) == 32
+    child.send_signal(number)
+    assert child.wait() == 130
+    assert "w5" in (tmp_path / "a.reduced.txt").read_text().split()
+    assert not json.loads((tmp_path / "facts.json").read_text())["minimal"]
+
+
+def test_shell_completion(monkeypatch):
+    monkeypatch.setenv("_IRREDUCE_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", "irreduce --reduce")
+    monkeypatch.setenv("COMP_CWORD", "1")
+    assert irreduce().stdout.strip() == "plain,--reduce-passes"
