@@ -94,7 +94,8 @@ def kill_and_resume(run, number, delay, reference):
     process.send_signal(number)
     process.wait()
     faults = run.harm()
-    if run.calls() >= reference.calls() and not any(run.cache.rglob("*.sqlite")):
+    has_finished = run.calls() >= reference.calls() and not any(run.cache.rglob("*.sqlite"))
+    if has_finished and not any(faults.values()):
         return None
     faults["resume failed"] = run.start("--resume").wait() != 0
     result = run.output.exists() and run.output.read_bytes()

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -19,12 +20,16 @@ DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def dask():
+    if not find_spec("distributed"):
+        missing("distributed")
+
+
 class Cluster:
     def __init__(self, folder):
-        try:
-            from distributed import Client
-        except ImportError:
-            missing("distributed")
+        from distributed import Client
+
         self.folder, self.processes = folder, []
         contact = folder / "scheduler.json"
         self.scheduler = self._start([*DASK, "scheduler", "--port=0", "--scheduler-file", contact])
@@ -206,12 +211,17 @@ def test_losing_a_worker_and_then_the_scheduler_changes_nothing(tmp_path):
     assert runs <= disturbed + 4
 
 
+def test_a_client_that_cannot_start_leaves_no_traceback():
+    Path("in.txt").write_text(LINES)
+    done = irreduce("in.txt", "--run", "cat {}", "--scheduler", "nonsense://")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
 def test_an_unreachable_scheduler_is_explained(tmp_path, monkeypatch):
-    cluster = pytest.importorskip("irreduce.engine.cluster")
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("irreduce.engine.cluster.CONNECT_SECONDS", 0.3)
     Path("in.txt").write_text(LINES)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        for address in (f"tcp://127.0.0.1:{closed.getsockname()[1]}", "nonsense://"):
-            with pytest.raises(api.UsageError, match="cannot reach a Dask scheduler at"):
-                api.reduce("in.txt", run="cat {}", scheduler=address)
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(api.UsageError, match=f"cannot reach a Dask scheduler at {address}"):
+            api.reduce("in.txt", run="cat {}", scheduler=address)

@@ -55,8 +55,10 @@ class ClusterSite:
             log = logging.getLogger("distributed")
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.CRITICAL + 1)
-            self._client = self._connect()
+            # Made in two steps, since a client that fails to connect must be closed too.
+            self._client: Any = object.__new__(distributed.Client)
             stack.callback(self._disconnect)
+            self._connect()
             while not self.threads():
                 time.sleep(CENSUS_SECONDS)
             self.slots = slots or sum(self.threads().values())
@@ -101,19 +103,18 @@ class ClusterSite:
             self._said.add(text)
             self._observe(Note(text))
 
-    def _connect(self) -> Any:
-        client: Any = distributed.Client
+    def _connect(self) -> None:
         try:
-            return client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client.__init__(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:  # Dask has no one class for a bad address or certificate.
             why = str(error.__cause__ or error).partition("\n")[0].rpartition(">: ")[2]
             raise UsageError(
                 f"cannot reach a Dask scheduler at {self.address} ({why}): "
-                "start one with `dask scheduler`, and give the address that it prints"
+                "check the address and any certificates, or start one with `dask scheduler`"
             ) from None
 
     def _disconnect(self) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, AttributeError):
             self._client.close(timeout=CONNECT_SECONDS)
 
 
