@@ -34,7 +34,14 @@ def test_invalid_ir_is_explained_by_source_line(tmp_path):
     name = "jl-real-invalid-ir/kernel.opt.ll"
     summary, _ = reduced(tmp_path, name, "--gpu", "rules", "--oracle", "jl_alloc_genericmemory")
     assert "The usual cause is an allocation on the heap" in summary
-    assert "At /project/kernel.jl:11, " in summary
+    for line in (10, 11, 12, 13):  # Each of these allocates, though only one was asked about.
+        assert f"At /project/kernel.jl:{line}, " in summary
+
+
+def test_a_log_is_explained_in_the_names_that_it_has(tmp_path):
+    summary, origin = reduced(tmp_path, "jl-log-top-cut/terminal.log")
+    assert "In the input, the definition is %325, in block %L848" in summary
+    assert origin["functions"] == []  # The paste lacks the function's header.
 
 
 def test_a_program_gets_its_original_lines(tmp_path):

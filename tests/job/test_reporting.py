@@ -299,6 +299,12 @@ def test_bitcode_is_reported_as_text():
     assert "does not dominate" in reproduce().stderr
 
 
+def test_a_logs_surviving_lines_are_shown_in_the_log():
+    irreduce(CORPUS / "rep-log-powershell-utf16/build.log", "-o", "o.ll", "--report", "bug")
+    kept = re.findall(r'class="kept.*', Path("bug/report.html").read_text())
+    assert [line for line in kept if "%out = phi" in line]
+
+
 def test_a_hang():
     command = "grep -q two {} && sleep 60"
     summary = report("a.txt", "two\n", "--run", command, "--hang", "--timeout", "0.5")

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from irreduce.core.explanation import Explanation, Role, Sentence, Site
 from irreduce.core.failure import Failure, Place
-from irreduce.core.program import Program
+from irreduce.core.program import Origin, Program
 from irreduce.core.reduction import Reduction
+from irreduce.job.inputs import as_plain_text
 
 if TYPE_CHECKING:
     from irreduce.llvm.module import Module
@@ -30,6 +31,8 @@ def explain(reduction: Reduction) -> Explanation:
         original = module_of(reduction.task.program) if origin.lines else None
         found = explain_module(module, reduction.failure, original)
         found = replace(found, sites=_distinct(map(_located, found.sites)))
+        if origin.lines and module.name not in origin.lines:
+            found, origin = _as_logged(found, origin, as_plain_text(reduction.input.data))
     else:
         found = Explanation(sites=tuple(_reported(reduction)))
     if reduction.goal.failure.kind == "invalid-ir":
@@ -43,6 +46,23 @@ def module_of(program: Program) -> "Module | None":
 
     inner = getattr(program, "module", program)
     return inner if isinstance(inner, Module) else None
+
+
+def _as_logged(found: Explanation, origin: Origin, log: bytes) -> tuple[Explanation, Origin]:
+    """Mending a log's IR gives names to numbers and to what was cut off. The log has neither."""
+
+    def is_logged(name: str) -> bool:
+        return bool(re.search(rb"(?<![\w.])%s(?!\w)" % re.escape(name.lstrip("%").encode()), log))
+
+    def logged(name: str) -> str:
+        return name if is_logged(name) else re.sub(r"^%[vb](?=\d+$)", "%", name)
+
+    sentences = (s._replace(quotes=tuple(map(logged, s.quotes))) for s in found.why_in_input)
+    true = tuple(s for s in sentences if s.quotes and all(map(is_logged, s.quotes)))
+    functions = tuple(
+        f for f in origin.functions if re.search(rb'@"?' + re.escape(f.encode()), log)
+    )
+    return replace(found, why_in_input=true), replace(origin, functions=functions)
 
 
 def _located(site: Site) -> Site:
@@ -87,7 +107,9 @@ def _cause(reduction: Reduction) -> tuple[Sentence, ...]:
     from irreduce.failures import invalid_ir
 
     errors = invalid_ir.read(reduction.failure.text)
-    causes = [reason.cause for error in errors for reason in error.reasons]
+    # Behind a bare address may be anything, an allocation as well as a C library.
+    reasons = (reason for error in errors for reason in error.reasons)
+    causes = [r.cause for r in reasons if r.callee or r.kind != invalid_ir.POINTER_CALL]
     return tuple(Sentence(f"The usual cause is {_advice(c.value)}.") for c in causes[:1])
 
 
@@ -101,7 +123,7 @@ def _reasons(reduction: Reduction) -> Iterator[Sentence]:
         # A program's failure has its trace already mapped to lines of the input, cells and all.
         own = tuple(Frame(p.function, p.file, p.line, "Main") for p in _places(reduction, failure))
         for error in invalid_ir.read(failure.text):
-            reasons += [reason._replace(frames=own or reason.frames) for reason in error.reasons]
+            reasons += [r._replace(frames=own) if own and r.site() else r for r in error.reasons]
     groups = invalid_ir.by_site(dict.fromkeys(reasons))
     for site, group in list(groups.items())[:MOST_SITES]:
         names = list(dict.fromkeys(reason.callee or reason.kind for reason in group))

@@ -16,8 +16,10 @@ from irreduce.core.errors import UsageError
 from irreduce.core.explanation import Explanation
 from irreduce.core.oracle import Containment, Outcome
 from irreduce.core.reduction import Reduction
+from irreduce.failures.masks import plain
 from irreduce.job import reproducing
 from irreduce.job.explaining import module_of
+from irreduce.job.inputs import as_plain_text
 from irreduce.job.reproducing import SCRIPT, Bundle, Reproduction
 from irreduce.oracles.command import version_of
 from irreduce.oracles.host import Host
@@ -131,9 +133,6 @@ def _dossier(
         link = explorer.link(
             next(iter(listings.values())), script, int(majors[0]) if majors else None
         )
-    original = reduction.task.program.candidate.files
-    # IR that was decoded or disassembled is numbered as its text, and a notebook as its file.
-    texts = {**source.files, **original} if module else {**original, **source.files}
     message, output = reduction.failure.message, _output(reduction, shown)
     return Dossier(
         title=clipped(clean(ADDRESS.sub("0x…", message)), LONGEST_TITLE),
@@ -144,7 +143,7 @@ def _dossier(
         output=clean(output),
         doubt=shown.doubt,
         explanation=dossier.scrubbed(explanation, privacy),
-        excerpts=tuple(dossier.excerpts(explanation.origin, texts, privacy)),
+        excerpts=tuple(dossier.excerpts(explanation.origin, _inputs(reduction), privacy)),
         versions=versions,
         link=link,
         before=Size.of(source.files),
@@ -154,6 +153,19 @@ def _dossier(
         steps=reduction.steps,
         caveats=tuple(_caveats(reduction, bundle)),
     )
+
+
+def _inputs(reduction: Reduction) -> Files:
+    """The texts that an origin's line numbers count in."""
+    given, run = reduction.input.files, reduction.task.program.candidate.files
+    if not module_of(reduction.program):
+        return {**run, **given}
+    logs = {
+        n: plain(as_plain_text(data).decode(errors="replace"))
+        for n, data in given.items()
+        if n not in run
+    }
+    return {**run, **{name: text.encode() for name, text in logs.items()}}
 
 
 def _listings(reduction: Reduction, bundle: Bundle, privacy: Privacy) -> Files:

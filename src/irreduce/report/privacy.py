@@ -17,6 +17,7 @@ ANY_HOME = r"(/home/|/Users/|[A-Za-z]:(?:\\5C|\\{1,2}|/)Users(?:\\5C|\\{1,2}|/))
 FOLDERS = re.compile(
     r"""(?<![\w.:/…])~?/(?!dev/)(?:(?:[^\s/"':]+/)*?(?=(?:\w+-)?packages/)|(?:[^\s/"':]+/)+)"""
 )
+SCRATCH = re.compile(r"""[^\s"']*/irreduce-\w{8}/tmp/""")
 NOTHING = "(?!)"
 
 
@@ -53,6 +54,7 @@ class Privacy:
 
     def scrubbed(self, text: str) -> str:
         """For text that people read."""
+        text = SCRATCH.sub("", text) if "/irreduce-" in text else text
         for file in self.file_names:
             text = re.sub(rf"(?<![\w-]){re.escape(file)}(?!\w)", lambda m: neutral_name(m[0]), text)
         if self.is_anonymous:

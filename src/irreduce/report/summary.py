@@ -54,12 +54,13 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
             lines += [f"==> {name} <=="] if len(reduction.files) > 1 else []
             lines += ["", data.decode(errors="replace").rstrip(), ""]
     sites = map(site_sentence, telling(explanation.sites))
-    origin = [*explanation.why_in_input, *origin_sentences(explanation.origin)]
+    details = "Reasons" if reduction.failure.kind == "invalid-ir" else "Input"
     lines += [
         f"Failure:  {reduction.failure.message}",
         *labelled("Why", map(Sentence.render, explanation.why)),
         *labelled("Source", map(Sentence.render, sites)),
-        *labelled("Origin", map(Sentence.render, origin)),
+        *labelled(details, map(Sentence.render, explanation.why_in_input)),
+        *labelled("Origin", map(Sentence.render, origin_sentences(explanation.origin))),
         f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} calls "
         f"and {reduction.seconds:.1f} s; {reduction.ending.value}",
     ]
