@@ -3,12 +3,18 @@
 import re
 from contextlib import suppress
 
-from irreduce.core.errors import NotReproducedError
+from irreduce.core.candidate import Candidate
+from irreduce.core.errors import NotReproducedError, UsageError
+from irreduce.core.failure import Failure
+from irreduce.core.oracle import Call
 from irreduce.core.task import Input, Task
-from irreduce.job import gpu, ir
+from irreduce.failures import verifier
+from irreduce.job import dialects, gpu, ir, text
 from irreduce.job.context import Context
 from irreduce.job.inputs import as_plain_text
 from irreduce.job.kinds import BITCODE_MAGIC
+from irreduce.llvm.limits import check_limits
+from irreduce.oracles.llvm.verifier import SCREEN, VerifierOracle
 
 # Only this much of each end is looked at, so that a huge module costs nothing.
 SAMPLE_BYTES = 1 << 16
@@ -31,25 +37,56 @@ def prepare(source: Input, context: Context) -> Task:
     if source.data.startswith(BITCODE_MAGIC):
         return _module_task(source, context)
     data = as_plain_text(source.data)
+    if context.options.has_command and source.path.suffix == ".txt" and _is_beyond_llvm(data):
+        return text.prepare(source, context)
     sample = data if len(data) < 2 * SAMPLE_BYTES else data[:SAMPLE_BYTES] + data[-SAMPLE_BYTES:]
     code = COMMENT_OR_BLANK.sub(b"", sample).rstrip()
     last = code.rpartition(b"\n")[2]
     has_clean_ends = not code or bool(FIRST_LINE.match(code) and LAST_LINE.match(last))
-    may_be_a_log = source.path.suffix != ".ll" or bool(SIGNS_OF_A_LOG.search(sample))
-    module = None
-    if has_clean_ends or (not may_be_a_log and context.options.oracle):
+    has_signs = bool(SIGNS_OF_A_LOG.search(sample))
+    is_whole = has_clean_ends and not has_signs and bool(MODULE_LEVEL.search(sample))
+    is_declared = source.path.suffix == ".ll" and not has_signs
+    if is_whole:
         module = ir.prepare(source, context)
-        errors = [failure for failure in context.failures(module) if failure.kind == "parse"]
-        is_wanted = context.options.oracle and module.matching(errors)
-        is_whole = has_clean_ends and not may_be_a_log and MODULE_LEVEL.search(sample)
-        if not errors or is_wanted or is_whole:
+        errors = _unwanted_parse_errors(module, context)
+        is_printed_twice = any("redefinition" in error.message for error in errors)
+        if not errors or (is_declared and not (is_printed_twice and context.options.oracle)):
             return gpu.chosen(module, source, context)
-    if may_be_a_log:
+    elif has_clean_ends or is_declared:
+        check_limits(data, source.label)
+        if _is_a_module(data, source, context):
+            return _module_task(source, context)
+    if not is_declared:
         return _log_task(data, source, context)
     # It calls itself a module, so unless it fails as a fragment, its parse error is the failure.
     with suppress(NotReproducedError):
         return _log_task(data, source, context)
-    return gpu.chosen(module or ir.prepare(source, context), source, context)
+    return _module_task(source, context)
+
+
+def _is_beyond_llvm(data: bytes) -> bool:
+    try:
+        check_limits(data, "")
+    except UsageError:
+        return True
+    return False
+
+
+def _is_a_module(data: bytes, source: Input, context: Context) -> bool:
+    """Whether some LLVM reads it as it is, or its parse error is the failure asked for."""
+    options = context.options
+    call = Call(Candidate({source.name: data}, source.name), probe=SCREEN)
+    for llvm in dialects.readers(data, options):
+        failures = verifier.read(context.ask(VerifierOracle(llvm), call).output)
+        errors = [failure.text for failure in failures if failure.kind == "parse"]
+        if not errors or (options.wanted and options.wanted.search(errors[0])):
+            return True
+    return False
+
+
+def _unwanted_parse_errors(task: Task, context: Context) -> list[Failure]:
+    errors = [failure for failure in context.failures(task) if failure.kind == "parse"]
+    return [] if context.options.oracle and task.matching(errors) else errors
 
 
 def _module_task(source: Input, context: Context) -> Task:
@@ -64,7 +101,5 @@ def _log_task(data: bytes, source: Input, context: Context) -> Task:
 
     paste = Paste(data, source, context)
     if context.options.has_command and not paste.log.dumps and source.path.suffix != ".ll":
-        from irreduce.job import text
-
         return text.prepare(source, context)  # It only mentions IR.
     return paste.task(task_for)

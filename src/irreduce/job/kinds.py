@@ -16,7 +16,9 @@ BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 LOOKS_LIKE_IR = re.compile(
     rb"""\b(?:define|declare)\ [^\n@]{0,400}@[-\w."$] | target\ (?:triple|datalayout)\ =
     | \ =\ (?:phi|getelementptr|icmp|alloca|load|call)\ [^\n]{0,200}[%@] | ;\ ModuleID\ =
-    | ^[@!][-\w.$"]+\ =\ | Reason:\ unsupported | InvalidIRError | not\ dominate\ all\ uses""",
+    | ^[@!][-\w.$"]+\ =\ | Reason:\ unsupported | InvalidIRError | not\ dominate\ all\ uses
+    | br\ label\ % | function\ failed\ verification | Broken\ (?:module|function)\ found
+    | m(?:define|getelementptr|icmp|phi)\x1b""",
     re.VERBOSE | re.MULTILINE,
 )
 C_SUFFIXES = (".cu", ".cuh", ".hip", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".i", ".ii")

@@ -75,7 +75,7 @@ class Paste:
         numbers = [line.number for line in mended.lines if line.number > 0]
         found = f"Found IR on lines {min(numbers):,} to {max(numbers):,} of {self._source.label}."
         completed = mended.summary and f"To complete it: {mended.summary}."
-        printer = diagnosis.is_enzymes(self.log) and diagnosis.printer(self.log)
+        printer = diagnosis.printer(self.log) if diagnosis.is_enzymes(self.log) else None
         for note in filter(None, [printer, found, completed]):
             self._context.note(note)
         for event in notes:
@@ -110,7 +110,7 @@ class Paste:
 
     def _readable(self, dump: Dump) -> Repair | None:
         """Completes a dump, and leaves out each line that no LLVM can read."""
-        if whole := repair.verbatim(dump):
+        if whole := repair.verbatim(dump, self.log.reports):
             llvm = next(self._readers(whole), None)
             if not llvm or not self._unreadable_line(whole, llvm):
                 return whole
@@ -170,14 +170,11 @@ class Paste:
             yield f"Keep the first with --oracle {shlex.quote(words)}."
             return
         functions = [function for dump in log.dumps for function in dump.functions]
-        is_whole = bool(functions) and all(
-            f.header and f.is_closed and all(s.role is not Role.GAP for s in f.body)
-            for f in functions
-        )
+        is_whole = bool(functions) and all(function.is_seamless for function in functions)
         if log.reports and not any(diagnosis.has_lines_of(log, r) for r in log.reports):
             yield "The faulty lines are not in the paste."
         elif log.reports or not is_whole:
-            yield "What the paste holds of the IR does not show a fault, so the faulty lines may be missing."
+            yield "The IR in the paste shows no fault, so the faulty lines may be missing."
         else:
             check = "the command" if options.has_command else "LLVM's verifier"
             check = f"--gpu {options.gpu}" if options.gpu else check
@@ -202,7 +199,7 @@ def _likeliest_first(log: Log) -> Iterator[Dump]:
         return len(starts & {text.partition(",")[0] for text in texts}), len(exact & texts)
 
     seen: set[tuple[str, ...]] = set()
-    for dump in sorted(reversed(log.dumps), key=evidence, reverse=True):
+    for dump in sorted(log.dumps[::-1], key=evidence, reverse=True):
         texts = tuple(statement.text for statement in dump.statements())
         if texts not in seen:
             seen.add(texts)

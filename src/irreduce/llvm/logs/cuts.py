@@ -71,6 +71,7 @@ def blocks_of(body: Iterable[Statement], entry: str) -> list[Block]:
 def missing_labels(blocks: Sequence[Block]) -> list[str]:
     named = [label for block in blocks for label in block.successors]
     named += (e.label for block in blocks for i in block.instructions for e in i.incoming)
+    named += (label for block in blocks for label in block.listed or ())
     present = {block.label for block in blocks}
     return [label for label in dict.fromkeys(named) if label not in present]
 
@@ -79,8 +80,17 @@ def is_cut(blocks: Sequence[Block]) -> bool:
     return not all(b.label and b.is_terminated for b in blocks) or bool(missing_labels(blocks))
 
 
+def belies_comments(blocks: Sequence[Block]) -> bool:
+    """Whether its branches are not those that LLVM listed when it printed them."""
+    listed = Counter((source, b.label) for b in blocks for source in b.listed or ())
+    commented = {block.label for block in blocks if block.listed is not None}
+    return listed != Counter((b.label, s) for b in blocks for s in b.successors if s in commented)
+
+
 def closed(blocks: list[Block], entry: Block | None, fresh: Callable[[str], str]) -> list[Block]:
     """A whole control flow graph. Its first block is new, and jumps to all that may be reached."""
+    if entry:
+        entry.listed = ()
     claims = {b.label: b.claims for b in blocks if b.label and b.claims is not None}
     claimed: dict[str, list[str]] = {}
     for label, predecessors in claims.items():
@@ -94,7 +104,7 @@ def closed(blocks: list[Block], entry: Block | None, fresh: Callable[[str], str]
     blocks = [part for block in blocks for part in _split(block, agrees, claimed)]
     taken = {block.label for block in blocks}
     is_located = not all(block.label and block.is_terminated for block in blocks)
-    is_located |= entry is None or blocks[-1].piece > 0
+    is_located |= entry is None or blocks[-1].piece > 0 or not missing_labels(blocks)
     nameless = [block for block in blocks if not block.label]
     for block in blocks:
         if not block.label:
@@ -106,7 +116,7 @@ def closed(blocks: list[Block], entry: Block | None, fresh: Callable[[str], str]
             block.is_doubtful = is_located = True
     for block in blocks:
         block.is_doubtful |= not is_located
-        if block.is_doubtful:
+        if block.is_doubtful or block is entry:
             _drop_strange_phis(block)
         if not block.is_terminated:
             block.instructions.append(jump(claimed.get(block.label, ())))

@@ -37,14 +37,13 @@ def is_rusts(log: Log) -> bool:
 
 def printer(log: Log) -> str | None:
     if is_enzymes(log):
-        unasked = " A package such as SciMLSensitivity may call it without being asked."
-        return (
-            "Enzyme, the automatic differentiation tool, printed this: it is a fault in Enzyme, "
-            "not in your code." + unasked * (not is_rusts(log))
-            if log.reports or "failed verification" in log.prose
-            else "Enzyme, the automatic differentiation tool, printed this."
-            + unasked * (not is_rusts(log))
-        )
+        is_fault = log.reports or "failed verification" in log.prose
+        sentences = [
+            "Enzyme, the automatic differentiation tool, printed this.",
+            is_fault and "It made malformed IR, which is a fault in Enzyme and not in your code.",
+            not is_rusts(log) and "A package such as SciMLSensitivity may call it unasked.",
+        ]
+        return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
     if log.reports:
         return "LLVM's verifier printed this: a compiler or one of its passes made malformed IR."
     return None

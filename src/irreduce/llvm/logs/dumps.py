@@ -21,7 +21,7 @@ MOST_QUOTES = 4
 MOST_LINES_BEFORE_QUOTES = 8
 
 _KEY = re.compile(
-    rf"(?:define|declare) [^@]*(@{NAME})|(attributes #\d+|target \w+|\S+|.*?) =|", re.ASCII
+    rf"(?:define|declare) [^@]*(@{NAME})|(attributes #\d+|target \w+|[@%$]{NAME}|\S+) =", re.ASCII
 )
 _RENUMBERED = outside_strings(r",? ![-\w.\\]+ !\d+| #\d+")
 _DEFINED = re.compile(rf"(%{NAME})(?: =|$)", re.ASCII)
@@ -52,6 +52,12 @@ class Printed:
     header: Statement | None
     body: list[Statement] = field(default_factory=list)
     is_closed: bool = False
+
+    @property
+    def is_seamless(self) -> bool:
+        """It has both its ends, and nothing says that lines were left out between them."""
+        has_gaps = any(statement.role is Role.GAP for statement in self.body)
+        return bool(self.header) and self.is_closed and not has_gaps
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         return bool(self.header and pattern.match(key_of(self.header.text)))
@@ -90,7 +96,7 @@ class Log(NamedTuple):
 
 
 def read(statements: list[Statement]) -> Log:
-    builder, reports, quoted = _Builder(), [], set()
+    builder, reports, quoted = _Builder(), [], set[Statement]()
     for i, statement in enumerate(statements):
         if statement.role is Role.PROSE and (report := _report(statements, i, builder.is_inside)):
             reports.append(report)
@@ -111,12 +117,13 @@ def _report(statements: list[Statement], at: int, is_inside: bool) -> Report | N
     most = 2 if "dominate" in text else 1
     quotes: list[Statement] = []
     for i, statement in enumerate(following):
+        is_noise = statement.role is Role.PROSE and not statement.text.endswith("!")
         if statement.role is Role.INSTRUCTION:
             quotes.append(statement)
         elif statement.role in (Role.LABEL, Role.CLOSE):  # The quotes run on into a cut body.
             del quotes[most * is_certain :]
             break
-        elif statement.role is not Role.PROSE or statement.text.endswith("!") or len(quotes) >= most or not is_certain or i >= MOST_LINES_BEFORE_QUOTES:
+        elif not (is_certain and len(quotes) < most and i < MOST_LINES_BEFORE_QUOTES and is_noise):
             break
     if len(quotes) > MOST_QUOTES or is_inside or "dominate" in text:
         del quotes[most * is_certain :]

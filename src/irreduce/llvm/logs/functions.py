@@ -8,13 +8,13 @@ from functools import partial
 from irreduce.llvm.body import renamed_text
 from irreduce.llvm.header import Header, Parameter
 from irreduce.llvm.instruction import Instruction
-from irreduce.llvm.lexer import fresh_names, outside_strings, without
+from irreduce.llvm.lexer import fresh_names, outside_strings, substituted, without
 from irreduce.llvm.logs import cuts, dominance
 from irreduce.llvm.logs.cuts import Block
 from irreduce.llvm.logs.declarations import callee_type
 from irreduce.llvm.logs.dumps import DERIVATIVE, Printed, Report, loosely
 from irreduce.llvm.logs.statements import Line, Role, Statement
-from irreduce.llvm.syntax import spliced
+from irreduce.llvm.syntax import Operand
 
 CUT, PARAMETERS, BAD_REFERENCES = "cut function", "undefined value", "<badref>"
 _BAD_BLOCK = re.compile(r"(?<=label )<badref>|<badref>(?= \])")
@@ -36,28 +36,20 @@ class Mender:
 
     def lines(self, printed: Printed) -> Iterator[Line]:
         """Numbered as in the log. What is made up has the number zero."""
-        header = printed.header and Header.parse(printed.header.text.removesuffix("{"))
-        unnamed = (
-            [p for p in header.parameters if not p.name or p.name[1:].isdigit()] if header else []
-        )
-        body = [*map(self._without_bad_references, printed.body)]
-        blocks = cuts.blocks_of(body, f"%{len(unnamed)}" if header else "")
-        if any("%badref" in statement.text for statement in body):
-            blocks.append(Block("%badref", listed=(), instructions=[cuts.jump([])]))
-        is_cut = not (header and blocks and printed.is_closed) or cuts.is_cut(blocks)
-        entry = (
-            blocks[0] if header and blocks and not (blocks[0].piece or blocks[0].listed) else None
-        )
+        header, blocks = self._read(printed)
+        is_cut = self._has_lost_lines(printed, header, blocks)
+        is_top = header and blocks and blocks[0].label and not (blocks[0].piece or blocks[0].listed)
+        entry = blocks[0] if is_top else None
         header = _numbered(header or self._header(blocks))
+        is_cut = is_cut or any(_undefined(header, blocks))
         fresh = fresh_names({*_names(header, blocks), *cuts.missing_labels(blocks)})
         if is_cut:
             self.invented[CUT] += 1
             header = header._replace(after=without(_DEBUG, f" {header.after}").strip())
             blocks = self._closed(printed, header, blocks or [Block("")], entry, fresh)
         header = self._with_undefined_values(header, blocks)
-        numbers = [name for name in _names(header, blocks) if name[1:].isdigit()]
-        has_gaps = any(name != f"%{i}" for i, name in enumerate(numbers))  # Names need no order.
-        names = {name: fresh(f"%v{name[1:]}") for name in numbers if has_gaps}
+        numbers = _numbers(header, blocks) if _skips_numbers(header, blocks) else []
+        names = {name: fresh(f"%v{name[1:]}") for name in numbers}  # Names need no order.
         clashing = {name for name in names if name in self._types}
         parameters = (p._replace(name=names.get(p.name or "", p.name)) for p in header.parameters)
         header = header._replace(parameters=tuple(parameters))
@@ -68,6 +60,28 @@ class Mender:
                 name = i.name and names.get(i.name, i.name)
                 yield Line(i.line, f"  {Instruction(0, 0, name, renamed_text(i, names, clashing))}")
         yield Line(0, "}")
+
+    def is_whole(self, printed: Printed) -> bool:
+        return not self._has_lost_lines(printed, *self._read(printed))
+
+    def _read(self, printed: Printed) -> tuple[Header | None, list[Block]]:
+        header = Header.parse(printed.header.text.removesuffix("{")) if printed.header else None
+        body = [*map(self._without_bad_references, printed.body)]
+        blocks = cuts.blocks_of(body, _implicit_entry(header, body) if header else "")
+        if any("%badref" in statement.text for statement in body):
+            blocks.append(Block("%badref", instructions=[cuts.jump([])]))
+        return header, blocks
+
+    def _has_lost_lines(self, printed: Printed, header: Header | None, blocks: list[Block]) -> bool:
+        if not (header and blocks and printed.is_seamless) or cuts.is_cut(blocks):
+            return True
+        # An edit by hand leaves these signs too, and a report would then be about that edit.
+        is_suspect = cuts.belies_comments(blocks) or _skips_numbers(_numbered(header), blocks)
+        code = (instruction for block in blocks for instruction in block.instructions)
+        return is_suspect and not any(map(self._is_quoted, code))
+
+    def _is_quoted(self, instruction: Instruction) -> bool:
+        return any(loosely(str(instruction)) in quotes for quotes in self._loose)
 
     def _without_bad_references(self, statement: Statement) -> Statement:
         """LLVM prints `<badref>` for what belongs to no function, and cannot read it back."""
@@ -91,12 +105,11 @@ class Mender:
         entry: Block | None,
         fresh: Callable[[str], str],
     ) -> list[Block]:
-        quoted = {quote for quotes in self._loose for quote in quotes}
         originals = {i.line: str(i) for block in blocks for i in block.instructions}
         unwinds = (
             i for b in blocks for i in b.instructions if i.opcode in ("invoke", "landingpad")
         )
-        if not any(loosely(str(i)) in quoted for i in unwinds):
+        if not any(map(self._is_quoted, unwinds)):
             for block in blocks:
                 block.instructions = [new for i in block.instructions for new in _unwound(i)]
         blocks = cuts.closed(blocks, entry, fresh)
@@ -130,19 +143,16 @@ class Mender:
 
     def _with_undefined_values(self, header: Header, blocks: Sequence[Block]) -> Header:
         """They become parameters, which a token cannot be."""
-        known, types = set(_names(header, blocks)), dict[str, str]()
-        for block in blocks:
-            for index, i in enumerate(block.instructions):
-                if all(name[:1] != "%" or name in known for name in i.symbols):
-                    continue
-                if i.call and i.call.callee.value[0] == "%" and i.call.callee.value not in known:
-                    pointer = f"{callee_type(i)}*" if self._is_typed else "ptr"
-                    types.setdefault(i.call.callee.value, pointer)
-                unknown = [o for o in i.operands if o.value[0] == "%" and o.value not in known]
-                for operand in unknown:
-                    types.setdefault(operand.value, operand.type)
-                tokens = [(o.span, "none") for o in unknown if o.type == "token"]
-                block.instructions[index] = i.rewritten(spliced(i.text, tokens))
+        types: dict[str, str] = {}
+        for user, operand in _undefined(header, blocks):
+            is_callee = user.call and operand is user.call.callee
+            pointer = f"{callee_type(user)}*" if is_callee and self._is_typed else "ptr"
+            types.setdefault(operand.value, pointer if is_callee else operand.type)
+        tokens = {name: "none" for name, type_ in types.items() if type_ == "token"}
+        for block in blocks if tokens else ():
+            block.instructions = [
+                i.rewritten(substituted(i.text, tokens)) for i in block.instructions
+            ]
         self.invented[PARAMETERS] += len(types)
         added = (Parameter(type_, name, type_) for name, type_ in types.items() if type_ != "token")
         return header._replace(parameters=(*header.parameters, *added))
@@ -153,6 +163,36 @@ def _names(header: Header, blocks: Sequence[Block]) -> Iterator[str]:
     for block in blocks:
         yield block.label
         yield from (i.name for i in block.instructions if i.name)
+
+
+def _numbers(header: Header, blocks: Sequence[Block]) -> list[str]:
+    return [name for name in _names(header, blocks) if name[1:].isdigit()]
+
+
+def _skips_numbers(header: Header, blocks: Sequence[Block]) -> bool:
+    return any(name != f"%{i}" for i, name in enumerate(_numbers(header, blocks)))
+
+
+def _undefined(header: Header, blocks: Sequence[Block]) -> Iterator[tuple[Instruction, Operand]]:
+    known = set(_names(header, blocks))
+    for i in (instruction for block in blocks for instruction in block.instructions):
+        if any(name[:1] == "%" for name in i.symbols - known):  # Or it may be a type's name.
+            operands = [*i.operands, *([i.call.callee] if i.call else [])]
+            yield from ((i, o) for o in operands if o.value[0] == "%" and o.value not in known)
+
+
+def _implicit_entry(header: Header, body: Sequence[Statement]) -> str:
+    """The number of an entry block without a label, unless that is plainly a value's number."""
+    label = f"%{sum(not p.name or p.name[1:].isdigit() for p in header.parameters)}"
+    if body and body[0].role is Role.LABEL:
+        return label
+    mentions = re.compile(rf"{label}\b").search
+    code = (s.instruction() for s in body if s.role is Role.INSTRUCTION and mentions(s.text))
+    is_value = any(
+        i.name == label or any(o.value == label and o.type != "label" for o in i.operands)
+        for i in code
+    )
+    return "" if is_value else label
 
 
 def _numbered(header: Header) -> Header:

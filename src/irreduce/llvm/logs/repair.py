@@ -10,7 +10,7 @@ from irreduce.core.program import Origin
 from irreduce.llvm.dialect import has_typed_pointers
 from irreduce.llvm.header import Header, Variable
 from irreduce.llvm.instruction import Instruction
-from irreduce.llvm.lexer import ENCODING, NAME, STRING, symbols
+from irreduce.llvm.lexer import ENCODING, NAME, STRING, substituted, symbols
 from irreduce.llvm.logs import declarations
 from irreduce.llvm.logs.dumps import Dump, Printed, Report, key_of
 from irreduce.llvm.logs.functions import BAD_REFERENCES, CUT, PARAMETERS, Mender
@@ -44,7 +44,7 @@ class Repair(NamedTuple):
 
     @property
     def is_cut(self) -> bool:
-        return any(self.invented[what] for what in (CUT, PARAMETERS, GARBLED))
+        return any(self.invented[what] for what in (CUT, GARBLED))
 
     @property
     def summary(self) -> str:
@@ -68,9 +68,9 @@ class LoggedModule(Module):
         return replace(origin, lines={self.log: tuple(sorted(n for n in lines if n > 0))})
 
 
-def verbatim(dump: Dump) -> Repair | None:
-    """The dump as it is, unless it is plain that LLVM could not read that."""
-    if not all(function.header and function.is_closed for function in dump.functions):
+def verbatim(dump: Dump, reports: Sequence[Report]) -> Repair | None:
+    """The dump as it is, unless one of its functions is cut."""
+    if not all(map(Mender(reports, (), is_typed=False).is_whole, dump.functions)):
         return None
     indents = {Role.INSTRUCTION: "  "}
     lines = (
@@ -112,7 +112,11 @@ def repaired(dump: Dump, reports: Sequence[Report], garbled: Collection[int]) ->
         line if line.text[0] == "!" else Line(line.number, _REFERENCE.sub(detached, line.text))
         for line in lines
     ]
-    return Repair(_in_order([*_declared(lines, invented)]), invented)
+    lines = [*_declared(lines, invented)]
+    numbered = (key for line in lines if re.fullmatch(r"@\d+", key := key_of(line.text[:200])))
+    if names := {key: f"@unnamed.{key[1:]}" for key in numbered}:  # They may be out of order.
+        lines = [Line(number, substituted(text, names)) for number, text in lines]
+    return Repair(_in_order(lines), invented)
 
 
 def _inherited(dump: Dump) -> list[Statement]:

@@ -44,14 +44,14 @@ class Statement(NamedTuple):
 
 
 _NAMED = re.compile(rf"(%{NAME}|<badref>) = ", re.ASCII)
-_TAIL = "(?:(?:must|no)?tail )?"
-_INSTRUCTION = rf"""(?:%{NAME}|<badref>)\ =\ {_TAIL.replace(" ", "[ ]")}(?:{"|".join(sorted(OPCODES))})\b
-    | {_TAIL.replace(" ", "[ ]")}(?:call|invoke|callbr)\ .*(?:[@%)>]|\ asm\ |null|undef|poison).*\(
+_TAIL = "(?:(?:must|no)?tail[ ])?"
+_INSTRUCTION = rf"""(?:%{NAME}|<badref>)\ =\ {_TAIL}(?:{"|".join(sorted(OPCODES))})\b
+    | {_TAIL}(?:call|invoke|callbr)\ .*(?:[@%)>]|\ asm\ |null|undef|poison).*\(
     | store\ .*,\ .*(?:ptr|\*) | br\ (?:label|i1)\ | (?:switch\ i\d+|indirectbr)\ .*\[
     | (?:ret|resume)\ (?:void\b|[%<\[{{]|(?:i\d+|ptr|half|b?float|double|\w*fp\d+|token)[ *])
     | unreachable\s*(?:$|,\ !|;) | fence\ (?:syncscope|acq|release|seq_cst)
     | (?:catch|cleanup)ret\ from\ | \#dbg_\w+\("""
-_ENTITY = rf"""declare\ [^@]*@{NAME}\( | @{NAME}\ =\ .*\b(?:global|constant|alias|ifunc)\ 
+_ENTITY = rf"""declare\ [^@]*@{NAME}\( | @{NAME}\ =\ .*\b(?:global|constant|alias|ifunc)[ ]
     | %{NAME}\ =\ type\ | \${NAME}\ =\ comdat\ | ![-\w.$\\]+\ =\ (?:distinct\ )?! | module\ asm\ "
     | attributes\ \#\d+\ =\ | (?:target\ (?:triple|datalayout)|source_filename)\ =\ ["]"""
 _SHAPES = re.compile(
@@ -118,7 +118,7 @@ class _Reader:
         assert found
         label = canonical(f"%{found[1]}")
         if found[2] or found[3]:
-            listed = re.findall(rf"%{NAME}|<badref>", found[2] or "", re.ASCII)
+            listed = re.findall(f"%{NAME}", found[2] or "", re.ASCII)
             return Statement(number, Role.LABEL, label, tuple(map(canonical, listed)))
         # "Stacktrace:" is no label.
         following = self._lines[self._at].text if self._at < len(self._lines) else ""
