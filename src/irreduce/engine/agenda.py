@@ -8,6 +8,9 @@ from typing import Any
 
 from irreduce.core.program import Edit, Pass, Stage
 
+# So few new edits, in a pass that has met needed ones, are likely to be needed too.
+STRAGGLERS = 4
+
 
 @dataclass(eq=False)
 class Chunk:
@@ -31,6 +34,8 @@ class Pace:
 
     mean_run: float
     run: int = 0
+    """Edits accepted since the last refusal."""
+    has_refusals: bool = False
 
     @property
     def limit(self) -> float:
@@ -38,6 +43,7 @@ class Pace:
 
     def refused(self) -> None:
         self.mean_run, self.run = (self.mean_run + self.run) / 2, 0
+        self.has_refusals = True
 
 
 class Agenda:
@@ -138,7 +144,9 @@ class Agenda:
                 if edit not in self._refused and edit not in busy:
                     wave.setdefault(edit.target, edit)
             if wave:
-                self._paces.setdefault(source.name, Pace(len(wave) if source.batch else 0))
+                pace = self._paces.setdefault(source.name, Pace(len(wave) if source.batch else 0))
+                if len(wave) <= STRAGGLERS and pace.has_refusals:
+                    pace.mean_run = pace.run = 0
                 self._queue.append(Chunk(source, list(wave.values())))
                 self._current = source
                 return True

@@ -183,11 +183,8 @@ class Search:
     def _confirmation_is_due(self) -> bool:
         now, then = self._now.program.candidate, self._confirmed.program.candidate
         shrunk = now.size.bytes < CONFIRM_SHRINK * then.size.bytes
-        # The first confirmation also shows early whether the failure is flaky.
-        first = self._confirmed.program is self._task.program
-        return (shrunk and (first or self._task.oracle.warm)) or (
-            self._runner.calls - self._confirmed_at > CONFIRM_ROUNDS * self._slots
-        )
+        is_long_ago = self._runner.calls - self._confirmed_at > CONFIRM_ROUNDS * self._slots
+        return is_long_ago or (shrunk and self._task.oracle.warm)
 
     def _confirm(self) -> bool:
         """Run the current program again. False if that showed that there is more to do."""

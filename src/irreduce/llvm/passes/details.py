@@ -33,7 +33,9 @@ def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
         for span in decorations.of_line(entity):
             edits = rewrites.of(span, "")
             word = rewrites.text[span.start : span.end]
-            if word.startswith("addrspace") or (word.startswith("personality") and _unwinds(entity)):
+            if word.startswith("addrspace") or (
+                word.startswith("personality") and _unwinds(entity)
+            ):
                 continue
             if entity.kind is Kind.ATTRIBUTES or word.endswith("_kernel"):
                 likely_needed += edits
