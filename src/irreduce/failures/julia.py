@@ -30,6 +30,7 @@ EVERYDAY = re.compile(
     r"(?:Argument|Assertion|Bounds|Divide|Domain|Field|Inexact|Key|Method|Overflow|Type|UndefRef)"
     r"Error|DimensionMismatch|ErrorException"
 )
+BELOW_BOUNDS = re.compile(r"BoundsError.* at index \[(?:.*, )?(?:0|-\d+)\b")
 UNDEFINED = re.compile(r"UndefVarError: `?([^`\s]+)`? not defined")
 SIGNAL = re.compile(r"^(?:\[\d+\] )?signal (?:\d+ )?\([-\d.]+\): .*", re.MULTILINE)
 NATIVE_FRAME = re.compile(r"^(\S+) at (\S.*?)(?::(\d+)| \(unknown line\))", re.MULTILINE)
@@ -111,7 +112,8 @@ class _Run:
             kind = named[1] if named else "ErrorException"
             before = self.output[: len(self.output) - len(rest)].split("\n")[-CONTEXT_LINES:]
             library = self._library_functions(frames)[:LIBRARY_FRAMES]
-            signature = (kind, self._essence(message), *library, self.ending)
+            side = ["below the first index"] if BELOW_BOUNDS.match(message) else []
+            signature = (kind, self._essence(message), *side, *library, self.ending)
             text = "\n".join(before) + said
             failure = Failure("julia", message, text, signature, self._hints(frames))
             if undefined := UNDEFINED.match(message):

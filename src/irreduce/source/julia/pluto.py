@@ -60,7 +60,7 @@ class PlutoProgram(JuliaProgram):
 
     def is_fixed(self, node: Node) -> bool:
         is_structure = node.kind == "comment" and STRUCTURE.match(self.spell(node))
-        return node.kind == "verbatim" or bool(is_structure)
+        return node.kind == "verbatim" or bool(is_structure) or super().is_fixed(node)
 
     def repaired(self, before: Self) -> Self | None:
         """A cell holds one expression. It goes when that does."""

@@ -7,37 +7,18 @@ from typing import NamedTuple, Self
 
 from irreduce.core.candidate import Files
 from irreduce.core.failure import Place
-from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
-from irreduce.source.julia import calls, reach, scopes, tree
+from irreduce.core.program import Origin
+from irreduce.source.grammar import Assignment, Function, Invocation
+from irreduce.source.julia import calls, reach, scopes, tree, values
 from irreduce.source.julia.scopes import FileNames
+from irreduce.source.julia.values import COMPOUNDS, GRAMMAR
 from irreduce.source.notebook import Notebook
 from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
 
-BRACKETED = frozenset({"vect", "tuple", "vcat", "hcat", "comprehension", "parens"})
-COMPOUNDS = frozenset({"if", "for", "while", "try", "begin", "let", "do"})
-ATOMS = BRACKETED | {
-    *("identifier", "number", "literal", "symbol", "string", "string_macro", "call", "dotcall"),
-    *("index", "field", "curly", "typed_vcat", "typed_hcat", "typed_comprehension"),
-}
-OPERATIONS = frozenset(
-    {"binary", "unary", "comparison", "juxtapose", "&&", "||", "?", "::", "->", "<:", "$"}
-    | {"macrocall", "quote", "generator", "assignment", "update", "return"}
-)
-GRAMMAR = Grammar(
-    blocks=frozenset({"toplevel", "block"}),
-    compounds=COMPOUNDS - {"let"},
-    lists=frozenset({"arguments", "keywords", "tuple", "vect", "imports", "bindings", "iteration"}),
-    expressions=ATOMS | OPERATIONS | COMPOUNDS,
-    atoms=ATOMS,
-    identifiers=frozenset({"identifier"}),
-    numbers=frozenset({"number"}),
-    strings=frozenset({"string", "string_macro"}),
-    constants=(b"1",),
-)
 PLAIN_STRING = re.compile(rb'"[^"$\\]*"')
-NOT_OPERANDS = ("callee", "target", "type", "name", "signature")
+FOREIGN_CALL = re.compile(r"(?:\w+\.)?(?:llvmcall|ccall)")
 
 
 class Surroundings(NamedTuple):
@@ -157,14 +138,25 @@ class JuliaProgram(Parsed):
     def is_inert(self, statement: Node) -> bool:
         """Only the assignment of a literal is: any call might be the one that fails."""
         assignment = self.assignment(statement)
-        return assignment is not None and not any(
-            assignment.value.find(
-                "call", "dotcall", "macrocall", "binary", "index", "unary", "field"
-            )
-        )
+        return assignment is not None and not values.runs_code(assignment.value)
 
     def is_fixed(self, node: Node) -> bool:
-        return node.kind == "comment" and node.span.start == 0 and self.spell(node)[:2] == "#!"
+        parent = node.parent or node
+        holder = parent.parent or parent
+        if node.kind == "comment":
+            return node.span.start == 0 and self.spell(node).startswith("#!")
+        if holder.kind == "struct":  # Fields go with their arguments, in a pass of their own.
+            return tree.undecorated(node).kind != "function"
+        if parent.kind != "arguments" or holder.role == "signature":
+            return False
+        callee = self.spell(holder.parts[0])
+        if holder.kind == "curly":
+            return callee != "Union" and holder.parts[0] not in self.names.refers
+        is_last = len(parent.parts) == 1 and holder.parts[0] not in self.names.refers
+        return bool(FOREIGN_CALL.fullmatch(callee)) or (is_last and node.kind != "keyword")
+
+    def bodies(self, statement: Node) -> list[Node]:
+        return super().bodies(statement)[: 1 if statement.kind == "try" else None]
 
     def parts(self, node: Node) -> list[Node]:
         return tree.parts(node)
@@ -185,47 +177,35 @@ class JuliaProgram(Parsed):
 
     def is_value(self, node: Node) -> bool:
         if node.kind == "identifier":
-            return node in self.names.refers and self._is_evaluated(node) and not _is_base(node)
-        is_statement = node.parent is not None and node.parent.kind in GRAMMAR.blocks
-        if (node.kind in COMPOUNDS and is_statement) or node.kind == "$":
+            symbol = self.names.refers.get(node)
+            is_variable = symbol and not any(d.role == "callee" for d in symbol.definitions)
+            return bool(is_variable) and values.is_evaluated(node)
+        if node.kind in COMPOUNDS and values.is_statement(node):
             return False
-        return super().is_value(node) and node.kind != "literal" and self._is_evaluated(node)
-
-    def _is_evaluated(self, node: Node) -> bool:
-        is_argument = False
-        for outer in (node, *node.ancestors()):
-            if outer.role in ("value", "body") or outer.kind in GRAMMAR.blocks:
-                return not (outer.parent and outer.parent.kind == "struct")
-            if outer.role in ("type", "signature", "name") or outer.kind == "imports":
-                return False
-            if outer.role in ("target", "callee") and not is_argument:
-                return False
-            is_argument |= outer.kind == "arguments"
-        return True
+        is_quoted = node.parent is not None and node.parent.kind == "quote"
+        is_opaque = is_quoted or node.kind in ("literal", "$", "curly")
+        return super().is_value(node) and not is_opaque and values.is_evaluated(node)
 
     def operands(self, node: Node) -> list[Node]:
         if node.kind in COMPOUNDS:
             last = [self.parts(body)[-1] for body in self.bodies(node) if self.parts(body)]
             return [*node.parts[:1], *last] if node.kind == "do" else last
-        found = [n for n in super().operands(node) if n.role not in NOT_OPERANDS]
-        if node.kind == "index":  # A table's entry in place of the look-up.
-            found += node.parts[0].find("string")
-        return [] if node.kind in ("quote", "$", "curly") else list(dict.fromkeys(found))
+        if node.kind == "quote":
+            return []
+        found = [n for n in super().operands(node) if n.role not in values.NOT_OPERANDS]
+        if values.is_statement(node) and node.kind != "return":
+            # Any other would amount to removing the statement.
+            return [operand for operand in found if values.runs_code(operand)]
+        entries = node.parts[0].find("string") if node.kind == "index" else ()  # Of a table.
+        found = [n for n in found if n.children or n.kind != "identifier" or self.is_value(n)]
+        return list(dict.fromkeys([*entries, *found]))
 
     def constants(self, node: Node) -> Sequence[bytes]:
-        return () if _is_base(node) else GRAMMAR.constants
+        return () if values.takes_no_number(node) else GRAMMAR.constants
 
     def needs_parentheses(self, value: Node, place: Node) -> bool:
-        parent = place.parent or place
-        if parent.kind in ("string", "$"):
-            return value.kind not in ("identifier", "parens")
-        if value.kind == "tuple" and value.children[0].kind != "'('":
-            return parent.kind not in GRAMMAR.blocks and place.role != "value"
-        if value.kind == "macrocall" and value.parts[-1].kind != "arguments":
-            return parent.kind not in GRAMMAR.blocks and place.role not in ("value", "body")
-        if parent.kind in ("parens", "return", "macrocall", *COMPOUNDS) or place.role == "value":
-            return value.kind == "generator" and parent.kind != "parens"
-        return place.role != "body" and super().needs_parentheses(value, place)
+        is_bare = values.is_bare(value, place)
+        return super().needs_parentheses(value, place) if is_bare is None else not is_bare
 
     def substitute(self, place: Node, value: Node) -> Change:
         """Mind that `2x` and `"$x"` are not `2` and `"$` followed by any value."""
@@ -247,6 +227,17 @@ class JuliaProgram(Parsed):
         dead = [s for key, s in self.unreachable.items() if key in before._reachable]
         return Parsed.repaired(self.edited(self.removal(dead)) if dead else self, before)
 
+    def is_worse(self, before: Self) -> bool:
+        """A type's constructors go on defining its name, but not the type."""
+        lost = before._types - self._types
+        is_used = any(s.uses for s in self.names.symbols.values() if s.name in lost)
+        return is_used or super().is_worse(before)
+
+    @cached_property
+    def _types(self) -> set[str]:
+        forms = (node for node in self.nodes if node.kind in scopes.TYPE_DEFINITIONS)
+        return {self.spell(name) for name in map(scopes.defined_name, forms) if name}
+
     @cached_property
     def _reachable(self) -> set[Hashable]:
         return {self.identity(statement) for statement in self.top_level} - self.unreachable.keys()
@@ -256,6 +247,12 @@ class JuliaProgram(Parsed):
         """One file is simpler than two, even if merging them costs a few tokens."""
         return len(self.documents), *super().weight
 
+    def origin(self) -> Origin:
+        """Without the files that are only carried along."""
+        origin = super().origin()
+        lines = {name: kept for name, kept in origin.lines.items() if not name.endswith(".toml")}
+        return Origin(origin.functions, lines)
+
     def original_lines(self, place: Place) -> list[Place]:
         lines = self.documents[place.file].data.split(b"\n", max(place.line, 1))
         if not 0 < place.line <= len(lines):
@@ -264,11 +261,3 @@ class JuliaProgram(Parsed):
         words = re.finditer(rb"\w+|\S", lines[place.line - 1])
         found = (self.original(place.file, start + word.start()) for word in words)
         return list(dict.fromkeys(filter(None, found)))
-
-
-def _is_base(node: Node) -> bool:
-    """As `a` is in `a.b`, `a[1]` and `a do ... end`, where a number would make no sense."""
-    parent = node.parent
-    return (
-        parent is not None and parent.kind in ("field", "index", "do") and node is parent.parts[0]
-    )

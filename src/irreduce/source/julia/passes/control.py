@@ -76,6 +76,16 @@ def inline_arguments(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
     return (edit for edit in edits if edit.target not in built_outside)
 
 
+def direct_calls(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace `invokelatest(f, x)` with `f(x)`."""
+    for call in program.nodes:
+        is_indirect = call.kind == "call" and program.spell(call.parts[0]).endswith("invokelatest")
+        if is_indirect and (items := call.parts[-1].parts):
+            rest = items[1].span.start if items[1:] else call.span.end - 1
+            change = Change(call.span._replace(end=rest), (items[0].span, b"("))
+            yield program.edit("direct", call, [change])
+
+
 def _is_launch(call: Node, is_inlinable: bool) -> bool:
     return not is_inlinable or (call.parent is not None and call.parent.kind == "macrocall")
 

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.source import layout
-from irreduce.source.julia.program import COMPOUNDS, JuliaProgram
+from irreduce.source.grammar import Function
+from irreduce.source.julia.program import JuliaProgram
 from irreduce.source.julia.tree import undecorated
+from irreduce.source.julia.values import COMPOUNDS
+from irreduce.source.layout import LINE_WIDTH
+from irreduce.source.names import Symbol
 from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
 
 DEFINITIONS = ("function", "macro", "struct", "abstract", "primitive", "module")
-LINE_WIDTH = 92
+MAIN_LINE_DEPTH = 2
 
 
 def top_level(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
@@ -24,7 +28,25 @@ def top_level(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
         if not is_action or statement in needed or program.is_fixed(statement):
             continue
         if not program.names.uses_outside(statement) and not _includes(program, statement):
-            yield program.edit("statement", statement, drops=[statement], variant=False)
+            # A loop that could not go deserves another try once it is empty.
+            is_hollow = kind in COMPOUNDS and not any(b.parts for b in program.bodies(statement))
+            yield program.edit("statement", statement, drops=[statement], variant=is_hollow)
+
+
+def main_line(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a step of the functions nearest the top, which takes all that only it calls along."""
+    named = filter(None, map(program.statement_at, hints.places))
+    needed = {node for statement in named for node in (statement, *statement.ancestors())}
+    methods: dict[Symbol | None, list[Function]] = {}
+    for function in program.functions:
+        methods.setdefault(program.names.defines.get(function.name), []).append(function)
+    steps = [s for s in reversed(program.top_level) if undecorated(s).kind not in DEFINITIONS]
+    for _ in range(MAIN_LINE_DEPTH):
+        called = [methods.pop(s, []) for step in steps for s in program.names.used_by(step)]
+        bodies = (own[0].body for own in called if len(own) == 1 and _is_called(program, own[0]))
+        steps = [s for body in bodies if body.kind == "block" for s in reversed(body.parts)]
+        for step in (step for step in steps if step not in needed):
+            yield program.edit("statement", step, drops=[step], variant=False)
 
 
 def unreachable(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
@@ -77,6 +99,21 @@ def short_functions(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
         width = len(program.text(signature)) + (len(program.text(value.span)) if value else 0)
         if width < LINE_WIDTH and not (value and b"\n" in program.text(value.span)):
             yield program.edit("short", node, [Change(node.span, (signature, b" = ", result))])
+
+
+def margins(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Move a statement that has come out to the top of a file back to the margin."""
+    for statement in (s for root in program.trees.values() for s in root.parts):
+        data, span = program.data(statement), statement.span
+        start = layout.line_start(data, span.start)
+        if data[start : span.start].isspace():
+            change = Change(span._replace(start=start), (*layout.copied(data, span, b""),))
+            yield program.edit("margin", statement, [change])
+
+
+def _is_called(program: JuliaProgram, function: Function) -> bool:
+    """As a function, not as the constructor of a type."""
+    return len(program.names.defines[function.name].definitions) == 1
 
 
 def _import_of(program: JuliaProgram, path: Node) -> Node:

@@ -43,7 +43,11 @@ def unquote(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
                 )
             else:
                 changes.append(program.substitute(splice, value))
-        yield program.edit("unquote", node, changes)
+        # It may work only once the strings that it built have become literals.
+        is_literal = not any(
+            any(part.kind != "text" for part in string.parts) for string in form.find("string")
+        )
+        yield program.edit("unquote", node, changes, variant=is_literal)
 
 
 def _opened(program: JuliaProgram, quote: Node) -> list[Change]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
@@ -13,8 +13,11 @@ LINE = re.compile(rb"(?<=\n)[^\n]*\n")
 DEFINITION = re.compile(rb"\s*(%[\w.]+) = ")
 LABEL = re.compile(rb"\s*([\w.]+):")
 JUMP = re.compile(rb"br (i1 [^,\n]+, )(label %[\w.]+), (label %[\w.]+)")
-WORD = re.compile(rb"(?<=\w) [a-z_]+(?= )|, align \d+|[ \t]*;[^\n]*| #\d+")
-MOST_WORDS = 60
+FLAG = re.compile(
+    rb" (?:fast|nsw|nuw|exact|inbounds|nnan|ninf|nsz|arcp|contract|reassoc|afn|noundef|#\d+)\b"
+    rb"|\btail (?=call)|, align \d+"
+)
+MOST_ENTRIES = 4
 
 
 def lines(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
@@ -50,12 +53,29 @@ def llvm_lines(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
                 yield program.splice("branch", span, [change], side)
 
 
-def words(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
-    """Remove a word, such as an instruction's flag."""
+def llvm_flags(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove an LLVM instruction's flag."""
     for string in _long_strings(program):
-        found = list(_matches(program, WORD, string))
-        for _, span in found if len(found) <= MOST_WORDS else ():
-            yield program.splice("string-word", span, [Change(span)])
+        for _, span in _matches(program, FLAG, string):
+            yield program.splice("flag", span, [Change(span)])
+
+
+def interpolations(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Write into a string what an interpolated variable holds: a literal, or a table's entry."""
+    for statement in program.statements:
+        assignment = program.assignment(statement)
+        symbol = program.names.defines.get(assignment.name) if assignment else None
+        uses = symbol.uses if symbol else []
+        if not assignment or not uses or any((u.parent or u).kind != "string" for u in uses):
+            continue
+        tables = (d for s in program.names.used_by(assignment.value) for d in s.definitions)
+        sources = (assignment.value, *(d.parent for d in tables if d.parent and d.role == "target"))
+        for text in islice((t for source in sources for t in source.find("string")), MOST_ENTRIES):
+            changes = [program.substitute(use, text) for use in uses]
+            variant = program.identity(text)
+            yield program.edit(
+                "interpolation", statement, changes, drops=[statement], variant=variant
+            )
 
 
 def _long_strings(program: JuliaProgram) -> Iterator[Span]:

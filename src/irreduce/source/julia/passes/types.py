@@ -45,8 +45,10 @@ def fields(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
         for index, (statement, name) in enumerate(own):
             word = program.spell(name)
             arguments = [a for call in calls for a in _given(program, call, index, word, len(own))]
-            if arguments and not _reads(program, word):
-                yield program.edit("field", statement, drops=[statement, *arguments])
+            if not _reads(program, word):
+                yield program.edit(
+                    "field", statement, drops=[statement, *arguments], variant=len(calls)
+                )
 
 
 def wrappers(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
