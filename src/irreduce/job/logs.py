@@ -199,7 +199,7 @@ def _likeliest_first(log: Log) -> Iterator[Dump]:
         return len(starts & {text.partition(",")[0] for text in texts}), len(exact & texts)
 
     seen: set[tuple[str, ...]] = set()
-    for dump in sorted(log.dumps[::-1], key=evidence, reverse=True):
+    for dump in sorted(log.dumps, key=evidence)[::-1]:
         texts = tuple(statement.text for statement in dump.statements())
         if texts not in seen:
             seen.add(texts)

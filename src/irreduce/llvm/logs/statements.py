@@ -77,6 +77,11 @@ def looks_like_ir(text: str) -> bool:
     return text.startswith(";") or bool(_SHAPES.match(text))
 
 
+def is_code(text: str) -> bool:
+    """Surely IR, which a word and a colon need not be."""
+    return looks_like_ir(text) and not text.endswith(":")
+
+
 def read(lines: list[Line]) -> list[Statement]:
     return [*_Reader(lines).statements()]
 
@@ -158,7 +163,7 @@ class _Reader:
             if pattern.match(text):
                 self._at += i + 1
                 return _code(text)
-            if looks_like_ir(text) or _ELISION.match(text):
+            if is_code(text) or _ELISION.match(text):
                 break
         return None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from irreduce.llvm.logs.statements import Line, looks_like_ir
+from irreduce.llvm.logs.statements import Line, is_code, looks_like_ir
 
 # Every function has a terminator, and every InvalidIRError a reason. Whatever precedes one on its
 # line is a prefix, so no list of known prefixes is needed.
@@ -44,8 +44,7 @@ def _prefix(text: str) -> re.Pattern[str] | None:
     shapes: Counter[str] = Counter()
     for anchor in ANCHOR.finditer(text):
         before = text[text.rfind("\n", 0, anchor.start()) + 1 : anchor.start()].strip()
-        is_code = before.startswith(";") or looks_like_ir(before) or before.endswith("{")
-        if before and len(before) < LONGEST_PREFIX and not is_code:
+        if 0 < len(before) < LONGEST_PREFIX and not is_code(before):
             words = (re.sub(r"\d+", r"\\d+", re.escape(word)) for word in before.split())
             shapes[r"[ \t]*" + r"[ \t]+".join(words)] += 1
     common = (shape for shape, _ in shapes.most_common(MOST_PREFIXES))
