@@ -23,6 +23,7 @@ GRAMMAR = Grammar(
     numbers=frozenset({"number"}),
     strings=frozenset({"string", "string_macro"}),
     constants=(b"1",),
+    builtins=frozenset({"Float64", "Float32", "Int", "first", "nothing"}),
 )
 RUNS_CODE = ("call", "dotcall", "macrocall", "binary", "unary", "index", "field", "update")
 NOT_OPERANDS = ("callee", "target", "type", "name", "signature")
