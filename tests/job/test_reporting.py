@@ -263,6 +263,14 @@ def test_anonymize_hides_source_locations():
     assert "wrong subprogram" in reproduce().stderr
 
 
+def test_a_test_that_needs_the_files_name_keeps_it_and_says_so():
+    script(Path("check"), "grep -q two secret.txt")
+    summary = report("secret.txt", "one\ntwo\n", "--test", "./check", "--anonymize")
+    assert "needs the file's own name" in summary
+    assert "Not anonymized, so read before sharing: check." in summary
+    assert reproduce().returncode == 0
+
+
 def test_an_anonymous_program():
     text = "def secret_f(secret_x):\n    raise KeyError(3)\n\nsecret_f(1)\n"
     report("secret.py", text, "--anonymize", "--python", sys.executable)

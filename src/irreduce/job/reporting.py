@@ -56,7 +56,18 @@ def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[
     settings = [f"{name}={value}" for name, value in shown.bundle.settings.items() if value]
     given = f", given {' '.join(settings)}" if settings else ""
     checked = shown.doubt or f"{SCRIPT} shows the failure{given}."
-    return list(filter(None, [checked, verdict, *facts.caveats]))
+    return list(
+        filter(None, [checked, verdict, *facts.caveats, _unrenamed(reduction, shown.bundle)])
+    )
+
+
+def _unrenamed(reduction: Reduction, bundle: Bundle) -> str:
+    """What `--anonymize` could not reach: a folder's file names, and the command's own files."""
+    if not reduction.options.anonymize:
+        return ""
+    kept = ["the folder's file names"] * reduction.input.is_folder
+    kept += [name for name in bundle.attachments if os.path.exists(name)]
+    return f"Not anonymized, so read before sharing: {', '.join(kept)}." if kept else ""
 
 
 def _privacy(reduction: Reduction) -> Privacy:

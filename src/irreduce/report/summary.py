@@ -61,8 +61,9 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
         *labelled("Source", map(Sentence.render, sites)),
         *labelled(details, map(Sentence.render, explanation.why_in_input)),
         *labelled("Origin", map(Sentence.render, origin_sentences(explanation.origin))),
-        f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} calls "
-        f"and {reduction.seconds:.1f} s; {reduction.ending.value}",
+        f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} "
+        f"call{'s' * (reduction.calls != 1)} and {reduction.seconds:.1f} s; "
+        f"{reduction.ending.value}",
     ]
     if reduction.rate is not None:
         lines.append(f"Flaky:    the result fails in {reduction.rate:.0%} of runs")
