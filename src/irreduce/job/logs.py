@@ -171,7 +171,9 @@ class Paste:
             return
         functions = [function for dump in log.dumps for function in dump.functions]
         is_whole = bool(functions) and all(function.is_seamless for function in functions)
-        if log.reports and not any(diagnosis.has_lines_of(log, r) for r in log.reports):
+        if not log.dumps and not log.reports:
+            yield "It holds no IR."
+        elif log.reports and not any(diagnosis.has_lines_of(log, r) for r in log.reports):
             yield "The faulty lines are not in the paste."
         elif log.reports or not is_whole:
             yield "The IR in the paste shows no fault, so the faulty lines may be missing."

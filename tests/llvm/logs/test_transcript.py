@@ -77,3 +77,9 @@ def test_lines_that_a_terminal_wrapped_are_joined():
 
 def test_lost_indentation_and_no_break_spaces_do_not_matter():
     assert dumped(line.strip().replace(" ", "\xa0") for line in FUNCTION) == dumped(FUNCTION)
+
+
+def test_an_at_sign_in_an_attribute_is_not_the_functions_name():
+    header = 'define "enzyme_type"="{[-1]:Float@double}" double @diffef(double %x) {'
+    assert dumped([header, "  ret double %x", "}"])[0][0] == (header, None)
+    assert dumps.key_of(header) == "@diffef"

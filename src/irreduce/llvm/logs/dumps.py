@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from irreduce.llvm.lexer import NAME, outside_strings, without
-from irreduce.llvm.logs.statements import Role, Statement
+from irreduce.llvm.logs.statements import BEFORE_NAME, Role, Statement
 
 MESSAGE = re.compile(r"(?:.*: )?([A-Za-z]\S* \S+ .*!)$")
 VERIFIERS_WORDS = re.compile(
@@ -21,7 +21,8 @@ MOST_QUOTES = 4
 MOST_LINES_BEFORE_QUOTES = 8
 
 _KEY = re.compile(
-    rf"(?:define|declare) [^@]*(@{NAME})|(attributes #\d+|target \w+|[@%$]{NAME}|\S+) =", re.ASCII
+    rf"(?:define|declare) {BEFORE_NAME}(@{NAME})|(attributes #\d+|target \w+|[@%$]{NAME}|\S+) =",
+    re.ASCII,
 )
 _RENUMBERED = outside_strings(r",? ![-\w.\\]+ !\d+| #\d+")
 _DEFINED = re.compile(rf"(%{NAME})(?: =|$)", re.ASCII)

@@ -43,6 +43,8 @@ class Statement(NamedTuple):
         return Instruction(self.line, self.line, name, text)
 
 
+# A string attribute, such as Enzyme's "Float@double", may come before a function's name.
+BEFORE_NAME = rf'(?:[^@"]|{STRING})*'
 _NAMED = re.compile(rf"(%{NAME}|<badref>) = ", re.ASCII)
 _TAIL = "(?:(?:must|no)?tail[ ])?"
 _INSTRUCTION = rf"""(?:%{NAME}|<badref>)\ =\ {_TAIL}(?:{"|".join(sorted(OPCODES))})\b
@@ -51,17 +53,18 @@ _INSTRUCTION = rf"""(?:%{NAME}|<badref>)\ =\ {_TAIL}(?:{"|".join(sorted(OPCODES)
     | (?:ret|resume)\ (?:void\b|[%<\[{{]|(?:i\d+|ptr|half|b?float|double|\w*fp\d+|token)[ *])
     | unreachable\s*(?:$|,\ !|;) | fence\ (?:syncscope|acq|release|seq_cst)
     | (?:catch|cleanup)ret\ from\ | \#dbg_\w+\("""
-_ENTITY = rf"""declare\ [^@]*@{NAME}\( | @{NAME}\ =\ .*\b(?:global|constant|alias|ifunc)[ ]
+_ENTITY = rf"""declare\ {BEFORE_NAME}@{NAME}\(
+    | @{NAME}\ =\ .*\b(?:global|constant|alias|ifunc)[ ]
     | %{NAME}\ =\ type\ | \${NAME}\ =\ comdat\ | ![-\w.$\\]+\ =\ (?:distinct\ )?! | module\ asm\ "
     | attributes\ \#\d+\ =\ | (?:target\ (?:triple|datalayout)|source_filename)\ =\ ["]"""
 _SHAPES = re.compile(
     rf"""(?P<INSTRUCTION>{_INSTRUCTION}) | (?P<ENTITY>{_ENTITY}) | (?P<CLOSE>\}}\s*(?:;|$|```))
-    | (?P<LABEL>(?:{NAME}:|;\ <label>:\d+:?)\s*(?:;|$)) | (?P<DEFINE>define\ [^@]*@{NAME}\()""",
+    | (?P<LABEL>(?:{NAME}:|;\ <label>:\d+:?)\s*(?:;|$)) | (?P<DEFINE>define\ {BEFORE_NAME}@{NAME}\()""",
     re.VERBOSE | re.ASCII,
 )
 _START = re.compile(r"; ModuleID = |\*\*\* IR (?:Dump|Pass|Deleted)")
 # Enzyme and others print a function after some words of their own.
-_LATE_DEFINE = re.compile(rf"(?<=[:>=`] )define [^@]*@{NAME}\(.*\{{$", re.ASCII)
+_LATE_DEFINE = re.compile(rf"(?<=[:>=`] )define {BEFORE_NAME}@{NAME}\(.*\{{$", re.ASCII)
 _ELISION = re.compile(
     r"```|~~~|\W*(?:\.\.\.|…|⋮|\. \. \.)|\W*(?:\w+\W+){0,4}(?:snip|omitted|truncated|skipped)", re.I
 )
@@ -101,8 +104,7 @@ class _Reader:
                 yield statement
 
     def _statement(self, number: int, text: str, last: Statement) -> Statement | None:
-        shape = _SHAPES.match(text)
-        role = Role[shape.lastgroup or ""] if shape else None
+        role = _role(text)
         if role is Role.LABEL:
             return self._label(number, text, last)
         if role is Role.CLOSE:
@@ -129,7 +131,8 @@ class _Reader:
         following = self._lines[self._at].text if self._at < len(self._lines) else ""
         is_open = last.role is Role.INSTRUCTION and not last.instruction().is_terminator
         has_place = last.role in (Role.DEFINE, Role.INSTRUCTION) and not is_open
-        if (has_place and looks_like_ir(following)) or label in self._mentioned:
+        begins_block = following.startswith(";") or _role(following) is Role.INSTRUCTION
+        if (has_place and begins_block) or label in self._mentioned:
             return Statement(number, Role.LABEL, label)
         return Statement(number, Role.PROSE, text)
 
@@ -166,6 +169,11 @@ class _Reader:
             if is_code(text) or _ELISION.match(text):
                 break
         return None
+
+
+def _role(text: str) -> Role | None:
+    shape = _SHAPES.match(text)
+    return Role[shape.lastgroup or ""] if shape else None
 
 
 def _code(text: str) -> str:
