@@ -83,3 +83,16 @@ def test_an_at_sign_in_an_attribute_is_not_the_functions_name():
     header = 'define "enzyme_type"="{[-1]:Float@double}" double @diffef(double %x) {'
     assert dumped([header, "  ret double %x", "}"])[0][0] == (header, None)
     assert dumps.key_of(header) == "@diffef"
+
+
+def test_what_messages_quote_is_no_part_of_the_dump():
+    messages = [
+        "Block containing LandingPadInst must be jumped to only by the unwind edge of an invoke.",
+        "  %a = landingpad { ptr, i32 }",
+        "          cleanup",
+        "cannot handle this instruction",
+        "  %b = freeze i32 %c",
+    ]
+    assert dumped(FUNCTION + messages) == dumped(FUNCTION)
+    log = dumps.read(statements.read(transcript.read("\n".join(messages))))
+    assert [report.message for report in log.reports] == messages[:1]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from irreduce.llvm.lexer import NAME, outside_strings, without
 from irreduce.llvm.logs.statements import BEFORE_NAME, Role, Statement
 
-MESSAGE = re.compile(r"(?:.*: )?([A-Za-z]\S* \S+ .*!)$")
+MESSAGE = re.compile(r"(?:.*: )?([A-Za-z]\S* \S+ .*[!.])$")
 VERIFIERS_WORDS = re.compile(
     r"dominate all|\bPHI|[Bb]asic [Bb]lock|[Tt]erminator|another (?:function|module)|[Ii]ntrinsic"
     r"|[Oo]perands?\b|parameter type|Entry block|[Ll]anding[Pp]ad"
@@ -104,17 +104,30 @@ def read(statements: list[Statement]) -> Log:
             quoted.update(report.quotes)
         if not quoted or statement not in quoted:
             builder.add(statement)
+    for dump in builder.dumps:
+        if any(function.header for function in dump.functions):
+            dump.items = [item for item in dump.items if not _is_stray(item)]
     prose = "\n".join(s.text for s in statements if s.role in (Role.PROSE, Role.GAP, Role.START))
     return Log([dump for dump in builder.dumps if dump.items], reports, prose)
 
 
+def _is_stray(item: Statement | Printed) -> bool:
+    """Instructions that some message quotes, with nothing of a function around them."""
+    if isinstance(item, Statement) or item.header or item.is_closed:
+        return False
+    return all(statement.role is not Role.LABEL for statement in item.body)
+
+
 def _report(statements: list[Statement], at: int, is_inside: bool) -> Report | None:
     line, _, text, _ = statements[at]
-    found = text.endswith("!") and not VERDICT.search(text) and MESSAGE.match(text[-500:])
+    found = text.endswith(("!", ".")) and not VERDICT.search(text) and MESSAGE.match(text[-500:])
     if not found:
         return None
     is_certain = bool(VERIFIERS_WORDS.search(found[1]))
     following = statements[at + 1 : at + 2 + MOST_LINES_BEFORE_QUOTES + 2 * MOST_QUOTES]
+    is_quoting = bool(following) and following[0].role is Role.INSTRUCTION
+    if text.endswith(".") and not (is_certain and is_quoting):  # Few of its messages end so.
+        return None
     most = 2 if "dominate" in text else 1
     quotes: list[Statement] = []
     for i, statement in enumerate(following):

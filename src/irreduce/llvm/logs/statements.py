@@ -59,7 +59,8 @@ _ENTITY = rf"""declare\ {BEFORE_NAME}@{NAME}\(
     | attributes\ \#\d+\ =\ | (?:target\ (?:triple|datalayout)|source_filename)\ =\ ["]"""
 _SHAPES = re.compile(
     rf"""(?P<INSTRUCTION>{_INSTRUCTION}) | (?P<ENTITY>{_ENTITY}) | (?P<CLOSE>\}}\s*(?:;|$|```))
-    | (?P<LABEL>(?:{NAME}:|;\ <label>:\d+:?)\s*(?:;|$)) | (?P<DEFINE>define\ {BEFORE_NAME}@{NAME}\()""",
+    | (?P<LABEL>(?:{NAME}:|;\ <label>:\d+:?)\s*(?:;|$))
+    | (?P<DEFINE>define\ {BEFORE_NAME}@{NAME}\()""",
     re.VERBOSE | re.ASCII,
 )
 _START = re.compile(r"; ModuleID = |\*\*\* IR (?:Dump|Pass|Deleted)")
