@@ -83,6 +83,12 @@ def test_only_what_is_compiled_on_demand_goes_with_its_last_use():
     assert kept in outcomes(CudaProgram({"a.cu": source}, "a.cu"), "statements")
 
 
+def test_a_used_definition_stays_even_where_the_parser_is_lost():
+    source = b"struct S {};\nS s;\nAPI EXPORT int a b c;\n"
+    results = outcomes(CudaProgram({"a.cu": source}, "a.cu"), "statements")
+    assert results and all("struct S" in result for result in results if "S s;" in result)
+
+
 def test_a_header_is_merged_where_it_is_first_included():
     files = {
         "a.cu": b'#include "h.cuh"\n#include "h.cuh"\nS s;\n',

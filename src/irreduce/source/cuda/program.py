@@ -80,8 +80,12 @@ class CudaProgram(Parsed):
         return (name for name in super().own_names() if name != "main")
 
     def is_worse(self, before: Self) -> bool:
-        """Where macros defeat the parser, only the compiler can judge an edit."""
-        return not before.is_misparsed and super().is_worse(before)
+        """Where macros defeat the parser, only the loss of a definition's text is sure."""
+        if not before.is_misparsed:
+            return super().is_worse(before)
+        uses = self.names.unbound
+        lost = [s for s in before.names.symbols.values() if s.name not in before.names.unbound]
+        return any(0 < len(uses.get(symbol.name, ())) <= len(symbol.uses) for symbol in lost)
 
     @cached_property
     def is_misparsed(self) -> bool:
