@@ -82,6 +82,13 @@ def test_a_violation_that_the_lines_prove_survives_a_cut_top(cut):
     ]
 
 
+def test_a_block_that_the_definition_cannot_lead_to_proves_a_violation():
+    lines = [line.replace("%left, %fork", "%left, %right") for line in DIAMOND[8:]]
+    assert "does not dominate" in complaints(lines)
+    with_dead_code = [*lines[:-1], "dead:  ; No predecessors!", "  unreachable", "}"]
+    assert not complaints(with_dead_code)
+
+
 def test_a_violation_that_the_lines_do_not_prove_is_healed():
     # Without its label, the block of %x may as well be %fork, which dominates the use.
     assert not complaints(DIAMOND[9:])

@@ -56,7 +56,9 @@ class _Graph:
         graph.add_edges_from((b.label, label) for b in blocks for label in b.successors)
         self._dominators = {**networkx.immediate_dominators(graph, start), start: ""}
         graph.remove_node(start)
-        self._predecessors = {label: [*graph.pred[label]] for label in graph}
+        self._graph = graph
+        # A dead block proves nothing, and where some are in sight, more may be in the cut.
+        self._has_dead_blocks = any(b.listed == () and b is not entry for b in blocks)
         self.must_avoid = cache(self._must_avoid)
 
     def dominates(self, definition: str, use: str) -> bool:
@@ -69,18 +71,29 @@ class _Graph:
     def _must_avoid(self, definition: str, use: str) -> bool:
         """Whether the whole function has a path to the use that misses the definition.
 
-        It has if every way to the definition first passes a block that can turn off to the use.
+        It has if every way to the definition first passes a block that can turn off to the use; or
+        if such a block lies where the definition cannot lead.
         """
         turnoffs = self._ancestors(use, lambda label: label != definition) - {definition}
         if self._entry in turnoffs:
             return True
         before = self._ancestors(definition, lambda label: label not in turnoffs) - turnoffs
-        return all(self.blocks[label].listed for label in before)
+        if all(self.blocks[label].listed for label in before):
+            return True
+        after = self._descendants(definition)
+        blocks = (self.blocks[label] for label in after)
+        is_known = all(block.listed and block.instructions[-1].line for block in blocks)
+        return is_known and not self._has_dead_blocks and not turnoffs <= after
+
+    def _descendants(self, label: str) -> set[str]:
+        import networkx
+
+        return {label, *networkx.descendants(self._graph, label)}
 
     def _ancestors(self, label: str, passes: Callable[[str], bool]) -> set[str]:
         found, waiting = {label}, [label]
         for current in waiting:
-            fresh = [p for p in self._predecessors[current] if p not in found]
+            fresh = [p for p in self._graph.pred[current] if p not in found]
             found.update(fresh)
             waiting += filter(passes, fresh)
         return found
