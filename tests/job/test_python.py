@@ -169,3 +169,12 @@ def test_emit_ir_gives_both_reproducers(tmp_path):
     assert "print" not in (tmp_path / "a.reduced.py").read_text()
     module = (tmp_path / "a.reduced.ll").read_text()
     assert ("add" in module, "mul" in module) == (True, False)
+
+
+def test_a_large_project_is_cut_down_before_it_is_analysed(tmp_path):
+    idle = "".join(f"def idle_{n}(a):\n    return a + {n}  # {'.' * 300}\n" for n in range(400))
+    files = {"run.py": "import used\nused.fail()\n", "used.py": f"{idle}def fail():\n    [][0]\n"}
+    write(tmp_path / "p", {**files, "spare.py": idle, "notes.txt": "nothing\n"})
+    reduced("p", "--entry", "run.py", "--json", "facts.json", *PYTHON)
+    assert contents(tmp_path / "p.reduced") == {tmp_path / "p.reduced/run.py": b"[][0]\n"}
+    assert json.loads((tmp_path / "facts.json").read_text())["oracle_calls"] < 40

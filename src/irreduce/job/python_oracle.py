@@ -28,12 +28,14 @@ def choose(
     own = {name.partition(".")[0] for name in program.modules.files} if source.is_folder else set()
     interpreter = Interpreter.survey(command.python, sorted(filter(str.isidentifier, own)))
     folder = source.path
-    homes = {home for name in program.trees for home in (folder / name).parents}
+    homes = {home for name in program.python_files for home in (folder / name).parents}
     installed = [
         root for root in interpreter.roots if root in homes and root.is_relative_to(folder)
     ]
     roots = [*installed, *([folder.parent] if program.package else [])]
-    roots += [folder / "src"] if any(name.startswith("src/") for name in program.trees) else []
+    roots += (
+        [folder / "src"] if any(name.startswith("src/") for name in program.python_files) else []
+    )
     return PythonOracle(
         interpreter,
         command,
@@ -42,7 +44,9 @@ def choose(
         target=_target(program, interpreter, context),
         preload=_preload(program, command),
         roots=tuple(dict.fromkeys(roots)),
-        originals=tuple(str(Path(folder, name)) for name in program.trees if source.is_folder),
+        originals=tuple(
+            str(Path(folder, name)) for name in program.python_files if source.is_folder
+        ),
     )
 
 

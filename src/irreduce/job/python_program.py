@@ -53,7 +53,7 @@ def read(source: Input, command: PythonCommand | None, context: Context) -> Pyth
 def export(target: str | None, program: PythonProgram) -> Files:
     """The architecture is part of the bug, so the result names it."""
     main = program.main
-    if target and main in program.trees and program.uses_gpu:
+    if target and main in program.documents and program.uses_gpu:
         data = program.documents[main].data
         comment = f"# Fails when compiled for {target}.".encode() + layout.newline(data)
         preamble = PREAMBLE.match(data)

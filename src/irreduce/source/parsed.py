@@ -38,7 +38,8 @@ class Parsed(Sources):
 
     def __init__(self, files: Files, entry: str, notebook: Notebook | None = None) -> None:
         super().__init__(files, entry)
-        self.notebook, self._input = notebook, self
+        self.notebook = notebook
+        self._input = self
         self._parses: dict[str, tuple[bytes, Node | None]] = {}
         self._first_names: dict[str, str] = {}
 

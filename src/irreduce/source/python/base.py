@@ -3,8 +3,10 @@
 import builtins
 import functools
 import posixpath
+import re
+import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Self
 
@@ -46,6 +48,8 @@ GRAMMAR = Grammar(
     builtins=frozenset(dir(builtins)),
     blank_lines=2,
 )
+# Parsing this much Python, and resolving its names, takes about as long as a warm call.
+OPEN_BYTES = 100_000
 
 
 @functools.lru_cache(maxsize=256)
@@ -80,9 +84,53 @@ class PythonNames(Parsed):
         packages = {posixpath.dirname(name) for name in files if name.endswith("/__init__.py")}
         homes = set(map(posixpath.dirname, packages)) - packages
         self._roots |= {posixpath.join(home, "") for home in homes}
+        self._parsed: Collection[str] | None = None if self._is_small or notebook else ()
+
+    @property
+    def is_open(self) -> bool:
+        """False while the program is so large that only outline.py works on it."""
+        return self._parsed is None
+
+    def parsing(self, files: Collection[str] | None) -> Self:
+        """A twin that has trees for these files, or for all."""
+        twin = self.copied()
+        twin._parsed, twin._parses = files, {}
+        return twin
+
+    def repaired(self, before: Self) -> Self | None:
+        if before.is_open:
+            return super().repaired(before)
+        return self.parsing(None) if self._is_small else self
+
+    @cached_property
+    def weight(self) -> tuple[int, ...]:
+        if self.is_open:
+            return super().weight
+        return (
+            sys.maxsize,
+            sum(len(data) for data, _ in self.documents.values()),
+            len(self.documents),
+        )
+
+    def _owners(self, file: str, lines: Iterable[int]) -> Iterator[str]:
+        return Parsed._owners(self if self.is_open else self.parsing([file]), file, lines)
+
+    def identities(self) -> Mapping[str, str]:
+        # The input's failure was read with no names known, so later ones must be read alike.
+        was_open = isinstance(self._input, PythonNames) and self._input.is_open
+        return {new: old for new, old in super().identities().items() if was_open or new != old}
+
+    @property
+    def python_files(self) -> list[str]:
+        return [name for name in self.documents if name == self.main or name.endswith(".py")]
+
+    @property
+    def _is_small(self) -> bool:
+        return sum(len(self.documents[name].data) for name in self.python_files) <= OPEN_BYTES
 
     def parse(self, file: str, data: bytes) -> Node | None:
-        if file != self.main and not file.endswith(".py"):
+        is_python = file == self.main or file.endswith(".py")
+        if not is_python or (self._parsed is not None and file not in self._parsed):
             return None
         return from_tree_sitter(tree_sitter.Parser(LANGUAGE).parse(data), file)
 
@@ -143,6 +191,11 @@ class PythonNames(Parsed):
         return any(map(self.uses_module, ("numba.cuda", "triton")))
 
     def uses_module(self, name: str) -> bool:
+        if not self.is_open:
+            package, _, member = map(re.escape, name.rpartition("."))
+            spelled = rf"(?:import|from) {re.escape(name)}\b|from {package} import .*\b{member}\b"
+            pattern = re.compile(spelled.encode())
+            return any(pattern.search(self.documents[file].data) for file in self.python_files)
         if any(f"{imported.path}.".startswith(f"{name}.") for imported in self.imports):
             return True
         return any(node.parent and self.spell(node.parent) == name for node in self.attributes)

@@ -8,7 +8,7 @@ from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
 from irreduce.source import layout
 from irreduce.source import passes as shared
-from irreduce.source.python import project, traced
+from irreduce.source.python import outline, project, traced
 from irreduce.source.python.program import PythonProgram
 from irreduce.source.spans import Change
 
@@ -105,19 +105,19 @@ def grids(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
 
 def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[Pass[Any]]:
     """`trace_seconds` limits a traced run. None where the oracle cannot make one."""
-    first: list[Pass[Any]] = []
-    if trace_seconds:
-        study = partial(traced.study, trace_seconds)
-        first += [
-            Pass("launch", traced.launch, study=study),
-            Pass("unrun", traced.unrun, study=study),
-        ]
-        first += [Pass("recorded-values", traced.recorded_values, study=study)]
-    if may_remove_files:
-        first += [Pass("files", project.files), Pass("merge", project.merge, Stage.FINE)]
-    return [
-        *first,
+    study = partial(traced.study, trace_seconds) if trace_seconds else None
+    table: list[Pass[Any]] = [
+        Pass("launch", traced.launch, study=study),
+        Pass("unloaded", outline.unloaded, study=study),
+        Pass("uncalled", outline.uncalled, study=study),
+        Pass("package-imports", outline.package_imports),
+        Pass("top-level", outline.top_level, Stage.FINE),
+        Pass("open", lambda program, hints: (), Stage.POLISH, study=outline.open_anyway),
+        Pass("unrun", traced.unrun, study=study),
+        Pass("recorded-values", traced.recorded_values, study=study),
+        Pass("files", project.files),
         Pass("docstrings", docstrings),
+        Pass("merge", project.merge, Stage.FINE),
         Pass("unpack", unpack, Stage.FINE),
         Pass("bare-values", bare_values, Stage.FINE),
         Pass("clauses", clauses, Stage.FINE),
@@ -128,3 +128,4 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("annotations", annotations, Stage.FINE),
         Pass("data", project.data_lines, Stage.FINE),
     ]
+    return [row for row in table if may_remove_files or row.name not in ("files", "merge")]

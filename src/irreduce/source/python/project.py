@@ -16,6 +16,8 @@ def files(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
     imported = {program.modules.file_of(i) for i in program.imports}
     named = {place.file for place in hints.places}
     for name in sorted(program.documents, key=lambda name: name in named):
+        if not program.is_open and program.trace:
+            return  # The trace knows better.
         if name != program.main and name not in imported and len(program.documents) > 1:
             yield program.splice(("file", name), Span(name, 1 << 60, 0), [], removes=[name])
 
@@ -23,7 +25,7 @@ def files(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
 def data_lines(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
     """Remove a line of a file that is not Python."""
     for name, (data, _) in program.documents.items():
-        if name not in program.trees and b"\0" not in data:
+        if name not in program.trees and program.is_open and b"\0" not in data:
             for line in reversed(list(text.LINE.finditer(data))):
                 span = Span(name, *line.span())
                 yield program.splice("line", span, [Change(span)])

@@ -13,6 +13,7 @@ from irreduce.core.oracle import Call
 from irreduce.core.program import Ask, Edit
 from irreduce.source import layout
 from irreduce.source.grammar import Function
+from irreduce.source.python import outline
 from irreduce.source.python.program import PythonProgram
 from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
@@ -29,8 +30,9 @@ Plan = Mapping[str, Any]
 class Trace:
     digest: str
     size: int
+    was_open: bool
     unrun: frozenset[Hashable]
-    """Statements, by identity."""
+    """Statements, by identity; or what `outline.idle` gives."""
     zeros: Mapping[Hashable, tuple[list[int], str]]
     """The shape and the element type of what each statement of a Triton kernel assigns."""
     plans: tuple[Plan, ...]
@@ -39,7 +41,8 @@ class Trace:
 
 def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
     candidate = program.candidate
-    if program.trace and candidate.size.bytes > RETRACE_SHRINK * program.trace.size:
+    is_recent = program.trace and candidate.size.bytes > RETRACE_SHRINK * program.trace.size
+    if program.trace and is_recent and program.trace.was_open:
         return program
     lines: set[tuple[str, int]] = set()
     compiled: set[str] = set()
@@ -61,9 +64,16 @@ def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
                 last = plans.pop(number)
     failed = [plan for ways in reversed(plans.values()) for plan in ways] or last
     unrun = frozenset(map(program.identity, _unrun(program, lines, compiled) if lines else ()))
+    if lines and not program.is_open:
+        unrun = frozenset(outline.idle(program, lines))
     result = program.copied()
     result.trace = Trace(
-        candidate.digest, candidate.size.bytes, unrun, zeros, (*failed[:MOST_LAUNCHES],)
+        candidate.digest,
+        candidate.size.bytes,
+        program.is_open,
+        unrun,
+        zeros,
+        (*failed[:MOST_LAUNCHES],),
     )
     return result
 
@@ -94,10 +104,11 @@ def recorded_values(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
 def launch(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
     """Replace the whole program with one failing compilation and what it refers to."""
     trace, main = program.trace, program.main
-    if not trace or trace.digest != program.candidate.digest or main not in program.trees:
+    if not trace or trace.digest != program.candidate.digest or main not in program.documents:
         return
     for number, plan in enumerate(trace.plans):
-        if pieces := _script(program, plan):
+        files = {main, *(step[0] for step in plan["steps"] if not isinstance(step, str))}
+        if pieces := _script(program if program.is_open else program.parsing(files), plan):
             # Without these, an installed package of the same name would be preferred.
             packages = [
                 f"{folder}/__init__.py".removeprefix("./") for folder in PurePosixPath(main).parents
