@@ -2,7 +2,7 @@
 
 import copy
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -142,7 +142,8 @@ class Sources(Program):
         lines: dict[str, tuple[int, ...]] = {}
         for (name, data), base in zip(self._inputs.items(), self._bases, strict=False):
             starts = [*accumulate((len(line) + 1 for line in data.split(b"\n")), initial=base)]
-            found = {bisect_right(starts, at) for at in kept if base <= at < base + len(data)}
+            own = kept[bisect_left(kept, base) : bisect_left(kept, base + len(data))]
+            found = {bisect_right(starts, at) for at in own}
             if found:
                 lines[name] = tuple(sorted(found))
         return Origin(lines=lines)
