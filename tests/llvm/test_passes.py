@@ -18,7 +18,7 @@ def tidy(text):
 def candidates(name, text, hints=None, broken=False):
     """The text that each of a pass's edits gives by itself."""
     module = Module.read("t.ll", dedent(text).encode(), is_broken=broken)
-    if name.startswith("main-"):
+    if name.startswith(("main-", "flatten")):
         module = module.apply([list(BY_NAME["entry-point"].edits(module, Hints()))[1]])
     results = (module.apply([edit]) for edit in BY_NAME[name].edits(module, hints or Hints()))
     return [tidy(result.text) for result in results if result]
@@ -86,17 +86,18 @@ DEBUG = """
 FIXTURES = [
     ("debug-info", DEBUG, "define void @f(i32 %x) {\n  ret void\n}"),
     ("entry-point", PROGRAM, "define void @work() {\n  ret void\n}"),
-    ("main-calls", PROGRAM, IDLE_PROGRAM),
-    ("main-instructions", PROGRAM, IDLE_PROGRAM),
+    (
+        "main-objects",
+        PROGRAM.replace(
+            "call void @work()", "%p = alloca i8\n  %x = load i8, ptr %p\n  call void @work(i8 %x)"
+        ),
+        IDLE_PROGRAM,
+    ),
+    ("flatten", PROGRAM, IDLE_PROGRAM),
     (
         "main-blocks",
         PROGRAM,
         "define i32 @main(i1 %c) {\n  br i1 %c, label %done, label %done\ndone:\n  ret i32 0\n}",
-    ),
-    (
-        "main-branches",
-        PROGRAM,
-        "define i32 @main(i1 %c) {\n  br label %done\ndone:\n  ret i32 0\n}",
     ),
     (
         "function-bodies",

@@ -58,6 +58,7 @@ class Search:
         self._slots = runner.slots(task.oracle)
         self._confirmed_at = runner.calls
         self._listings: dict[str, dict[Edit, Edit]] = {}
+        self._trail: list[State] = []
         self._bet: Bet | None = None
         self._studied: set[str] = set()
         self._agenda = self._new_agenda()
@@ -167,6 +168,8 @@ class Search:
         self._agenda.program_changed()
         if self._referee.wary:
             self._confirmed = state
+        elif not self._task.oracle.quick:
+            self._trail.append(state)
         if self._referee.wary or not self._task.oracle.warm:
             self._keep(state)
 
@@ -204,12 +207,24 @@ class Search:
             self._observe(
                 Note("A result did not fail when run again: backing up, and confirming each step.")
             )
-            self._move_to(self._confirmed)
+            self._back_up()
+        self._trail.clear()
         self._keep(self._confirmed)
         if failure and self._referee.flaky == was_flaky:
             return True
         self._agenda = self._new_agenda()
         return False
+
+    def _back_up(self) -> None:
+        """Bisect the steps since the last confirmation for the latest one that holds."""
+        trail = self._trail[:-1]
+        while trail:
+            middle = len(trail) // 2
+            if failure := self._referee.confirm(trail[middle].program):
+                self._confirmed, trail = State(trail[middle].program, failure), trail[middle + 1 :]
+            else:
+                trail = trail[:middle]
+        self._move_to(self._confirmed)
 
     def _new_agenda(self) -> Agenda:
         quick = self._task.oracle.quick

@@ -15,6 +15,7 @@ from irreduce.llvm.edits import (
     Local,
     Merge,
     Promote,
+    Purge,
     RenameLocals,
     Return,
     ReturnVoid,
@@ -72,6 +73,7 @@ class Draft:
             self._return_type(returns[0].type if returns else "void")
         self._reshape(edits, returns)
         deletes = {edit.instruction: edit.value for edit in of_type(edits, Delete)}
+        deletes |= dict.fromkeys(self._dependents({e.instruction for e in of_type(edits, Purge)}))
         if deletes:
             self._delete(deletes)
         self.dropped_parameters = {edit.index for edit in of_type(edits, DropParameter)}
@@ -181,6 +183,14 @@ class Draft:
             self._set_blocks(tuple(_ended(b, ends.get(b.id)) for b in self._body.blocks))
         if merges := {edit.block for edit in of_type(edits, Merge)}:
             self._set_blocks(flow.merged(self._body, merges, self._forward))
+
+    def _dependents(self, ids: set[int]) -> set[int]:
+        waiting = [i for i in self._body.instructions() if i.id in ids] if ids else []
+        for instruction in waiting:
+            users = [u for u in self._body.users.get(instruction.name or "", ()) if u.id not in ids]
+            ids.update(user.id for user in users)
+            waiting += users
+        return ids
 
     def _delete(self, values: Mapping[int, str | None]) -> None:
         def kept(instruction: Instruction) -> Instruction | None:

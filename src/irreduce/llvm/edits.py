@@ -101,6 +101,13 @@ class Delete(Local):
 
 
 @dataclass(frozen=True)
+class Purge(Local):
+    """Remove an instruction, its users, theirs, and so on."""
+
+    instruction: int
+
+
+@dataclass(frozen=True)
 class Bypass(Local):
     """Remove a block, and send the edges into it on to the blocks that are left."""
 

@@ -13,8 +13,9 @@ from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
 from irreduce.llvm.syntax import HOLE, SIMPLE_CONSTANTS, Tokens, zero
 
-# Inlining at more call sites than this makes a result longer, not simpler.
+# Inlining at more call sites than this makes a result longer, unless the callee is tiny.
 MOST_CALL_SITES = 3
+TINY_LINES = 6
 COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
 
 
@@ -80,7 +81,8 @@ def inline(module: Module, hints: Hints) -> Iterator[Edit]:
     """Inline a function at each of its few calls, and drop it."""
     for key, body in module.bodies() if len(module.functions) > 1 else ():
         mentions = [instruction for _, instruction in module.mentions(key)]
-        if 0 < len(mentions) <= MOST_CALL_SITES and all(can_inline(body, i) for i in mentions):
+        is_cheap = len(mentions) <= MOST_CALL_SITES or body.text.count("\n") <= TINY_LINES
+        if mentions and is_cheap and all(can_inline(body, i) for i in mentions):
             yield Inline(key, key)
 
 

@@ -5,11 +5,16 @@ from itertools import takewhile
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
-from irreduce.llvm.edits import Declare, Delete, Focus, Local
+from irreduce.llvm.body import Body
+from irreduce.llvm.edits import Cut, Declare, Delete, Focus, Local, Purge
 from irreduce.llvm.entity import Function
+from irreduce.llvm.instruction import Instruction
 from irreduce.llvm.module import Module
+from irreduce.llvm.passes import control, entities, values
 
 Edits = Callable[[Module, Hints], Iterable[Edit]]
+# Inlining more than these at once would take longer than the calls that it saves.
+FEW_FUNCTIONS = 300
 
 
 def entry_point(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -21,13 +26,12 @@ def entry_point(module: Module, hints: Hints) -> Iterator[Edit]:
             yield Focus("main", ("@main",), "kept while called")
 
 
-def calls(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove a call from `main`, with the functions that only it needed."""
+def objects(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a variable of `main` with all that uses it, so constructor and destructor together."""
     body = module.entities["@main"].body if module.is_executed else None
-    for instruction in reversed([*body.instructions()] if body else []):
-        callee = module.entities.get(instruction.callee or "")
-        if instruction.opcode == "call" and isinstance(callee, Function):
-            yield Delete(("@main", instruction.id), "@main", instruction.id)
+    for instruction in body.instructions() if body else ():
+        if instruction.opcode == "alloca":
+            yield Purge(("@main", instruction.id, "purge"), "@main", instruction.id)
 
 
 def in_main(edits: Edits) -> Edits:
@@ -37,5 +41,25 @@ def in_main(edits: Edits) -> Edits:
         listed = edits(module, hints) if module.is_executed else ()
         return takewhile(lambda edit: isinstance(edit, Local) and edit.key == "@main", listed)
 
-    first.__doc__ = f"In `main` alone: {(edits.__doc__ or '').lower()}"
     return first
+
+
+def flatten(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Make the edits that change no behaviour, so that the data flow comes into the open."""
+    if not module.is_executed or len(module.functions) > FEW_FUNCTIONS:
+        return
+    for key, body in module.bodies():
+        for block in body.blocks:
+            for i in block.instructions:
+                if i.opcode == "invoke":
+                    yield Cut((key, block.id, "branch"), key, block.id, (1,))
+                elif i.opcode == "getelementptr" and _is_no_offset(body, i):
+                    yield Delete((key, i.id, "skip"), key, i.id, i.operands[0].value)
+    for safe in (values.allocas, control.merge_blocks, entities.inline):
+        yield from safe(module, hints)
+
+
+def _is_no_offset(body: Body, address: Instruction) -> bool:
+    operands = address.operands
+    is_same_type = bool(operands) and operands[0].type == body.type_of(address)
+    return is_same_type and all(index.value == "0" for index in operands[1:])

@@ -75,6 +75,8 @@ def nodes(module: Module, hints: Hints) -> Iterator[Edit]:
                 yield Substitute(entity.key, entity.key, other)
     for entity in module.of_kind(Kind.NODE):
         (tokens, kind, items), rewrites = _items(entity), Rewrites(entity)
+        if kind == "!" and tokens.words[2] == "distinct":
+            yield from rewrites.of(tokens.span(2, 3), "")
         for start, end in items if DEBUG_FLAG not in entity.text else ():
             if not _is_optional(tokens, kind, start):
                 yield from rewrites.of(tokens.span(start, end), HOLE)

@@ -15,6 +15,8 @@ from irreduce.llvm.passes.rewrites import Rewrites
 from irreduce.llvm.registers import slot_type
 from irreduce.llvm.syntax import Operand, can_be_argument, zero
 
+ONES = {"i1": "true", "float": "1.0", "double": "1.0"} | {f"i{n}": "1" for n in (8, 16, 32, 64)}
+
 
 def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove an instruction. Its users get a new argument, or zero."""
@@ -28,7 +30,7 @@ def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Replace an instruction with one of its own operands."""
+    """Replace an instruction with one of its operands, or, in a program with `main`, with one."""
     for key, body in module.bodies():
         for instruction in reversed([*body.instructions()]):
             if instruction.name not in body.users or instruction.is_terminator:
@@ -38,6 +40,8 @@ def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
             for value in dict.fromkeys(values):
                 if value != instruction.name and (value[0] in "%@" or value != zero(wanted or "")):
                     yield Delete((key, instruction.id, "skip"), key, instruction.id, value)
+            if "@main" in module.roots and (one := ONES.get(wanted or "")):
+                yield Delete((key, instruction.id, "skip"), key, instruction.id, one)
 
 
 def allocas(module: Module, hints: Hints) -> Iterator[Edit]:
