@@ -127,7 +127,7 @@ class PythonReader:
         return list(dict.fromkeys(frames))[:LIBRARY_FRAMES]
 
     def _own_file(self, file: str, files: Files) -> str | None:
-        names = (os.path.relpath(file, self.folder), os.path.normpath(file))
+        names = (os.path.relpath(file or ".", self.folder), os.path.normpath(file))
         return next((name for name in names if name in files), None)
 
     def _placed(self, hints: Hints, program: Program) -> Hints:

@@ -21,7 +21,7 @@ VERDICT = re.compile(
 )
 TOOL_PREFIX = re.compile(r"^(?:\S*(?:opt|llc|lli|llvm-\w+)[-\d.]*(?:\.exe)?: )+")
 ASIDE = re.compile(r"(?:warning|note|remark): |in function |LLVM ERROR: |\*\*\* ")
-PARSE_ERROR = re.compile(r"^(?:.*: )?(\S*\.ll|<\w+>|):(\d+):\d+: (?:error: )(.*)", re.MULTILINE)
+PARSE_ERROR = re.compile(r"^(?:.*: )?(\S*\.ll|<\w+>|):(\d{1,9}):\d+: error: (.*)", re.MULTILINE)
 INSTRUCTION = re.compile(rf"\s+(?:%{NAME} = |<badref> = )?(?:(?:must|no)?tail )?(#?[a-z_]+)")
 CALLEE = re.compile(rf"@({NAME})\(")
 GLOBAL = re.compile(rf"@({NAME})")

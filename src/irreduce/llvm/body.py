@@ -33,7 +33,7 @@ _START = (
     rf"|(?:{_OPCODE})(?![-\w.$])(?!(?:\ (?:inbounds|nuw|nusw|nsw))*\ ?\()"
 )
 _STATEMENT = re.compile(
-    rf"""\s*(?:({NAME}):|(?:(%{NAME})\s*=\s*)?((?:[^"\n]+|{STRING}|\n(?!\s*(?:{_START}|\Z))|")+))""",
+    rf"""\s*(?:({NAME}):|(?:(%{NAME})\s*=\s*)?((?:[^"\n]+|{STRING}|\n\s*+(?!{_START}|\Z)|")+))""",
     re.ASCII,
 )
 _ADDRESS_OR_SYMBOL = re.compile(f"{BLOCK_ADDRESS.pattern}|{SYMBOL.pattern}", re.ASCII)
@@ -244,7 +244,7 @@ class _Numbering:
 
 
 def _has_numbered(text: str, types: Collection[str]) -> bool:
-    return any(name[1].isdigit() and name in text for name in types)
+    return any(name[1:2].isdigit() and name in text for name in types)
 
 
 def _with_own_names(body: Body, types: Container[str]) -> Body:
@@ -252,8 +252,8 @@ def _with_own_names(body: Body, types: Container[str]) -> Body:
     clashing = {name for name in taken if name in types}
     fresh = fresh_names(taken)
     names = {
-        name: fresh(f"%v{name[1:]}" if name[1].isdigit() else name)
+        name: fresh(f"%v{name[1:]}" if name[1:2].isdigit() else name)
         for name in sorted(taken)
-        if name[1].isdigit() or name in clashing
+        if name[1:2].isdigit() or name in clashing
     }
     return body.with_names(names, clashing) if names else body

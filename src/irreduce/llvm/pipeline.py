@@ -8,7 +8,7 @@ from typing import NamedTuple
 NESTING_LIMIT = 100
 _PART = re.compile(r"(?:<[^<>]*(?:<[^<>]*>[^<>]*)*>|[^,()<])+|[,()<]")
 _WORD = r"""(?:'[^']*'|"(?:\$\([^)]*\)|\\.|[^"\\])*"|\$\([^)]*\)|\\.|[^\s;|&<>'"\\])+"""
-_SHELL = re.compile(rf"(\d*[<>]+&?\s*{_WORD})|({_WORD})|[;|&\n]+")
+_SHELL = re.compile(rf"(\d*[<>]{{1,3}}&?\s*{_WORD})|({_WORD})|[;|&\n]+")
 _FLAG = re.compile(r"""(['"]?)(?:--?passes|-p)(=|$)""")
 _LEVEL = re.compile(r"-(O[0-3sz])")
 _OUTPUT_FLAG = re.compile(r"--?(?:disable-output|S|o=.*)")

@@ -69,17 +69,17 @@ class Notebook:
         sources = [
             untranslate(t.decode(errors="replace").strip("\r\n")) for t in texts if t.strip()
         ]
-        metadata = self._notebook.metadata
+        metadata = self._notebook.get("metadata")
         result = nbformat.v4.new_notebook(  # type: ignore[no-untyped-call]
-            metadata={
-                key: copy.deepcopy(metadata[key]) for key in KEPT_METADATA if key in metadata
-            },
             cells=[
                 nbformat.v4.new_code_cell(source, id=f"cell-{number}")  # type: ignore[no-untyped-call]
                 for number, source in enumerate(sources, 1)
             ],
         )
-        return f"{nbformat.writes(result)}\n".encode()  # type: ignore[no-untyped-call]
+        # Added late and not validated: a flaw in the user's own metadata must not cost the result.
+        kept = (key for key in KEPT_METADATA if isinstance(metadata, dict) and key in metadata)
+        result.metadata.update({key: copy.deepcopy(metadata[key]) for key in kept})
+        return f"{nbformat.v4.writes(result)}\n".encode()  # type: ignore[no-untyped-call]
 
 
 def _read(name: str, data: bytes) -> Any:
@@ -91,7 +91,7 @@ def _read(name: str, data: bytes) -> Any:
         notebook = nbformat.convert(raw, 4)  # type: ignore[no-untyped-call]
         if all(isinstance(cell.source + cell.cell_type, str) for cell in notebook.cells):
             return notebook
-    except (ValueError, TypeError, AttributeError, LookupError, nbformat.ValidationError) as error:
+    except Exception as error:  # nbformat trusts the structure, and fails in many ways.
         why = str(error).partition("\n")[0][:100]
         raise UsageError(f"{name} is not a notebook ({why}): save it again from Jupyter") from None
 

@@ -48,8 +48,8 @@ BEFORE_NAME = rf'(?:[^@"]|{STRING})*'
 _NAMED = re.compile(rf"(%{NAME}|<badref>) = ", re.ASCII)
 _TAIL = "(?:(?:must|no)?tail[ ])?"
 _INSTRUCTION = rf"""(?:%{NAME}|<badref>)\ =\ {_TAIL}(?:{"|".join(sorted(OPCODES))})\b
-    | {_TAIL}(?:call|invoke|callbr)\ .*(?:[@%)>]|\ asm\ |null|undef|poison).*\(
-    | store\ .*,\ .*(?:ptr|\*) | br\ (?:label|i1)\ | (?:switch\ i\d+|indirectbr)\ .*\[
+    | {_TAIL}(?:call|invoke|callbr)\ (?>.*?(?:[@%)>]|\ asm\ |null|undef|poison)).*\(
+    | store\ (?>.*?,\ ).*(?:ptr|\*) | br\ (?:label|i1)\ | (?:switch\ i\d+|indirectbr)\ .*\[
     | (?:ret|resume)\ (?:void\b|[%<\[{{]|(?:i\d+|ptr|half|b?float|double|\w*fp\d+|token)[ *])
     | unreachable\s*(?:$|,\ !|;) | fence\ (?:syncscope|acq|release|seq_cst)
     | (?:catch|cleanup)ret\ from\ | \#dbg_\w+\("""

@@ -50,7 +50,7 @@ def _plain(line: str) -> str | None:
     indent, target, name, rest = magic.groups()
     if name[1:] in TRANSPARENT and rest:
         return indent + target + TIMING_OPTIONS.sub("", rest, count=1)
-    setting = re.fullmatch(r"(\w+)\s*[= ]\s*(.*?)\s*", rest)
+    setting = re.fullmatch(r"(\w+)(?:\s*+=| )\s*+(.*)", rest.rstrip())
     if name in ("%env", "%set_env") and setting:
         return f"{indent}import os; os.environ[{_quoted(setting[1])}] = {_quoted(setting[2])}"
     if name == "%cd" and rest:
