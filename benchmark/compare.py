@@ -28,6 +28,12 @@ CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 IRREDUCE = [sys.executable, "-m", "irreduce"]
 COMMENTS = {".ll": rb";", ".py": rb"\#", ".jl": rb"\#", ".cu": rb"//"}
 GRACE_SECONDS = 10
+NO_GRAMMARS = """
+class Error(Exception): ...
+def downloaded_languages(): return []
+def get_language(name): raise Error("grammars are off")
+download = get_language
+"""
 Case = dict[str, Any]
 
 
@@ -35,6 +41,7 @@ class Run(NamedTuple):
     command: list[str]
     result: str
     """Where the tool leaves its best result."""
+    env: dict[str, str] | None = None
 
 
 def irreduce(case: Case, name: str, test: str) -> Run | None:
@@ -55,9 +62,12 @@ def llvm_reduce(case: Case, name: str, test: str) -> Run | None:
 
 
 def shrinkray(case: Case, name: str, test: str) -> Run | None:
-    """By default it downloads a model and grammars; both are turned off."""
+    """It downloads a model and grammars by default. A flag stops one, and a stub the other."""
+    stubs = Path(test).parent
+    (stubs / "tree_sitter_language_pack.py").write_text(NO_GRAMMARS)
     flags = ["--no-llm", "--parallelism=1", "--ui=basic", "--input-type=arg", "--no-history"]
-    return Run(["shrinkray", *flags, test, name], name) if case["kind"] != "log" else None
+    command = ["shrinkray", *flags, test, name]
+    return Run(command, name, {"PYTHONPATH": str(stubs)}) if case["kind"] != "log" else None
 
 
 def cvise(case: Case, name: str, test: str) -> Run | None:
@@ -66,7 +76,17 @@ def cvise(case: Case, name: str, test: str) -> Run | None:
 
 
 def pysource_minimize(case: Case, name: str, test: str) -> Run | None:
-    command = ["pysource-minimize", "--file", name, "--track", "STILL FAILS", "-w", "--", test, name]
+    command = [
+        "pysource-minimize",
+        "--file",
+        name,
+        "--track",
+        "STILL FAILS",
+        "-w",
+        "--",
+        test,
+        name,
+    ]
     return Run(command, name) if name.endswith(".py") else None
 
 
@@ -89,15 +109,19 @@ def tokens(path: Path) -> int:
         cells = json.loads(text)["cells"]
         text, suffix = "\n".join("".join(cell["source"]) for cell in cells).encode(), ".py"
     word = rb"[-\w.$@%!\#]+" if suffix == ".ll" else rb"\w+"
-    found = re.findall(rb'%s[^\n]*|("[^"\n]*"|%s|\S)' % (COMMENTS.get(suffix, rb"(?!)"), word), text)
+    found = re.findall(
+        rb'%s[^\n]*|("[^"\n]*"|%s|\S)' % (COMMENTS.get(suffix, rb"(?!)"), word), text
+    )
     return sum((len(token) + 15) // 16 for token in found)
 
 
-def timed(command: list[str], home: Path, cap: float) -> tuple[float, bool]:
+def timed(run: Run, home: Path, cap: float) -> tuple[float, bool]:
     """Seconds, and whether it ended by itself."""
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     start = time.perf_counter()
-    child = subprocess.Popen(command, cwd=home, start_new_session=True, **quiet)
+    child = subprocess.Popen(
+        run.command, cwd=home, env=os.environ | (run.env or {}), start_new_session=True, **quiet
+    )
     for stop, patience in ((signal.SIGINT, cap), (signal.SIGKILL, GRACE_SECONDS)):
         with suppress(subprocess.TimeoutExpired):
             child.wait(patience)
@@ -109,7 +133,9 @@ def timed(command: list[str], home: Path, cap: float) -> tuple[float, bool]:
 
 
 def measure(folder: Path, case: Case, tool: str, scratch: Path, cap: float) -> str | None:
-    home = shutil.copytree(folder, scratch / "home", ignore=shutil.ignore_patterns("floor*", "truth*"))
+    home = shutil.copytree(
+        folder, scratch / "home", ignore=shutil.ignore_patterns("floor*", "truth*")
+    )
     name, counter, test = case["input"].removesuffix(".xz"), scratch / "calls", scratch / "test.sh"
     run = TOOLS[tool](case, name, str(test))
     if not run or not shutil.which(run.command[0]):
@@ -122,9 +148,11 @@ def measure(folder: Path, case: Case, tool: str, scratch: Path, cap: float) -> s
     )
     test.chmod(0o755)
     counter.touch()
-    seconds, finished = timed(run.command, home, case.get("cap", 120) if tool == "irreduce" else cap)
+    seconds, finished = timed(run, home, case.get("cap", 120) if tool == "irreduce" else cap)
     result, facts = home / run.result, scratch / "facts"
-    calls = json.loads(facts.read_text())["oracle_calls"] if facts.exists() else counter.stat().st_size
+    calls = (
+        json.loads(facts.read_text())["oracle_calls"] if facts.exists() else counter.stat().st_size
+    )
     checked = subprocess.run([check, result], cwd=home, capture_output=True)
     size = f"{tokens(result):,}" if result.exists() and not checked.returncode else "no result"
     return f"{seconds:.1f}{'' if finished else ' (cap)'} | {calls:,} | {size}"

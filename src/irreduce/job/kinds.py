@@ -74,7 +74,7 @@ class Kind(NamedTuple):
 
 SPECIAL = ("llvm", "gpu", "python", "julia", "reduce_passes", "emit_ir")
 KINDS = (
-    Kind("irreduce.job.julia", _is_julia, ("julia", "llvm")),
+    Kind("irreduce.job.julia", _is_julia, ("julia",)),
     Kind("irreduce.job.python", _is_python, ("python", "gpu", "emit_ir", "llvm")),
     Kind("irreduce.job.cuda", _is_c, ("gpu",)),
     Kind("irreduce.job.ir_front", _is_ir, ("llvm", "gpu", "julia", "python", "reduce_passes")),

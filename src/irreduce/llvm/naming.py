@@ -8,8 +8,8 @@ from irreduce.llvm.body import Body
 from irreduce.llvm.syntax import is_pointer
 
 # Names that a person chose say something, and stay. Those that a compiler or we made up do not.
-READABLE = re.compile(r"[%@](?!v\d|callee$|._\d+$|_Z|.*\.\d|.*\.i\b|.*\d{3})[A-Za-z_][\w.]{0,15}")
-NEUTRAL = re.compile(r"[%@](?:[A-Za-z](?:_\d+)?|bb\d+|entry)")
+READABLE = re.compile(r"[%@](?!v\d|callee$|_Z|.*\.\d|.*\.i\b|.*\d{3})[A-Za-z_][\w.]{0,15}")
+NEUTRAL = re.compile(r"[%@](?:(?!v\d)[A-Za-z]\d*|bb\d+|entry)")
 
 
 def is_neutral(name: str) -> bool:
@@ -24,7 +24,9 @@ def is_readable(name: str) -> bool:
 def short_names(sigil: str, letters: str, taken: Container[str]) -> Iterator[str]:
     """Single letters, and then the first letter with a number."""
     for number in count():
-        name = sigil + (letters[number] if number < len(letters) else f"{letters[0]}_{number}")
+        name = sigil + (
+            letters[number] if number < len(letters) else f"{letters[0]}{number - len(letters) + 1}"
+        )
         if name not in taken:
             yield name
 

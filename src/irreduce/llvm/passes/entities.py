@@ -88,16 +88,19 @@ def inline(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def types(module: Module, hints: Hints) -> Iterator[Edit]:
     """Replace a named or composite type with a plain one, or drop a field."""
+    # A program that is run would go on to use memory that it no longer has.
+    may_shrink = "@main" not in module.roots
     for entity in module.of_kind(Kind.TYPE):
         definition = entity.text.partition(" type ")[2]
-        yield Substitute(entity.key, entity.key, "i8")
+        if may_shrink:
+            yield Substitute(entity.key, entity.key, "i8")
         if definition != "opaque" and entity.key not in definition:
             yield Substitute(entity.key, entity.key, definition)
         tokens, rewrites = Tokens(entity.text), Rewrites(entity)
         opener = tokens.words.index("{") if "{" in tokens.words else 0
-        for field in reversed(tokens.inside(opener)):
+        for field in reversed(tokens.inside(opener)) if may_shrink else ():
             yield from rewrites.of(tokens.span(*field), HOLE)
-    for old in _composite_types(module):
+    for old in _composite_types(module) if may_shrink else ():
         plain = "i8*" if old.endswith("*") else "ptr" if old.startswith("ptr") else "i8"
         if plain != old:
             yield Retype(old, old, plain)

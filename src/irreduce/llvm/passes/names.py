@@ -70,7 +70,9 @@ def _renames(module: Module, may_stay: Callable[[str], bool]) -> Iterator[Edit]:
     for kind, letters in LETTERS.items():
         for entity in module.of_kind(kind):
             key = entity.key
-            if not may_stay(key) and not key.startswith("@llvm.") and key[0] == letters[0]:
+            # A letter may have come free since it got a numbered name.
+            is_due = not may_stay(key) or (is_neutral(key) and key[2:].isdigit())
+            if is_due and not key.startswith("@llvm.") and key[0] == letters[0]:
                 new = next(sources[letters])
                 # A bare `comdat` means the one of the same name, so that one must follow.
                 comdat = [("$" + key[1:], "$" + new[1:])] if key[0] == "@" else []
