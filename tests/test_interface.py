@@ -18,7 +18,7 @@ from irreduce.cli import main
 BROKEN = "define void @f() {\n  fence acquire\n  %a = add i8 %a, 1\n  ret void\n}\n"
 FLAGS = """--oracle --regex --loose --hang --list --all --run --test --with --llvm --gpu --python
     --julia --entry -o --output --json --report --anonymize --reduce-passes --emit-ir -j --jobs
-    --timeout --time-limit --memory-limit --sandbox --resume --scheduler --version""".split()
+    --timeout --time-limit --memory-limit --sandbox --resume --scheduler --help -h --version""".split()
 KEYWORDS = """input oracle regex loose hang run test with_paths llvm gpu python julia entry
     reduce_passes output anonymize jobs timeout time_limit memory_limit sandbox resume
     scheduler""".split()

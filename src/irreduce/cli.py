@@ -20,7 +20,7 @@ GROUPS = {
     "Time and machines": (
         *("jobs", "timeout", "time_limit", "memory_limit", "sandbox", "resume", "scheduler"),
     ),
-    "About": ("version", "help"),
+    "About": ("version", "usage"),
 }
 EXAMPLES = """\b
 Examples:
@@ -56,7 +56,8 @@ def _bytes(ctx: click.Context, param: click.Parameter, text: str | None) -> int 
     cls=GroupedCommand,
     epilog=EXAMPLES,
     no_args_is_help=True,
-    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+    add_help_option=False,
+    context_settings={"max_content_width": 100},
 )
 @click.argument(
     "names", metavar="INPUT...", nargs=-1, required=True, type=click.Path(readable=False)
@@ -90,6 +91,7 @@ def _bytes(ctx: click.Context, param: click.Parameter, text: str | None) -> int 
 @click.option("--sandbox", is_flag=True, help="No network or writes for calls (bubblewrap).")
 @click.option("--resume", is_flag=True, help="Go on from where the same command stopped.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run calls on this Dask cluster.")
+@click.help_option("--help", "-h", "usage")
 @click.version_option(package_name="irreduce", message="irreduce %(version)s")
 def main(
     names: tuple[str, ...],

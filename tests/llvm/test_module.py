@@ -22,7 +22,15 @@ VALID = [
     "rep-blockaddress/threaded.ll",
 ]
 # These guess, and count on the screen: whether a type, a flag or a field may go is LLVM's to say.
-GUESSING = {"types", "metadata-nodes", "metadata-fields", "module-data", "skip-operands", "opcodes"}
+GUESSING = {
+    "types",
+    "metadata-nodes",
+    "metadata-fields",
+    "module-data",
+    "target",
+    "skip-operands",
+    "opcodes",
+}
 
 
 @pytest.fixture(scope="module")

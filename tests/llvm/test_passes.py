@@ -227,7 +227,13 @@ FIXTURES = [
         "define i8 @f() {\na:\n  br label %b\nb:\n  %x = phi i8 [ 3, %a ]\n  ret i8 %x\n}",
         "define i8 @f() {\n  ret i8 3\n}",
     ),
-    ("module-data", 'target triple = "x"\nmodule asm "a ; b"', 'module asm "a ; b"'),
+    ("module-data", 'target triple = "x"\nmodule asm "a ; b"', 'target triple = "x"'),
+    ("target", 'target triple = "x"\nmodule asm "a ; b"', 'module asm "a ; b"'),
+    (
+        "routine",
+        "define void @f() {\n" + "  store i8 0, ptr null\n" * 16 + "  fence acquire\n  ret void\n}",
+        "define void @f() {\n  fence acquire\n  ret void\n}",
+    ),
     (
         "metadata-fields",
         '!n = !{!0}\n!0 = !DIBasicType(name: "a, b", size: 8)',

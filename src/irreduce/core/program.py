@@ -51,6 +51,8 @@ class Pass(Generic[P]):
     stage: Stage = Stage.COARSE
     batch: bool = True
     """False for long shots, which are cheaper to try one at a time."""
+    holds_the_bug: bool = False
+    """Making every edit would leave nothing to fail, so that is not tried."""
     study: Callable[[P, Ask], P] | None = None
     """Runs probes before the pass begins, and returns the same text knowing more."""
 

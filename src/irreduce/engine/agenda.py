@@ -147,7 +147,7 @@ class Agenda:
                 pace = self._paces.setdefault(source.name, Pace(len(wave) if source.batch else 0))
                 if len(wave) <= STRAGGLERS and pace.has_refusals:
                     pace.mean_run = pace.run = 0
-                self._queue.append(Chunk(source, list(wave.values())))
+                self._queue.append(Chunk(source, list(wave.values()), source.holds_the_bug))
                 self._current = source
                 return True
         return self._plan_sweep(busy)

@@ -85,8 +85,6 @@ def prepare(source: Input, context: Context) -> Task:
 
 def _plain_command(source: Input, options: Options) -> JuliaCommand | None:
     """None where the user's check has to be run as it is."""
-    if options.llvm:
-        raise UsageError("--llvm does not apply to a Julia program: name a Julia with --julia")
     if options.has_command:
         command = JuliaCommand.read(options.run or "", source.files if source.is_folder else ())
         if command and command.script == "{}" and source.is_folder and not options.entry:

@@ -11,6 +11,7 @@ from irreduce.llvm.edits import (
     Bypass,
     Cut,
     Delete,
+    DeleteAll,
     DropParameter,
     Local,
     Merge,
@@ -73,6 +74,7 @@ class Draft:
             self._return_type(returns[0].type if returns else "void")
         self._reshape(edits, returns)
         deletes = {edit.instruction: edit.value for edit in of_type(edits, Delete)}
+        deletes |= {i: None for edit in of_type(edits, DeleteAll) for i in edit.instructions}
         deletes |= dict.fromkeys(self._dependents({e.instruction for e in of_type(edits, Purge)}))
         if deletes:
             self._delete(deletes)

@@ -101,6 +101,11 @@ class Delete(Local):
 
 
 @dataclass(frozen=True)
+class DeleteAll(Local):
+    instructions: tuple[int, ...] = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Purge(Local):
     """Remove an instruction, its users, theirs, and so on."""
 

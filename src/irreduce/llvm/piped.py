@@ -140,4 +140,4 @@ def _lifted(inner: Pass[Module]) -> Pass[Piped]:
     def edits(program: Piped, hints: Hints) -> Iterable[Edit]:
         return inner.edits(program.module, hints)
 
-    return Pass(inner.name, edits, inner.stage, inner.batch)
+    return Pass(inner.name, edits, inner.stage, inner.batch, inner.holds_the_bug)

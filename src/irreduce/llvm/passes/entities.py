@@ -16,6 +16,7 @@ from irreduce.llvm.syntax import HOLE, SIMPLE_CONSTANTS, Tokens, zero
 # Inlining at more call sites than this makes a result longer, unless the callee is tiny.
 MOST_CALL_SITES = 3
 TINY_LINES = 6
+TARGET = ("target triple", "!nvvm.annotations", "!nvvmir.version")
 COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
 
 
@@ -36,11 +37,14 @@ def unused(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def module_data(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove named metadata, module assembly, the source name, the data layout or the triple."""
-    # A back end seldom does without these, so they come last.
-    needed = ("!nvvm", "target triple")
-    for entity in sorted(module.of_kind(*MODULE_WIDE), key=lambda e: e.key.startswith(needed)):
-        yield Drop(entity.key, entity.key)
+    """Remove named metadata, module assembly, the source name or the data layout."""
+    keys = (entity.key for entity in module.of_kind(*MODULE_WIDE))
+    return (Drop(key, key) for key in keys if key not in TARGET)
+
+
+def target(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove the triple or the list of kernels, which a back end seldom does without."""
+    return (Drop(key, key) for key in TARGET if key in module.entities)
 
 
 def globals_(module: Module, hints: Hints) -> Iterator[Edit]:

@@ -1,16 +1,22 @@
 """Long jumps that take one call when the message is right."""
 
+import re
 from collections.abc import Iterator
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.llvm import hinted
-from irreduce.llvm.edits import Bypass, Delete, Drop, Focus, Layer, Strip
+from irreduce.llvm.edits import Bypass, Delete, DeleteAll, Drop, Focus, Layer, Strip
 from irreduce.llvm.entity import Kind
 from irreduce.llvm.module import Module
 
 MOST_SUSPECTS = 4
 FEW_ENTITIES = 200
+MANY_INSTRUCTIONS = 16
+ROUTINE = re.compile(
+    r"(?:f?add|f?sub|f?mul|shl|[al]shr|and|x?or|[if]cmp|select|phi|getelementptr|trunc|[sz]ext"
+    r"|bitcast|addrspacecast|alloca|extractvalue|load|store) (?!atomic|volatile|<)"
+)
 
 
 def focus(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -34,6 +40,16 @@ def debug_info(module: Module, hints: Hints) -> Iterator[Edit]:
         if "!DI" in module.text:
             yield Strip("strip", "debug info")
             yield Strip("strip", "variables")
+
+
+def routine(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove all the everyday instructions at once, and keep the calls, atomics and the like."""
+    if module.is_broken or len(module.functions) != 1 or module.functions[0].key == "@main":
+        return
+    for key, body in module.bodies():
+        ids = tuple(i.id for i in body.instructions() if ROUTINE.match(i.text))
+        if len(ids) >= MANY_INSTRUCTIONS:
+            yield DeleteAll("routine", key, ids)
 
 
 def quoted_instructions(module: Module, hints: Hints) -> Iterator[Edit]:
