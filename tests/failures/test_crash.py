@@ -64,3 +64,34 @@ def test_a_bare_segfault_is_its_pass_and_its_top_frames():
 """
     assert signature(dump, -11) == ("SIGSEGV", "gvn", "llvm::GVNPass::processLoad")
     assert "a.ll" not in crash.read(crash.without_echoes(dump), -11, {})[0].text
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "UNREACHABLE executed at /llvm/lib/{}.cpp:12!",
+        "thread 'main' panicked at src/lib.rs:3:5:\n{} is out of range",
+        "terminate called after throwing an instance of 'E'\n  what():  {}",
+        "==1==ERROR: AddressSanitizer: SEGV\n    #0 0x4f in {} /a.cpp:1",
+    ],
+)
+def test_fatal_lines_that_many_bugs_share_are_told_apart(said):
+    assert signature(said.format("Alpha")) != signature(said.format("Beta"))
+
+
+def test_a_debug_location_is_no_part_of_the_bug():
+    said = "error: in function f void (): t4: i64 = GlobalAddress<ptr @g> 0{} too many".format
+    assert signature(said(", k.c:0:31"), 1) == signature(said(""), 1)
+
+
+def test_an_error_before_a_crash_is_a_failure_of_its_own():
+    output = "error: in function m i8 (): only small returns\nLLVM ERROR: Cannot select: x\nIn function: sw"
+    fatal, error = crash.read(output.split("\n"), 134, {})
+    assert ("small returns" in fatal.text, fatal.hints.names[0]) == (False, "sw")
+    assert error.hints.names == ("m",)
+
+
+def test_each_kind_of_bad_machine_code_is_a_complaint():
+    output = "*** Bad machine code: Illegal register ***\n- instruction: %1:gr64 = nuw ADD32ri %9\n"
+    (failure,) = crash.read(output.split("\n"), 1, {})
+    assert failure.signature == (failure.complaint, "ADD32ri")

@@ -157,3 +157,28 @@ def test_an_executed_program_loses_its_calls_and_then_their_callees(tmp_path):
     irreduce("a.ll", "--run", "lli-22 {}", "-j1", "--json", "facts.json")
     assert (tmp_path / "a.reduced.ll").read_text() == "define i32 @main() {\n  ret i32 17\n}\n"
     assert json.loads((tmp_path / "facts.json").read_text())["oracle_calls"] <= 35
+
+
+@pytest.mark.parametrize("older", [("--llvm", "14"), ("--run", "opt-14 -disable-output {}")])
+def test_an_llvm_that_is_too_old_is_not_the_bug(older, tmp_path):
+    need("opt-14")
+    (tmp_path / "a.ll").write_text("declare void @f(ptr captures(none))\n")
+    done = irreduce("a.ll", *older)
+    assert (done.returncode, "mismatch of versions" in done.stderr) == (1, True)
+
+
+def test_the_triple_stays_for_a_back_end_even_if_it_is_the_hosts(tmp_path):
+    need("llc-22")
+    (tmp_path / "a.ll").write_text(
+        'target triple = "x86_64-unknown-linux-gnu"\n'
+        'define void @f() {\n  call void asm "bogus", ""()\n  ret void\n}\n'
+    )
+    assert irreduce("a.ll", "--run", "llc-22 -filetype=obj -o /dev/null {}").returncode == 0
+    assert "target triple" in (tmp_path / "a.reduced.ll").read_text()
+
+
+def test_a_candidate_that_prints_the_message_and_then_hangs_is_refused(tmp_path):
+    (tmp_path / "a.txt").write_text("KEY\nSTOP\n")
+    command = "grep KEY {}; grep -q STOP {} || sleep 30"
+    irreduce("a.txt", "--run", command, "--oracle", "KEY", "--timeout", "1")
+    assert (tmp_path / "a.reduced.txt").read_text().split() == ["KEY", "STOP"]

@@ -27,7 +27,6 @@ GUESSING = {
     "metadata-nodes",
     "metadata-fields",
     "module-data",
-    "target",
     "skip-operands",
     "opcodes",
 }

@@ -69,6 +69,20 @@ INVOKE = """
               cleanup
       ret i32 1
     }"""
+FUNCLETS = """
+    define void @f() personality ptr null {
+      invoke void @f() to label %n unwind label %s
+    s:
+      %t = catchswitch within none [label %a, label %b] unwind to caller
+    a:
+      %x = catchpad within %t []
+      unreachable
+    b:
+      %y = catchpad within %t []
+      unreachable
+    n:
+      ret void
+    }"""
 DEBUG = """
     define void @f(i32 %x) !dbg !2 {
         #dbg_value(i32 %x, !3, !DIExpression(), !4)
@@ -228,7 +242,8 @@ FIXTURES = [
         "define i8 @f() {\n  ret i8 3\n}",
     ),
     ("module-data", 'target triple = "x"\nmodule asm "a ; b"', 'target triple = "x"'),
-    ("target", 'target triple = "x"\nmodule asm "a ; b"', 'module asm "a ; b"'),
+    ("kernel-list", "!nvvmir.version = !{}\n!a = !{}", "!a = !{}"),
+    ("triple", 'target triple = "x"\nmodule asm "a ; b"', 'module asm "a ; b"'),
     (
         "routine",
         "define void @f() {\n" + "  store i8 0, ptr null\n" * 16 + "  fence acquire\n  ret void\n}",
@@ -363,6 +378,21 @@ FIXTURES = [
         "names",
         'define i8 @f(i8 %0, i8 %"a b", i8 %size) {\n  ret i8 %0\n}',
         "define i8 @f(i8 %a, i8 %b, i8 %size) {\n  ret i8 %a\n}",
+    ),
+    (
+        "branches",
+        FUNCLETS,
+        """
+        define void @f() personality ptr null {
+          invoke void @f() to label %n unwind label %s
+        s:
+          %t = catchswitch within none [label %b] unwind to caller
+        b:
+          %y = catchpad within %t []
+          unreachable
+        n:
+          ret void
+        }""",
     ),
     ("names", "declare void @_ZN3foo3barEv()", "declare void @f()"),
     ("lone-entities", "@a = global ptr @b\n@b = global i1 0", "@b = global i1 0"),

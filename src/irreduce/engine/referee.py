@@ -49,6 +49,7 @@ class Referee:
         """A program passed that should not have, so each pass now needs confirming."""
         self._runner, self._task, self._goal, self._observe = runner, task, goal, observe
         self._timeouts = Timeouts(timeout, original[-1].seconds)
+        self._hangs = original[-1].status is None
         self._attempts = Counter({task.program.candidate.digest: len(original) - 1})
         self._rate = flakiness.Rate(1, len(original))
         self._seen: Counter[bool] = Counter()
@@ -135,7 +136,9 @@ class Referee:
 
     def _verdict(self, outcome: Outcome, program: Program) -> Failure | None:
         failures = self._task.read(outcome, program)
-        if failure := self._goal.find(failures):
+        # A candidate that prints the message and then never ends is not the same bug.
+        failure = None if outcome.status is None and not self._hangs else self._goal.find(failures)
+        if failure and outcome.status is not None:
             self._timeouts.passed(outcome.seconds)
         if not self._task.oracle.quick and self._goal.failure.kind != "parse":
             self._watch_for_unreadable([f for f in failures if f.kind == "parse"])

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 
 from irreduce.core.failure import Failure, Hints, Place
 from irreduce.failures.masks import LONGEST_LINE, NAME, mask, signal_name
 
 FATAL = re.compile(
     r"LLVM ERROR: |error in backend: |Assertion .*failed|UNREACHABLE executed|ERROR: \w+Sanitizer"
-    r"|internal compiler error|\*\*\* Bad machine code|terminate called|' panicked at"
+    r"|internal compiler error|terminate called|' panicked at"
 )
+COMPILER_SOURCE = re.compile(r"(?:UNREACHABLE executed|panicked) at .*?([\w.-]+:\d+)")
+SANITIZER_FRAME = re.compile(r" *#\d+ 0x[0-9a-f]+ in ([^\s(]+)")
+MACHINE_CODE = re.compile(r"^\*\*\* Bad machine code")
+MACHINE_OPCODE = re.compile(r"- instruction: .*?(?<![\w%$.])([A-Z]\w+)")
 DIAGNOSTIC = re.compile(r"(?:^|[:;] |^\w+ +)(?:fatal error|error|fatal)(?: #[\w-]+|\[\w+\])? *: ")
 # Follow-ups that come or go with the number of errors, or that only repeat the exit status.
 AFTERMATH = re.compile(
@@ -49,21 +54,52 @@ def without_echoes(output: str) -> list[str]:
 
 
 def read(lines: list[str], status: int | None, identities: Mapping[str, str]) -> list[Failure]:
-    """The fatal error or the signal first, and then each error that a tool diagnosed."""
+    """Bad machine code, then the fatal error or the signal, then each error that was diagnosed."""
     signal = signal_name(status)
-    fatal = next((i for i, line in enumerate(lines) if FATAL.search(line)), None)
-    failures = []
+    failures = [_bad_machine_code(lines, i, identities) for i in _where(MACHINE_CODE, lines)]
+    diagnosed = [i for i in _where(DIAGNOSTIC, lines) if not AFTERMATH.search(lines[i])]
+    fatal = next(iter(_where(FATAL, lines)), None)
     if fatal is not None:
         line = lines[fatal].strip()
-        signature = (_essence(line, identities), signal)
-        text = "\n".join(lines[max(0, fatal - CONTEXT_LINES) :])
-        failures.append(Failure("crash", line, text, signature, hints(line, lines, identities)))
+        signature = (_essence(line, identities), *_specifics(lines[fatal:], identities), signal)
+        # What was printed just before is part of it, unless that is a failure of its own.
+        before = [
+            lines[i] for i in range(max(0, fatal - CONTEXT_LINES), fatal) if i not in diagnosed
+        ]
+        text = "\n".join([*before, *lines[fatal:]])
+        nearest = [*lines[fatal:], *reversed(before)]
+        failures.append(Failure("crash", line, text, signature, hints(line, nearest, identities)))
     elif signal or any(line.startswith("Stack dump:") for line in lines):
         failures.append(_bare_crash(lines, signal or "crash", identities))
-    for i, line in enumerate(lines):
-        if i != fatal and DIAGNOSTIC.search(line) and not AFTERMATH.search(line):
-            failures.append(_diagnostic(lines, i, identities))
-    return failures
+    return failures + [_diagnostic(lines, i, identities) for i in diagnosed if i != fatal]
+
+
+def _where(pattern: re.Pattern[str], lines: list[str]) -> list[int]:
+    return [i for i, line in enumerate(lines) if pattern.search(line)]
+
+
+def _specifics(lines: list[str], identities: Mapping[str, str]) -> list[str]:
+    """What tells bugs apart where the fatal line, which comes first, is the same for many."""
+    line, found = lines[0], []
+    if place := COMPILER_SOURCE.search(line):
+        found.append(place[1])
+    if "panicked at" in line or "terminate called" in line:
+        found += [mask(following, identities) for following in lines[1:2]]
+    if "Sanitizer" in line:
+        found += [frame[1] for below in lines if (frame := SANITIZER_FRAME.match(below))][
+            :TOP_FRAMES
+        ]
+    return found
+
+
+def _bad_machine_code(lines: list[str], at: int, identities: Mapping[str, str]) -> Failure:
+    line = lines[at].strip()
+    details = [*takewhile(lambda d: d.startswith("- "), lines[at + 1 : at + CONTEXT_LINES])]
+    opcodes = (found[1] for detail in details if (found := MACHINE_OPCODE.match(detail)))
+    essence, text = mask(line, identities), "\n".join([line, *details])
+    return Failure(
+        "error", line, text, (essence, *opcodes), hints("", details, identities), essence
+    )
 
 
 def hints(line: str, lines: list[str], identities: Mapping[str, str]) -> Hints:

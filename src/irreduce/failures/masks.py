@@ -6,6 +6,8 @@ from collections.abc import Mapping
 
 COLOUR = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 PATH = re.compile(r"(?<![\w.~-])(?:[\w.~-]*/[\w.+@~-]+)+(?::\d+)*|<stdin>(?::\d+)*")
+# What LLVM adds while a module has debug info or a `!srcloc`, and leaves out once that is gone.
+DEBUG_LOCATION = re.compile(r", [^\s,:]+:\d+(?::\d+)?(?: @\[[^\]]*(?: \])+)?| at line \d+$")
 ADDRESS = re.compile(r"\b0x[0-9a-fA-F]+\b")
 IR_VALUE = re.compile(r'%(?!llvm\.)(?:"[^"]*"|[-\w.$]+)')
 # Quoted numbers and error codes tell bugs apart; sizes, counts and positions do not.
@@ -42,7 +44,8 @@ def mask(line: str, identities: Mapping[str, str]) -> str:
             return "\0"
         return "_Z" if MANGLED.fullmatch(name[0]) else name[0]
 
-    line = IR_VALUE.sub("%_", ADDRESS.sub("0x_", PATH.sub("PATH", line[:LONGEST_LINE])))
+    line = PATH.sub("PATH", DEBUG_LOCATION.sub("", line[:LONGEST_LINE]))
+    line = IR_VALUE.sub("%_", ADDRESS.sub("0x_", line))
     line = NUMBER.sub(lambda number: number[1] or "N", NAME.sub(pin, line.replace("\0", "")))
     originals = iter(pinned)
     return " ".join(re.sub("\0", lambda _: next(originals), line).split())

@@ -17,6 +17,8 @@ from irreduce.oracles.llvm import installs
 from irreduce.oracles.llvm.installs import Llvm
 from irreduce.oracles.workspace import WORD, scripts
 
+BACK_END = re.compile(r"(?:llc|clang(?:\+\+)?)(?:-\d+)?")
+TARGET_FLAG = re.compile(r"--?(?:mtriple|march|target)")
 LLVM_TOOL = re.compile(r"(?:opt|llc|lli|llvm-(?:as|link)|clang(?:\+\+)?)(?:-\d+)?")
 
 
@@ -24,7 +26,11 @@ def readers(data: bytes, options: Options) -> Iterator[Llvm]:
     """The LLVMs to try on a module, the likeliest first. Each is looked for only when needed."""
     if chosen := options.llvm or options.julia:
         yield installs.named(chosen)
-        return
+    else:
+        yield from all_readers(data, options)
+
+
+def all_readers(data: bytes, options: Options) -> Iterator[Llvm]:
     seen: set[Llvm] = set()
     for llvm in _likeliest_first(data, options):
         if llvm not in seen and (llvm.in_process or not options.has_command):
@@ -48,8 +54,17 @@ def speaks_typed_pointers(llvm: Llvm) -> bool:
 
 def of_command(options: Options) -> Iterator[Llvm]:
     """Those whose tools the user's command or its scripts name."""
-    words = WORD.findall(" ".join(scripts(shell_command(options), Path.cwd())))
-    tools = (
-        shutil.which(w) for w in dict.fromkeys(words) if LLVM_TOOL.fullmatch(os.path.basename(w))
-    )
-    return filter(None, map(installs.beside, filter(None, tools)))
+    names = (word for word in _words(options) if LLVM_TOOL.fullmatch(os.path.basename(word)))
+    return filter(None, map(installs.beside, filter(None, map(shutil.which, names))))
+
+
+def compiles_for_the_triple(options: Options) -> bool:
+    """Whether the command runs a back end, and leaves the choice of it to the module."""
+    words = _words(options)
+    has_back_end = any(BACK_END.fullmatch(os.path.basename(word)) for word in words)
+    return has_back_end and not any(map(TARGET_FLAG.fullmatch, words))
+
+
+def _words(options: Options) -> list[str]:
+    text = " ".join(scripts(shell_command(options), Path.cwd()))
+    return list(dict.fromkeys(WORD.findall(text)))

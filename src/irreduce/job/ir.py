@@ -31,9 +31,24 @@ def prepare(source: Input, context: Context) -> Task:
     if source.data.startswith(BITCODE_MAGIC):
         return _bitcode_task(source, context)
     data = as_plain_text(source.data)
-    if source.path.suffix != ".ll":
-        return replace(module_task(data, source, context), suffix=".ll")
-    return module_task(data, source, context)
+    task = _unless_another_dialect(module_task(data, source, context), data, context)
+    return task if source.path.suffix == ".ll" else replace(task, suffix=".ll")
+
+
+def _unless_another_dialect(task: Task, data: bytes, context: Context) -> Task:
+    """A parse error is no default failure if the user's LLVM is only of the wrong version."""
+    options = context.options
+    if options.oracle or options.hang or not (options.llvm or options.run):
+        return task
+    if not any(failure.kind == "parse" for failure in context.failures(task)):
+        return task
+    call = Call(Candidate({"input.ll": data}, "input.ll"), probe=SCREEN)
+    for llvm in dialects.all_readers(data, options):
+        failures = verifier.read(context.ask(VerifierOracle(llvm), call).output)
+        if not any(failure.kind == "parse" for failure in failures):
+            advice = f"That is likely a mismatch of versions and no bug: {llvm} reads this file."
+            return replace(task, eligible=lambda failure: False, advice=advice)
+    return task
 
 
 def module_task(data: bytes, source: Input, context: Context) -> Task:
@@ -54,7 +69,11 @@ def module_task(data: bytes, source: Input, context: Context) -> Task:
 
 
 def passes(context: Context) -> tuple[Pass[Module], ...]:
-    return (*PASSES, ANONYMIZE) if context.options.anonymize else PASSES
+    chosen = (*PASSES, ANONYMIZE) if context.options.anonymize else PASSES
+    if dialects.compiles_for_the_triple(context.options):
+        # Without it the failure would show only on a host like this one.
+        return tuple(p for p in chosen if p.name != "triple")
+    return chosen
 
 
 def read_verifier(outcome: Outcome, program: Program) -> list[Failure]:

@@ -9,7 +9,7 @@ from irreduce.core.failure import Failure
 from irreduce.core.oracle import Call
 from irreduce.core.task import Input, Task
 from irreduce.failures import verifier
-from irreduce.job import dialects, gpu, ir, text
+from irreduce.job import dialects, ir
 from irreduce.job.context import Context
 from irreduce.job.inputs import as_plain_text
 from irreduce.job.kinds import BITCODE_MAGIC
@@ -33,12 +33,15 @@ SIGNS_OF_A_LOG = re.compile(
 
 
 def prepare(source: Input, context: Context) -> Task:
-    gpu.check_options(context)
+    if context.options.gpu is not None:
+        from irreduce.job import gpu
+
+        gpu.check_options(context)
     if source.data.startswith(BITCODE_MAGIC):
         return _module_task(source, context)
     data = as_plain_text(source.data)
     if context.options.has_command and source.path.suffix == ".txt" and _is_beyond_llvm(data):
-        return text.prepare(source, context)
+        return _text_task(source, context)
     sample = data if len(data) < 2 * SAMPLE_BYTES else data[:SAMPLE_BYTES] + data[-SAMPLE_BYTES:]
     code = COMMENT_OR_BLANK.sub(b"", sample).rstrip()
     last = code.rpartition(b"\n")[2]
@@ -51,7 +54,7 @@ def prepare(source: Input, context: Context) -> Task:
         errors = _unwanted_parse_errors(module, context)
         is_printed_twice = any("redefinition" in error.message for error in errors)
         if not errors or (is_declared and not (is_printed_twice and context.options.oracle)):
-            return gpu.chosen(module, source, context)
+            return _checked_by(module, source, context)
     elif has_clean_ends or is_declared:
         check_limits(data, source.label)
         if _is_a_module(data, source, context):
@@ -89,17 +92,33 @@ def _unwanted_parse_errors(task: Task, context: Context) -> list[Failure]:
     return [] if context.options.oracle and task.matching(errors) else errors
 
 
+def _checked_by(task: Task, source: Input, context: Context) -> Task:
+    """This task or a GPU check's. Those are loaded only when the main job may not be enough."""
+    options = context.options
+    if options.has_command or (not options.gpu and task.matching(context.failures(task))):
+        return task
+    from irreduce.job import gpu
+
+    return gpu.chosen(task, source, context)
+
+
+def _text_task(source: Input, context: Context) -> Task:
+    from irreduce.job import text
+
+    return text.prepare(source, context)
+
+
 def _module_task(source: Input, context: Context) -> Task:
-    return gpu.chosen(ir.prepare(source, context), source, context)
+    return _checked_by(ir.prepare(source, context), source, context)
 
 
 def _log_task(data: bytes, source: Input, context: Context) -> Task:
     from irreduce.job.logs import Paste
 
     def task_for(module: bytes, context: Context) -> Task:
-        return gpu.chosen(ir.module_task(module, source, context), source, context)
+        return _checked_by(ir.module_task(module, source, context), source, context)
 
     paste = Paste(data, source, context)
     if context.options.has_command and not paste.log.dumps and source.path.suffix != ".ll":
-        return text.prepare(source, context)  # It only mentions IR.
+        return _text_task(source, context)  # It only mentions IR.
     return paste.task(task_for)

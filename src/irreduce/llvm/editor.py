@@ -24,12 +24,21 @@ from irreduce.llvm.edits import (
 from irreduce.llvm.entity import Entity, Function, Kind
 from irreduce.llvm.header import Header, Variable
 from irreduce.llvm.instruction import Instruction, split_function_type
-from irreduce.llvm.lexer import BLOCK_ADDRESS, fresh_names, nulled, substituted
+from irreduce.llvm.lexer import (
+    BLOCK_ADDRESS,
+    fresh_names,
+    nulled,
+    outside_strings,
+    substituted,
+    without,
+)
 from irreduce.llvm.liveness import live_entities
 from irreduce.llvm.signatures import Resigned, retyped
 from irreduce.llvm.splitting import Entities
 from irreduce.llvm.stripping import BARE_OF, stripped
 from irreduce.llvm.syntax import HOLE, spliced
+
+SPACE_BEFORE_COMMA = outside_strings(" (?=,)")
 
 
 class Editor:
@@ -232,6 +241,7 @@ class Editor:
         for edit in sorted(of_type(edits, Retype), key=lambda edit: (-len(edit.old), edit.old)):
             changes.append(partial(_retype, edit))
         changes += [partial(substituted, names=names) for names in (texts, self.renames) if names]
+        changes += [partial(without, SPACE_BEFORE_COMMA)] if "" in texts.values() else []
         for key in texts:
             self.entities.pop(key, None)
         for change in changes:

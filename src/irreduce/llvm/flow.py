@@ -14,6 +14,7 @@ from irreduce.llvm.instruction import PADS, Instruction
 from irreduce.llvm.syntax import HOLE, Span, spliced, zero
 
 FLEXIBLE = ("br", "switch", "indirectbr")
+LISTING = ("indirectbr", "callbr", "catchswitch")
 
 
 class Edge(NamedTuple):
@@ -118,7 +119,8 @@ class Flow:
         labels = [operand for operand in last.operands if operand.type == "label"]
         is_plain = block.label in self._plain or len(labels) != len(edges)
         keeps_shape = all(edges) or (len(left) > 1 and last.opcode != "invoke")
-        if not is_plain and (keeps_shape or (left and last.opcode in ("indirectbr", "callbr"))):
+        keeps_shape |= last.opcode == "cleanupret" or (bool(left) and last.opcode in LISTING)
+        if not is_plain and keeps_shape:
             if last.opcode == "switch" and not edges[0]:  # The last case becomes the default.
                 at = max(i for i, edge in enumerate(edges) if edge)
                 edges = [edges[at], *edges[1:at], None, *edges[at + 1 :]]
@@ -126,6 +128,8 @@ class Flow:
             for i, (operand, edge) in enumerate(zip(labels, edges, strict=True)):
                 if edge:
                     changes.append((operand.span, edge.target))
+                elif last.text.endswith("unwind ", 0, operand.start):
+                    changes.append((Span(operand.start, operand.span.end), "to caller"))
                 elif last.opcode == "switch":
                     changes.append((Span(last.operands[2 * i].start, operand.span.end), ""))
                 else:

@@ -44,6 +44,12 @@ def branches(module: Module, hints: Hints) -> Iterator[Edit]:
             if last.opcode in ("switch", "indirectbr", "callbr"):
                 for edge in edges[1:]:
                     yield Cut((*target, block.successors[edge]), key, block.id, (edge,))
+            if last.opcode in ("catchswitch", "cleanupret"):
+                handlers = len(edges) - ("unwind label" in last.text)
+                for edge in edges[handlers == 1 :]:
+                    yield Cut((*target, block.successors[edge]), key, block.id, (edge,))
+            if last.opcode == "catchswitch":
+                continue
             if last.opcode == "invoke":
                 yield Cut(target, key, block.id, (1,))
             for kept in edges[:2] if last.opcode == "br" and len(edges) > 1 else ():

@@ -21,6 +21,7 @@ PLAINER_WORDS = {
 }
 ATOMICITY = re.compile(rf"(?<=load|tore) atomic(.*) (?:{'|'.join(sorted(ORDERINGS))})\b")
 CLAUSES = re.compile(r"^landingpad .*? ((?:cleanup )?(?:catch|filter) .*)")
+PAD_ARGUMENTS = re.compile(r"(?:catch|cleanup)pad within \S+ (\[.*\])")
 FEATURES = re.compile(r'"target-features"="([^"]*)"')
 ASSEMBLY = re.compile(r'\basm (?:\w+ )*("[^"]*"), ?"([^"]*)"')
 
@@ -67,6 +68,8 @@ def opcodes(module: Module, hints: Hints) -> Iterator[Edit]:
                 yield from rewrites.of(Span(*atomic.span()), atomic[1])
             if clause := CLAUSES.search(instruction.text):
                 yield from rewrites.of(Span(*clause.span(1)), "cleanup")
+            if arguments := PAD_ARGUMENTS.match(instruction.text):
+                yield from rewrites.of(Span(*arguments.span(1)), "[]")
             for i, word in enumerate(tokens.words):
                 if word in PLAINER_WORDS and instruction.opcode != "fence":
                     end = i + 1 + (tokens.words[i + 1] == "exact")

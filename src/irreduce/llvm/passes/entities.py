@@ -16,7 +16,8 @@ from irreduce.llvm.syntax import HOLE, SIMPLE_CONSTANTS, Tokens, zero
 # Inlining at more call sites than this makes a result longer, unless the callee is tiny.
 MOST_CALL_SITES = 3
 TINY_LINES = 6
-TARGET = ("target triple", "!nvvm.annotations", "!nvvmir.version")
+TRIPLE = "target triple"
+FOR_NVIDIA = ("!nvvm.annotations", "!nvvmir.version")
 COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
 
 
@@ -39,16 +40,28 @@ def unused(module: Module, hints: Hints) -> Iterator[Edit]:
 def module_data(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove named metadata, module assembly, the source name or the data layout."""
     keys = (entity.key for entity in module.of_kind(*MODULE_WIDE))
-    return (Drop(key, key) for key in keys if key not in TARGET)
+    return (Drop(key, key) for key in keys if key not in (TRIPLE, *FOR_NVIDIA))
 
 
-def target(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove the triple or the list of kernels, which a back end seldom does without."""
-    return (Drop(key, key) for key in TARGET if key in module.entities)
+def kernel_list(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove the list of kernels or the NVVM version, which a GPU compiler seldom does without."""
+    return (Drop(key, key) for key in FOR_NVIDIA if key in module.entities)
+
+
+def triple(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove the target triple."""
+    if TRIPLE in module.entities:
+        yield Drop(TRIPLE, TRIPLE)
 
 
 def globals_(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove a global that is in use, with the calls to it."""
+    """Remove a global that is in use, with the calls to it; or call a declaration's twin."""
+    first_of_type: dict[str, str] = {}
+    for entity in module.of_kind(Kind.DECLARATION):
+        if entity.header and not entity.key.startswith("@llvm."):
+            twin = first_of_type.setdefault(entity.header.function_type, entity.key)
+            if twin != entity.key:
+                yield Substitute((entity.key, "twin"), entity.key, twin)
     for key, entity in module.entities.items():
         if key[0] == "@" and key not in module.roots and not _is_only_called(module, entity):
             yield Drop(key, key)
