@@ -41,7 +41,7 @@ class Subject(Sources):
     def identities(self):
         return {"f": "f", "kernel": "kernel"}
 
-    def original_lines(self, place):
+    def original_lines(self, place, columns=None):
         return [place]
 
 

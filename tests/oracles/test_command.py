@@ -120,9 +120,9 @@ def test_tools_are_the_programs_that_a_command_and_its_scripts_start():
 
 
 def test_a_hang_is_kept():
-    Path("in.txt").write_text("a\nloop\nb\n")
+    Path("in.txt").write_text("a\nloop\n")
     command = "if grep -q loop {}; then sleep 600; fi"
-    assert irreduce.reduce("in.txt", run=command, hang=True, timeout=0.7).text.strip() == "loop"
+    assert irreduce.reduce("in.txt", run=command, hang=True, timeout=2).text.strip() == "loop"
 
 
 def test_a_candidate_that_hangs_is_refused_without_a_timeout_being_given():

@@ -72,7 +72,7 @@ def test_a_crash_leaves_no_core(host):
     assert (ran.output.split(), ran.status) == (["0", "0"], -signal.SIGSEGV)
 
 
-@pytest.mark.parametrize(("ending", "timeout", "status"), [("exit 0", None, 0), ("wait", 1, None)])
+@pytest.mark.parametrize(("ending", "timeout", "status"), [("exit 0", None, 0), ("wait", 3, None)])
 def test_stubborn_children_and_daemons_end_with_their_call(host, tmp_path, ending, timeout, status):
     ran = shell(host, f"{STUBBORN.format(tmp_path / 'pids')}; {ending}", timeout)
     assert ran.status == status

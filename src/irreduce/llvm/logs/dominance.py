@@ -93,7 +93,7 @@ class _Graph:
     def _ancestors(self, label: str, passes: Callable[[str], bool]) -> set[str]:
         found, waiting = {label}, [label]
         for current in waiting:
-            fresh = [p for p in self._graph.pred[current] if p not in found]
+            fresh = [p for p in self._graph.pred.get(current, ()) if p not in found]
             found.update(fresh)
             waiting += filter(passes, fresh)
         return found
