@@ -242,6 +242,11 @@ FIXTURES = [
         "define i8 @f() {\n  ret i8 3\n}",
     ),
     ("module-data", 'target triple = "x"\nmodule asm "a ; b"', 'target triple = "x"'),
+    (
+        "tidy",
+        'source_filename = "a"\ndefine internal void @_Z1fi(i32 %0) {\n  br label %2\n2:\n  ret void\n}',
+        "define void @f() {\n  ret void\n}",
+    ),
     ("kernel-list", "!nvvmir.version = !{}\n!a = !{}", "!a = !{}"),
     ("triple", 'target triple = "x"\nmodule asm "a ; b"', 'module asm "a ; b"'),
     (

@@ -52,7 +52,8 @@ class Pass(Generic[P]):
     batch: bool = True
     """False for long shots, which are cheaper to try one at a time."""
     holds_the_bug: bool = False
-    """Making every edit would leave nothing to fail, so that is not tried."""
+    """Its edits remove most of the program. All of them would leave nothing to fail, so that is not
+    tried; and long chunks go first, because each that works makes the later calls quicker."""
     study: Callable[[P, Ask], P] | None = None
     """Runs probes before the pass begins, and returns the same text knowing more."""
 

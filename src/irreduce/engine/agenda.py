@@ -72,7 +72,7 @@ class Agenda:
     def take(self, busy: int) -> Chunk | None:
         """The next chunk, assuming that the `busy` ones under test will all be refused."""
         while self._queue or self._plan():
-            chunk = self._queue.popleft()
+            chunk = self._next()
             listed = self._listing(chunk.source, False)
             chunk.edits = [listed[edit] for edit in chunk.edits if edit in listed]
             if not chunk.edits:
@@ -118,6 +118,16 @@ class Agenda:
 
     def program_changed(self) -> None:
         self._refused_now.clear()
+
+    def _next(self) -> Chunk:
+        chunk = self._queue[0]
+        if chunk.source.holds_the_bug:
+            peers = (other for other in self._queue if other.source is chunk.source)
+            longest = max(peers, key=lambda other: len(other.edits))
+            # Twice as long, so that it is never the half that the first one's fate may settle.
+            chunk = longest if len(longest.edits) > 2 * len(chunk.edits) + 1 else chunk
+        self._queue.remove(chunk)
+        return chunk
 
     def _refuse(self, source: Pass[Any], edit: Edit) -> None:
         self._refused.add(edit)

@@ -168,6 +168,13 @@ class Draft:
 
     def _reshape(self, edits: Sequence[Local], returns: list[Return]) -> None:
         cuts, bypassed = of_type(edits, Cut), {edit.block for edit in of_type(edits, Bypass)}
+        for emptying in (edit for edit in of_type(edits, DeleteAll) if edit.with_blocks):
+            gone = set(emptying.instructions)
+            bypassed.update(
+                block.id
+                for block in self._body.blocks
+                if all(i.id in gone or i.opcode in ("br", "ret") for i in block.instructions)
+            )
         ends: dict[int, Return] = {}
         for edit in returns:
             for block in self._body.blocks[: 1 if edit.instruction is None else None]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from irreduce.core.program import Edit
+from irreduce.core.program import Edit, Program
 from irreduce.llvm.syntax import Span
 
 Layer = Literal["debug info", "variables", "attachments"]
@@ -17,6 +17,13 @@ class Focus(Edit):
     callees: Literal["declared", "kept", "kept while called"] = "declared"
     layer: Layer | None = None
     """To strip as well. The module's flags and source name go with the attachments."""
+
+
+@dataclass(frozen=True)
+class Become(Edit):
+    """Several rounds of edits at once, as the module that they give."""
+
+    module: Program = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,8 @@ class Delete(Local):
 @dataclass(frozen=True)
 class DeleteAll(Local):
     instructions: tuple[int, ...] = field(compare=False)
+    with_blocks: bool
+    """Also bypass the blocks that are left with only a branch."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from irreduce.llvm.body import Body
 from irreduce.llvm.complexity import MEASURES
 from irreduce.llvm.draft import of_type
 from irreduce.llvm.editor import Editor
-from irreduce.llvm.edits import Focus
+from irreduce.llvm.edits import Become, Focus
 from irreduce.llvm.entity import Entity, Function, Kind
 from irreduce.llvm.instruction import Instruction
 from irreduce.llvm.lexer import ENCODING, substituted, unquoted
@@ -116,6 +116,9 @@ class Module(Program):
         return Candidate({self.name: data}, self.name)
 
     def apply(self, edits: Sequence[Edit]) -> "Module | None":
+        for edit in of_type(edits, Become):
+            assert isinstance(edit.module, Module)
+            return edit.module
         if focus := of_type(edits, Focus):
             wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))
             editor = Editor(self.entities, wide, not self.is_broken)

@@ -128,7 +128,7 @@ def _run_beginnings(program: Piped, ask: Ask) -> Piped:
 def with_pipeline_passes(passes: Sequence[Pass[Module]]) -> list[Pass[Piped]]:
     """The pipeline is reduced once whole functions have gone, and before any is looked into."""
     lifted = list(map(_lifted, passes))
-    at = [p.name for p in passes].index("blocks")
+    at = [p.name for p in passes].index("routine")
     lifted[at:at] = [
         Pass("pipeline-passes", pipeline_passes),
         Pass("advance", advance, study=_run_beginnings),

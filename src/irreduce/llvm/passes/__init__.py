@@ -11,6 +11,7 @@ from irreduce.llvm.passes import (
     metadata,
     names,
     signatures,
+    tidying,
     values,
 )
 
@@ -23,10 +24,11 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("flatten", executed.flatten, Stage.FIRST),
     Pass("function-bodies", entities.function_bodies, holds_the_bug=True),
     Pass("unused", entities.unused),
+    Pass("routine", guesses.routine),
     Pass("blocks", control.blocks),
     Pass("allocas", values.allocas),
-    Pass("routine", guesses.routine),
     Pass("instructions", values.instructions),
+    Pass("tidy", tidying.tidy),
     Pass("merge-blocks", control.merge_blocks),
     Pass("module-data", entities.module_data),
     Pass("metadata-fields", metadata.fields),

@@ -49,7 +49,8 @@ def routine(module: Module, hints: Hints) -> Iterator[Edit]:
     for key, body in module.bodies():
         ids = tuple(i.id for i in body.instructions() if ROUTINE.match(i.text))
         if len(ids) >= MANY_INSTRUCTIONS:
-            yield DeleteAll("routine", key, ids)
+            yield DeleteAll("routine", key, ids, with_blocks=True)
+            yield DeleteAll("routine", key, ids, with_blocks=False)
 
 
 def quoted_instructions(module: Module, hints: Hints) -> Iterator[Edit]:

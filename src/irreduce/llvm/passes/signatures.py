@@ -14,9 +14,8 @@ from irreduce.llvm.syntax import HOLE, Span, can_be_argument
 FEW_INSTRUCTIONS = 30
 
 
-def arguments(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove a parameter with its arguments, an extra argument, or a return value."""
-    needed: list[Edit] = []
+def _parameters(module: Module) -> Iterator[tuple[Edit, bool]]:
+    """An edit for each parameter and return value, and whether it is in use."""
     for key, entity in module.entities.items():
         body = entity.body
         header = body.header if body else entity.header
@@ -24,21 +23,25 @@ def arguments(module: Module, hints: Hints) -> Iterator[Edit]:
             continue
         last = len(header.parameters) - 1
         for index, parameter in enumerate(header.parameters):
-            edit = DropParameter(
-                (key, parameter.name or (parameter.type, last - index)), key, index
-            )
-            if body and parameter.name in body.users:
-                needed.append(edit)
-            else:
-                yield edit
+            target = key, parameter.name or (parameter.type, last - index)
+            yield DropParameter(target, key, index), bool(body and parameter.name in body.users)
         if header.return_type != "void":
-            needed.append(ReturnVoid((key, "return"), key))
+            yield ReturnVoid((key, "return"), key), True
+
+
+def unused_parameters(module: Module, hints: Hints) -> Iterator[Edit]:
+    return (edit for edit, is_used in _parameters(module) if not is_used)
+
+
+def arguments(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a parameter with its arguments, an extra argument, or a return value."""
+    yield from unused_parameters(module, hints)
     for key, body in module.bodies():
         for instruction in body.instructions():
             rewrites = Rewrites(module.entities[key], instruction)
             for span in _free_arguments(instruction):
                 yield from rewrites.of(span, HOLE)
-    yield from needed
+    yield from (edit for edit, is_used in _parameters(module) if is_used)
 
 
 def _free_arguments(instruction: Instruction) -> list[Span]:
