@@ -67,7 +67,11 @@ def measure(command: list[str]) -> tuple[float, float, int]:
 
 def main() -> None:
     print("| Input | Lines | opt | irreduce | Result |\n|---|---:|---:|---:|---:|")
-    sizes = {copies: (1, 6, 22), instructions: (25_000, 50_000, 100_000), blocks: (2500, 5000, 10_000)}
+    sizes = {
+        copies: (1, 6, 22),
+        instructions: (25_000, 50_000, 100_000),
+        blocks: (2500, 5000, 10_000),
+    }
     with tempfile.TemporaryDirectory() as scratch:
         given, result = Path(scratch, "big.ll"), Path(scratch, "big.reduced.ll")
         for make, counts in sizes.items():
