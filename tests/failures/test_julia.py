@@ -26,7 +26,7 @@ class Unedited(NamedTuple):
     def identities(self):
         return {}
 
-    def original_lines(self, place):
+    def original_lines(self, place, columns):
         return [Place(place.file, place.line)]
 
 

@@ -6,6 +6,7 @@ from pythons import program
 from irreduce.core.failure import Place
 from irreduce.core.oracle import Outcome
 from irreduce.failures.python import PythonReader
+from irreduce.source.spans import Change, Span
 
 PROGRAM = program("def step(peak, top):\n    for i in top:\n        peak = peak + 1\n")
 
@@ -95,3 +96,34 @@ def test_the_exception_that_ended_the_program_is_the_default():
 def test_a_traceback_with_a_margin(margin):
     output = "".join(margin + line for line in raised("KeyError: 1", "f").splitlines(keepends=True))
     assert read(output)[0].signature == read(raised("KeyError: 1", "f"))[0].signature
+
+
+def signatures(subject, line, message="IndexError: out of range", below=""):
+    output = (
+        f'Traceback (most recent call last):\n  File "/u/a.py", line {line}\n{below}{message}\n'
+    )
+    return [
+        f.signature for f in PythonReader(None, "/u", frozenset())(Outcome(output, 1, 0), subject)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("message", "below", "is_pinned"),
+    [
+        ("IndexError: out of range", "", True),
+        ("IndexError: out of range", '  File "/lib/x.py", line 7, in f\n', False),
+        ("numba.TypingError: no", "", False),
+        ("RecursionError: too deep", "", False),
+    ],
+)
+def test_only_an_everyday_exception_in_own_code_is_pinned(message, below, is_pinned):
+    one, other = (signatures(PROGRAM, line, message, below) for line in (2, 3))
+    assert (one != other) == is_pinned
+
+
+def test_a_subscript_that_is_inlined_into_the_failing_line_is_still_another_bug():
+    before = program("x = [][0]\nif x:\n    [x][1]\n")
+    after = before.edited([Change(Span("a.py", 21, 22), (Span("a.py", 4, 9),))])
+    echo = "    [[][0]][1]\n"
+    assert signatures(after, 3, below=f"{echo}    ~~~~~~~^^^\n") == signatures(before, 3)
+    assert signatures(after, 3, below=f"{echo}     ~~^^^\n") == signatures(before, 1)

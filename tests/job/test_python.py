@@ -178,3 +178,25 @@ def test_a_large_project_is_cut_down_before_it_is_analysed(tmp_path):
     reduced("p", "--entry", "run.py", "--json", "facts.json", *PYTHON)
     assert contents(tmp_path / "p.reduced") == {tmp_path / "p.reduced/run.py": b"[][0]\n"}
     assert json.loads((tmp_path / "facts.json").read_text())["oracle_calls"] < 40
+
+
+TWO_SUBSCRIPTS = [
+    'def parse(s):\n    return s.split(",")\n',
+    'row = []\nrow = parse("a,b")\nfirst = row[0]\n',
+    "table = [first]\nprint(table[len(row)])\n",
+]
+
+
+@pytest.mark.parametrize("name", ["a.py", "a.ipynb", "p"])
+def test_an_everyday_exception_stays_at_its_line(name, tmp_path):
+    library, *rest = TWO_SUBSCRIPTS
+    main = "from lib import parse\n" + "".join(rest)
+    write(tmp_path, {"a.py": "".join(TWO_SUBSCRIPTS), "p/lib.py": library, "p/run.py": main})
+    cells = list(map(nbformat.v4.new_code_cell, TWO_SUBSCRIPTS))
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "a.ipynb")
+    entry = ("--entry", "run.py") if name == "p" else ()
+    reduced(name, *entry, "--json", "facts.json", *PYTHON)
+    [(file, numbers)] = json.loads((tmp_path / "facts.json").read_text())["origin"]["lines"].items()
+    lines = (tmp_path / (name if entry else "") / file).read_text().split("\n")
+    kept = "\n".join(lines[number - 1] for number in numbers)
+    assert "table[len(row)]" in kept

@@ -2,18 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import PurePath
-from typing import Protocol
 
-from irreduce.core.candidate import Candidate
 from irreduce.core.failure import Failure, Hints, Place
 from irreduce.core.oracle import Outcome
 from irreduce.failures import crash, invalid_ir, verifier
 from irreduce.failures.julia_frames import Frame, traces
 from irreduce.failures.masks import LONGEST_LINE, mask, plain, signal_name
+from irreduce.failures.pinning import Traceable, at_its_line
 
 THROWN = re.compile(
     r"^(?:.*?(?<!LLVM )ERROR: "
@@ -43,16 +42,6 @@ IDENTIFIER = re.compile(r"[^\W\d][\w!]*")
 LIBRARY_FRAMES = 3
 CONTEXT_LINES = 20
 MOST_PRINTED_LINES = 200
-
-
-class Traceable(Protocol):
-    @property
-    def candidate(self) -> Candidate: ...
-
-    def identities(self) -> Mapping[str, str]: ...
-
-    def original_lines(self, place: Place) -> list[Place]:
-        """The lines of the input that this line is made of."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +86,7 @@ class _Run:
                     self._hints([*reason.frames, *host]),
                     complaint=None if reason.is_bookkeeping else f"{kind} {callee}",
                 )
-                yield from self._at_its_line(failure, reason.frames)
+                yield from at_its_line(failure, self._program, self._site(reason.frames))
 
     def exceptions(self) -> Iterator[Failure]:
         for thrown in islice(THROWN.finditer(self.output), MOST_PRINTED_LINES):
@@ -119,7 +108,7 @@ class _Run:
             if undefined := UNDEFINED.match(message):
                 yield replace(failure, complaint=self._essence(undefined[0]))
             elif EVERYDAY.fullmatch(kind) and (named or len(library) <= 1):
-                yield from self._at_its_line(failure, frames)
+                yield from at_its_line(failure, self._program, self._site(frames))
             else:
                 yield failure
 
@@ -165,14 +154,8 @@ class _Run:
             return verifier.complaint("", details).signature[1:]
         return ()
 
-    def _at_its_line(self, failure: Failure, frames: Sequence[Frame]) -> Iterator[Failure]:
-        """One failure for each line of the input that inlining has brought to the failing line."""
-        site = next(filter(None, map(self._place, frames)), None)
-        lines = self._program.original_lines(site) if site else []
-        for line in lines:
-            yield replace(failure, signature=(*failure.signature, f"«{line.file}:{line.line}»"))
-        if not lines:
-            yield failure
+    def _site(self, frames: Sequence[Frame]) -> Place | None:
+        return next(filter(None, map(self._place, frames)), None)
 
     def _last_trace(self) -> tuple[Frame, ...]:
         return next(traces(self.output.rpartition("Stacktrace:")[2].split("\n")), ())

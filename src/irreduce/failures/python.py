@@ -1,9 +1,11 @@
 """What a Python program prints when it fails: tracebacks, and Numba's and Triton's messages."""
 
+import builtins
 import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from irreduce.core.candidate import Files
 from irreduce.core.failure import Failure, Hints, Place
@@ -12,11 +14,14 @@ from irreduce.core.program import Program
 from irreduce.failures import crash
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import ADDRESS, IR_VALUE, LONGEST_LINE, MANGLED, PATH, plain
+from irreduce.failures.pinning import WHOLE_LINE, Traceable, at_its_line
 
 TRACEBACK = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):$")
 # What torchrun, pytest and exception groups put before each line of a traceback.
 MARGIN = re.compile(r"^(?:\[rank\d+\]: ?|INTERNALERROR> | {2,}[|+] (?! *[~^]))", re.MULTILINE)
 FRAME = re.compile(r'  File "(.*)", line (\d+)(?:, in (.*))?$')
+# From 3.11, Python marks the operation that failed under the line that it echoes.
+UNDERLINE = re.compile(r" +~*(\^+)~*$")
 HEADLINE = re.compile(r"((?:\w+\.|<locals>\.)*\w+)(?:: ?(.*))?$")
 # Triton drops the traceback of an error in a nested function.
 BARE_HEADLINE = re.compile(r"triton\.[\w.]+Error: ")
@@ -47,11 +52,20 @@ SIZES = (
     (re.compile(r"\.N\b"), ""),
 )
 ERROR_CODE = re.compile(r"\b(?:Errno|code|[Ee]rror|status):? \#?-?\d+")
+# A careless edit can raise a built-in exception anywhere, so its line is part of the bug. Those
+# left out strike wherever the program happens to be.
+EVERYDAY = {
+    name
+    for name, value in vars(builtins).items()
+    if isinstance(value, type) and issubclass(value, Exception)
+} - {"RecursionError", "MemoryError"}
 
 
 @dataclass
 class _Raised:
     frames: list[Place] = field(default_factory=list)
+    echo: list[str] = field(default_factory=list)
+    """What stands under the innermost frame."""
     kind: str = ""
     lines: list[str] = field(default_factory=list)
     """The message, without echoes of the source."""
@@ -69,14 +83,19 @@ class PythonReader:
     own_names: frozenset[str]
     """Those of the input: a word must stay masked after the variable of that name has gone."""
 
-    def __call__(self, outcome: Outcome, program: Program) -> list[Failure]:
+    def __call__(self, outcome: Outcome, program: Traceable) -> list[Failure]:
         if outcome.status is None:
             return []
         said, raised = _split(MARGIN.sub("", plain(outcome.output)).split("\n"))
-        failures = [self._failure(chain, said, program) for chain in _chains(raised)]
+        failures = [
+            failure
+            for chain in _chains(raised)
+            for failure in self._pinned(self._failure(chain, said, program), chain[0], program)
+        ]
         # The exception that ended the program is the last.
         failures = failures[::-1] if outcome.status > 0 else failures
-        printed = CommandReader(self.wanted)(replace(outcome, output="\n".join(said)), program)
+        rest = replace(outcome, output="\n".join(said))
+        printed = CommandReader(self.wanted)(rest, cast(Program, program))
         if failures:
             is_shown = not self.wanted or any(self.wanted.search(f.text) for f in failures)
             crashes = [failure for failure in printed if outcome.status < 0]
@@ -87,7 +106,7 @@ class PythonReader:
             for f in failures or printed
         ]
 
-    def _failure(self, chain: list[_Raised], said: list[str], program: Program) -> Failure:
+    def _failure(self, chain: list[_Raised], said: list[str], program: Traceable) -> Failure:
         files, identities = program.candidate.files, program.identities()
         root, last = chain[0], chain[-1]
         before = _diagnostics(said[: root.start])
@@ -115,6 +134,13 @@ class PythonReader:
             headline += "".join([f" ... {line}" for line in lines if self.wanted.search(line)][:1])
         return Failure("python", headline, text, signature, Hints(names, (), tuple(places)))
 
+    def _pinned(self, failure: Failure, root: _Raised, program: Traceable) -> list[Failure]:
+        if root.kind not in EVERYDAY or not root.frames:
+            return [failure]
+        file = self._own_file(root.frames[-1].file, program.candidate.files)
+        site = Place(file, root.frames[-1].line) if file else None
+        return at_its_line(failure, program, site, _underlined(root.echo))
+
     def _library_frames(self, raised: _Raised, files: Files) -> list[str]:
         if raised.kind.endswith(".CompilationError"):
             return []  # Triton raises it anew at each level of nesting.
@@ -130,7 +156,7 @@ class PythonReader:
         names = (os.path.relpath(file or ".", self.folder), os.path.normpath(file))
         return next((name for name in names if name in files), None)
 
-    def _placed(self, hints: Hints, program: Program) -> Hints:
+    def _placed(self, hints: Hints, program: Traceable) -> Hints:
         files = program.candidate.files
         places = (p._replace(file=self._own_file(p.file, files) or "") for p in hints.places)
         return replace(hints, places=tuple(dict.fromkeys(p for p in places if p.file)))
@@ -160,6 +186,15 @@ def _diagnostics(lines: list[str]) -> list[str]:
         for line in text.split("\n")
         if crash.FATAL.search(line) or DIAGNOSTIC.search(line)
     ]
+
+
+def _underlined(echo: list[str]) -> slice:
+    """The columns of the operation that failed, which inlining may have put inside another."""
+    marked = UNDERLINE.match(echo[1]) if len(echo) == 2 and echo[0].isascii() else None
+    if not marked:
+        return WHOLE_LINE
+    indent = len(echo[0]) - len(echo[0].lstrip())
+    return slice(marked.start(1) - indent, marked.end(1) - indent)
 
 
 def _without_position(line: str) -> str:
@@ -200,6 +235,7 @@ def _split(output: list[str]) -> tuple[list[str], list[_Raised]]:
         if current and not current.kind:
             if frame:
                 current.frames.append(Place(frame[1], int(frame[2]), frame[3] or ""))
+                current.echo = []
             elif headline := HEADLINE.match(line):
                 current.kind, current.lines = headline[1], [headline[2] or ""]
                 current.pointed_at += filter(None, [pointed_at])
@@ -207,6 +243,8 @@ def _split(output: list[str]) -> tuple[list[str], list[_Raised]]:
             elif not line.startswith(" "):  # Frames with no exception, as print_stack leaves them.
                 said.append(line)
                 current = None
+            else:
+                current.echo.append(line)
             continue
         if current and ENDS_MESSAGE.match(line):
             current.causes_next, current = line.startswith(CAUSED), None

@@ -1,6 +1,7 @@
 """Text whose every byte remembers where it came from, and edits to spans of it."""
 
 import copy
+import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -131,6 +132,18 @@ class Sources(Program):
         index = bisect_right(self._bases, mark % COPY) - 1
         name, data = list(self._inputs.items())[index]
         return Place(name, data.count(b"\n", 0, mark % COPY - self._bases[index]) + 1)
+
+    def original_lines(self, place: Place, columns: slice = slice(None)) -> list[Place]:
+        """The lines of the input that a line is made of. Columns count from after its indent."""
+        data = self.documents[place.file].data if place.file in self.documents else b""
+        lines = data.split(b"\n", max(place.line, 1))
+        if not 0 < place.line <= len(lines):
+            return []
+        text = lines[place.line - 1].lstrip()
+        start = sum(len(line) + 1 for line in lines[: place.line]) - 1 - len(text)
+        words = re.compile(rb"\w+|\S").finditer(text, *columns.indices(len(text))[:2])
+        found = (self.original(place.file, start + word.start()) for word in words)
+        return list(dict.fromkeys(filter(None, found)))
 
     def origin(self) -> Origin:
         kept = sorted(

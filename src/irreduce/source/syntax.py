@@ -1,11 +1,11 @@
 """Syntax trees in one shape, whichever parser made them."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from irreduce.source.spans import Change, Span
+from irreduce.source.spans import Span
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -90,14 +90,3 @@ def whole_lines(data: bytes, span: Span) -> Span:
     if data[start : span.start].strip() or data[span.end : end].strip():
         return span
     return Span(span.file, start, end)
-
-
-def without_item(items: Sequence[Node], index: int) -> Change:
-    """Remove one of a separated list's items, with the separator after it.
-
-    Such changes never overlap. Removing the last item leaves a separator for repair to drop.
-    """
-    file, start, end = items[index].span
-    if index + 1 < len(items):
-        return Change(Span(file, start, items[index + 1].span.start))
-    return Change(Span(file, start, end))

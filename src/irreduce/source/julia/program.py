@@ -252,12 +252,3 @@ class JuliaProgram(Parsed):
         origin = super().origin()
         lines = {name: kept for name, kept in origin.lines.items() if not name.endswith(".toml")}
         return Origin(origin.functions, lines)
-
-    def original_lines(self, place: Place) -> list[Place]:
-        lines = self.documents[place.file].data.split(b"\n", max(place.line, 1))
-        if not 0 < place.line <= len(lines):
-            return []
-        start = sum(len(line) + 1 for line in lines[: place.line - 1])
-        words = re.finditer(rb"\w+|\S", lines[place.line - 1])
-        found = (self.original(place.file, start + word.start()) for word in words)
-        return list(dict.fromkeys(filter(None, found)))
