@@ -18,6 +18,40 @@ def test_ptx_reduces_against_ptxas(tmp_path):
     assert len(result.splitlines()) <= 12 < len(text.splitlines()) / 4
 
 
+MIR = """\
+--- |
+  define void @f(ptr %p) {
+    br label %1
+  1:
+    br label %1
+  }
+...
+---
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0 (%ir-block.0):
+    %0:gr64 = IMPLICIT_DEF
+
+  bb.1 (%ir-block.1):
+    %1:gr64 = PHI %0, %bb.0, %2, %bb.1
+    %2:gr64 = MOV64rm %1, 1, $noreg, 0, $noreg :: (load (s64) from %ir.p)
+    %3:gr64 = MOV32ri 1
+    JMP_1 %bb.1
+...
+"""
+
+
+def test_mir_loses_its_embedded_module_and_a_cycle_of_values(tmp_path):
+    need("llc-19")
+    (tmp_path / "a.mir").write_text(MIR)
+    llc = "llc-19 -mtriple=x86_64 -run-pass=none -verify-machineinstrs {} -o /dev/null"
+    done = irreduce("a.mir", "--run", llc, "-j1")
+    assert done.returncode == 0, done.stderr
+    result = (tmp_path / "a.reduced.mir").read_text()
+    assert ("MOV32ri" in result, "define" in result, "PHI" in result) == (True, False, False)
+
+
 def test_brackets_stay_balanced_where_the_test_needs_that(tmp_path):
     (tmp_path / "a.mlir").write_text(
         "module {\n  func @a(%x: i1, %y: i2) {\n    bug(1, 2)\n  }\n}\n"
