@@ -10,12 +10,14 @@ import time
 from pathlib import Path
 
 import pytest
-from support import IRREDUCE, irreduce, script
+from support import CORPUS, IRREDUCE, irreduce, script
 
 import irreduce as package
 from irreduce.cli import main
+from irreduce.report.summary import JSON_ROLES
 
 BROKEN = "define void @f() {\n  fence acquire\n  %a = add i8 %a, 1\n  ret void\n}\n"
+REDUCIBLE = "".join(f"declare void @{name}()\n" for name in ["needle", *"abcdefghijklmnopqrst"])
 FLAGS = """--oracle --regex --loose --hang --list --all --run --test --with --llvm --gpu --python
     --julia --entry -o --output --json --report --anonymize --reduce-passes --emit-ir -j --jobs
     --timeout --time-limit --memory-limit --sandbox --resume --scheduler --help -h --version""".split()
@@ -102,3 +104,82 @@ def test_shell_completion(monkeypatch):
     monkeypatch.setenv("COMP_WORDS", "irreduce --reduce")
     monkeypatch.setenv("COMP_CWORD", "1")
     assert irreduce().stdout.strip() == "plain,--reduce-passes"
+
+
+def test_the_keys_of_a_source(tmp_path):
+    irreduce(CORPUS / "jl-token-dominance/greenhouse.ll.xz", "-o", "out.ll", "--json", "facts.json")
+    origin = json.loads((tmp_path / "facts.json").read_text())["origin"]
+    assert list(origin) == ["functions", "lines", "sources"]
+    assert list(origin["sources"][0]) == ["role", "file", "line", "function", "frames"]
+    assert list(origin["sources"][0]["frames"][0]) == ["file", "line", "function"]
+    assert list(JSON_ROLES.values()) == ["definition", "use", "phi", "reported"]
+
+
+@pytest.mark.parametrize("arguments", [["--all"], ["b.ll", "-o", "out"]])
+def test_all_and_several_inputs_give_a_list_even_of_one(arguments, tmp_path):
+    for name in ("a.ll", "b.ll"):
+        (tmp_path / name).write_text(BROKEN)
+    irreduce("a.ll", *arguments, "--json", "facts.json")
+    assert [type(facts) for facts in json.loads((tmp_path / "facts.json").read_text())] == [dict]
+
+
+def test_keywords_take_what_the_flags_take(tmp_path):
+    (tmp_path / "proj").mkdir()
+    (tmp_path / "proj/a.txt").write_text("bug\nidle\n")
+    (tmp_path / "e.txt").write_text("bug\n")
+    keywords = {"with_paths": "e.txt", "memory_limit": "8G", "entry": "./a.txt"}
+    assert package.reduce("proj", run="! grep -f e.txt {}", **keywords).text.strip() == "bug"
+    with pytest.raises(package.UsageError, match="with its unit"):
+        package.reduce("proj", memory_limit="lots")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        (["--list", "-o", "x"], 2, "--list writes no files"),
+        (["--list", "--json", "x"], 2, "--list writes no files"),
+        (["--list", "--report", "x"], 2, "--list writes no files"),
+        (["--memory-limit", "8"], 2, "with its unit"),
+        (["--run", "llc", "{}"], 2, "quote all of it"),
+        (["--run", "llc", "-O2", "{}"], 2, "quote all of it"),
+        (["--hang", "--timeout", "0.1", "--run", "sleep 60; cat {}"], 2, "a longer --timeout"),
+        (["--test", "sh -c 'kill -SEGV $$' {}"], 1, "use --run"),
+        (["--test", "echo LLVM ERROR: no; false {}"], 1, "use --run"),
+        (["--oracle", "absent", "--run", f"echo error: {'ab ' * 99}; false {{}}"], 1, "…\n"),
+    ],
+)
+def test_a_refusal_names_the_next_step(arguments, status, said, tmp_path):
+    (tmp_path / "a.txt").write_text("bug\n")
+    done = irreduce("a.txt", *arguments)
+    assert (done.returncode, said in done.stderr) == (status, True), done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["a.txt"]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "./a.txt", "'a.txt'"])
+def test_a_command_that_names_the_input_is_shown_with_the_result(name, tmp_path):
+    (tmp_path / "a.txt").write_text("bug\nidle\n")
+    irreduce("a.txt", "--run", f"cat {name}; ! grep bug {name}", "--json", "facts.json")
+    command = json.loads((tmp_path / "facts.json").read_text())["command"]
+    shown = subprocess.run(command, shell=True, capture_output=True, text=True)
+    assert (shown.returncode, "idle" in shown.stdout) == (1, False)
+
+
+def test_bitcode_is_counted_and_shown_as_text(tmp_path):
+    from llvmlite import binding
+
+    (tmp_path / "a.bc").write_bytes(binding.parse_assembly(REDUCIBLE).as_bitcode())
+    done = irreduce("a.bc", "--test", "grep -qa needle {}", "--json", "facts.json")
+    facts = json.loads((tmp_path / "facts.json").read_text())
+    assert "@needle" in done.stderr
+    assert facts["input"]["lines"] >= REDUCIBLE.count("\n") > facts["output"]["lines"]
+    assert facts["output"]["bytes"] == (tmp_path / "a.reduced.bc").stat().st_size
+
+
+def test_the_message_names_no_scratch_file(tmp_path):
+    (tmp_path / "a.txt").write_text("bug\n")
+    said = "ptxas $TMPDIR/tmpxft_0000a1b2_00000000-6_a.ptx, line 3; error   : no"
+    command = f'grep -q bug {{}} && echo "{said}" && false'
+    done = irreduce("a.txt", "--run", command, "--json", "facts.json")
+    message = json.loads((tmp_path / "facts.json").read_text())["message"]
+    assert message == "ptxas a.ptx, line 3; error   : no"
+    assert f"Failure:  {message}" in done.stderr

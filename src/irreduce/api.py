@@ -34,7 +34,9 @@ class Result:
     @property
     def message(self) -> str:
         """The failure, as the result shows it."""
-        return self._reduction.failure.message
+        from irreduce.report.summary import message
+
+        return message(self._reduction.failure)
 
     @property
     def oracle_calls(self) -> int:
@@ -42,7 +44,7 @@ class Result:
 
     @property
     def minimal(self) -> bool:
-        """True when no single edit still works; False when `time_limit` came first."""
+        """True when no single edit that irreduce tries still works; False at `time_limit`."""
         return self._reduction.is_minimal
 
     def write(self, path: StrPath) -> None:
@@ -78,7 +80,7 @@ def reduce(
     hang: bool = False,
     run: str | None = None,
     test: StrPath | Callable[[Path], object] | None = None,
-    with_paths: Iterable[StrPath] = (),
+    with_paths: StrPath | Iterable[StrPath] = (),
     llvm: StrPath | int | None = None,
     gpu: str | None = None,
     python: StrPath | None = None,
@@ -90,7 +92,7 @@ def reduce(
     jobs: int | None = None,
     timeout: float | None = None,
     time_limit: float | None = None,
-    memory_limit: int | None = None,
+    memory_limit: int | str | None = None,
     sandbox: bool = False,
     resume: bool = False,
     scheduler: str | None = None,
@@ -107,7 +109,7 @@ def reduce(
     import logging
 
     from irreduce.core.events import Event, Note
-    from irreduce.core.options import Options
+    from irreduce.core.options import Options, memory_size
     from irreduce.core.reduction import Ending
     from irreduce.job import inputs
     from irreduce.job.job import Job
@@ -116,6 +118,8 @@ def reduce(
         if isinstance(event, Note):
             logging.getLogger("irreduce").info("%s", event.text)
 
+    if isinstance(with_paths, str | os.PathLike):
+        with_paths = [with_paths]
     options = Options(
         oracle=oracle,
         regex=regex,
@@ -135,7 +139,7 @@ def reduce(
         jobs=1 if jobs is None and callable(test) else jobs,
         timeout=timeout,
         time_limit=time_limit,
-        memory_limit=memory_limit,
+        memory_limit=memory_size(memory_limit) if isinstance(memory_limit, str) else memory_limit,
         sandbox=sandbox,
         resume=resume,
         scheduler=scheduler,

@@ -1,9 +1,9 @@
 """The command line: options in, exit status out."""
 
 import gc
-import re
 import signal
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,20 +35,21 @@ Exit status: 0 reduced, 1 the input does not show the failure, 2 bad usage or un
 
 
 class GroupedCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Before parsing, which would stumble over the unquoted command's own options.
+        flag = next((arg for arg in args if arg.partition("=")[0] in ("--run", "--test")), "")
+        takers = ("--run", "--test", "--oracle")
+        is_stray = any(arg == "{}" and before not in takers for before, arg in pairwise(args))
+        if flag and is_stray and not ctx.resilient_parsing:
+            flag = flag.partition("=")[0]
+            ctx.fail(f"{{}} is outside the command: quote all of it, as in {flag} 'llc {{}}'")
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
         for title, names in GROUPS.items():
             with formatter.section(title):
                 formatter.write_dl([record for name in names if (record := records[name])])
-
-
-def _bytes(ctx: click.Context, param: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
-    size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT])I?B?", text.upper())
-    if not size:
-        raise click.BadParameter("give a size with its unit, such as 500M or 8G")
-    return int(float(size[1]) * (1 << 10 * ("KMGT".index(size[2]) + 1)))
 
 
 @click.command(
@@ -87,7 +88,7 @@ def _bytes(ctx: click.Context, param: click.Parameter, text: str | None) -> int 
 @click.option("-j", "--jobs", type=int, metavar="N", help="Calls at once. Default: the cores.")
 @click.option("--timeout", type=float, metavar="S", help="Limit for one call. Default: adaptive.")
 @click.option("--time-limit", type=float, metavar="S", help="Stop then, with the best result.")
-@click.option("--memory-limit", metavar="SIZE", callback=_bytes, help="For one call, such as 8G.")
+@click.option("--memory-limit", metavar="SIZE", help="For one call, such as 8G.")
 @click.option("--sandbox", is_flag=True, help="No network or writes for calls (bubblewrap).")
 @click.option("--resume", is_flag=True, help="Go on from where the same command stopped.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run calls on this Dask cluster.")
@@ -99,6 +100,7 @@ def main(
     each_failure: bool,
     json_path: Path | None,
     report: Path | None,
+    memory_limit: str | None,
     **options: Any,
 ) -> None:
     """Reduce INPUT to the smallest one that has the same compiler failure.
@@ -107,7 +109,7 @@ def main(
     a project folder, or any text under --run. It may be .xz, .gz, or - for standard input. It is
     never modified.
     """
-    from irreduce.core.options import Options
+    from irreduce.core.options import Options, memory_size
     from irreduce.job.batch import Batch
     from irreduce.report.progress import Display
 
@@ -119,7 +121,8 @@ def main(
     sys.setswitchinterval(0.0002)
     display = Display()
     try:
-        batch = Batch(Options(**options), display, json_path, report)
+        memory = None if memory_limit is None else memory_size(memory_limit)
+        batch = Batch(Options(**options, memory_limit=memory), display, json_path, report)
         if list_only:
             batch.list_failures(names)
         else:

@@ -1,5 +1,6 @@
 """What the user asked for."""
 
+import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +8,14 @@ from functools import cached_property
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
+
+
+def memory_size(text: str) -> int:
+    """The bytes in a size such as `8G`."""
+    size = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?([KMGT])I?B?", text.upper())
+    if not size:
+        raise UsageError(f"--memory-limit is {text}: give a size with its unit, such as 500M or 8G")
+    return int(float(size[1]) * (1 << 10 * ("KMGT".index(size[2]) + 1)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +68,8 @@ class Options:
         ):
             if number is not None and not 0 < number < float("inf"):
                 raise UsageError(f"{flag} is {number}: give a number above zero")
+        if self.entry:
+            object.__setattr__(self, "entry", posixpath.normpath(self.entry))
         _ = self.wanted  # A bad pattern is refused before any work is done.
 
     @cached_property

@@ -40,6 +40,7 @@ class Reduction:
     """As the result shows it; `goal.failure` is as the input did."""
     ending: Ending
     calls: int
+    """For this result alone, as `seconds` is. An input's first result includes the set-up."""
     seconds: float
     steps: tuple[Step, ...]
     rate: float | None
@@ -48,3 +49,24 @@ class Reduction:
     @property
     def is_minimal(self) -> bool:
         return self.ending is Ending.MINIMAL
+
+    @property
+    def readable(self) -> Files:
+        """The result, or its program's text where the result is binary."""
+        return self._as_text(self.files, self.program)
+
+    @property
+    def size_before(self) -> Size:
+        return self._size(self.input.files, self.task.program)
+
+    @property
+    def size_after(self) -> Size:
+        return self._size(self.files, self.program)
+
+    def _size(self, files: Files, program: Program) -> Size:
+        return Size(Size.of(files).bytes, Size.of(self._as_text(files, program)).lines)
+
+    def _as_text(self, files: Files, program: Program) -> Files:
+        # Bitcode has runs of zeros in its header. Text, even in UTF-16, has none this long.
+        is_binary = any(b"\0\0\0" in data[:64] for data in files.values())
+        return program.candidate.files if is_binary and not self.input.is_folder else files

@@ -26,6 +26,10 @@ class Input:
     """Absolute, without `.xz` or `.gz`. For standard input, a name in the working directory."""
     files: Files
     is_folder: bool = False
+    real_path: Path | None = None
+    """What was read, with links resolved."""
+    inode: tuple[int, int] | None = None
+    """Its device and number, which also tell it under another name, or as standard input."""
 
     @property
     def name(self) -> str:

@@ -1,6 +1,7 @@
 """What one command line asks for: one result, one for each failure, or one for each group."""
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,11 +14,15 @@ from irreduce.core.failure import Failure, distinct
 from irreduce.core.options import Options
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.core.task import Input
-from irreduce.job import inputs, outputs, refusals, report_folder
+from irreduce.job import inputs, outputs, refusals
 from irreduce.job.explaining import explain
 from irreduce.job.job import Job
+from irreduce.job.report_folder import ReportFolder
 from irreduce.report.progress import Display, printable
-from irreduce.report.summary import as_json, labelled, summary
+from irreduce.report.summary import as_json, labelled, message, summary
+from irreduce.report.wording import clipped
+
+MESSAGE_COLUMNS = 100
 
 
 @dataclass
@@ -29,16 +34,28 @@ class Group:
     """Sizes and names."""
     outcome: str = "not reduced"
 
+    @property
+    def title(self) -> str:
+        return clipped(message(self.failure), MESSAGE_COLUMNS)
+
 
 class Batch:
     def __init__(
         self, options: Options, display: Display, json_path: Path | None, report: Path | None
     ) -> None:
         self._options, self._display = options, display
-        self._json_path, self._report = json_path, report
+        self._json_path = json_path
+        paths = {"-o": options.output, "--json": json_path, "--report": report}
+        self._given = {flag: path for flag, path in paths.items() if path}
+        self._deadline = options.time_limit and time.monotonic() + options.time_limit
+        self._sources: list[Input] = []
+        self._report: ReportFolder | None = None
         self._records: list[dict[str, Any]] = []
+        self._is_cut_short = False
 
     def list_failures(self, names: Sequence[str]) -> None:
+        if self._given:
+            raise UsageError(f"--list writes no files: drop it, or {' and '.join(self._given)}")
         if len(names) > 1:
             groups, skipped = self._group(names, each_failure=True)
             self._print_table(groups, skipped)
@@ -47,20 +64,21 @@ class Batch:
             self._print((job.task.listing or refusals.listing)(job.failures()))
 
     def reduce(self, names: Sequence[str], each_failure: bool) -> None:
-        sources = [Input(name, Path(name).resolve(), {}, Path(name).is_dir()) for name in names]
-        paths = {"-o": self._options.output, "--json": self._json_path, "--report": self._report}
-        given = {flag: path for flag, path in paths.items() if path}
+        self._sources, given = list(map(inputs.locate, names)), self._given
         for flag, path in given.items():
-            outputs.check(path, flag, sources)
+            outputs.check(path, flag, self._sources)
+            outputs.check_not_needed(path, flag, self._options)
         if len({path.resolve() for path in given.values()}) < len(given):
             raise UsageError(f"{' and '.join(given)} name the same path: give each its own")
-        if self._report:
-            report_folder.check(self._report, sources)
+        if report := given.get("--report"):
+            self._report = ReportFolder(report, self._sources, self._options.resume)
         try:
             if len(names) > 1:
                 self._reduce_groups(names, each_failure)
             else:
                 self._reduce_one(inputs.read(names[0]), each_failure)
+            if self._report and not self._is_cut_short:
+                self._report.mark_finished()
         finally:
             if self._json_path and self._records:
                 several = each_failure or len(names) > 1
@@ -68,33 +86,35 @@ class Batch:
                 outputs.write_file(self._json_path, f"{text}\n".encode())
 
     def _reduce_one(self, source: Input, each_failure: bool) -> None:
-        with Job(source, self._options, self._display) as job:
+        with Job(source, self._options, self._display, self._deadline) as job:
             default = outputs.default_path(source, job.task.suffix)
             if not each_failure:
-                self._finish(job, job.failures()[0], self._options.output or default)
+                path = self._options.output or default
+                self._check_result(path, source)
+                self._finish(job, job.failures()[0], path)
                 return
-            folder = self._folder(default if source.is_folder else default.with_suffix(""))
-            for number, failure in enumerate(distinct(job.failures()), 1):
-                self._finish(job, failure, folder / f"{number}-{default.name}", number)
+            name = default.name if source.is_folder else f"{source.path.stem}.reduced"
+            folder, failures = self._folder(default.with_name(name)), distinct(job.failures())
+            paths = [folder / f"{n}-{default.name}" for n in range(1, len(failures) + 1)]
+            for path in paths:
+                self._check_result(path, source)
+            for number, (failure, path) in enumerate(zip(failures, paths, strict=True), 1):
+                self._finish(job, failure, path, number)
 
     def _reduce_groups(self, names: Sequence[str], each_failure: bool) -> None:
         if not self._options.output:
-            raise UsageError("several inputs give several results: name a folder with -o DIR")
+            hint = ", or quote the command if some are its words" * self._options.has_command
+            raise UsageError(
+                f"several inputs give several results: name a folder with -o DIR{hint}"
+            )
         folder = self._folder(self._options.output)
         groups, skipped = self._group(names, each_failure)
-        given = [Input(name, Path(name).resolve(), {}) for name in names]
         try:
             for number, group in enumerate(groups, 1):
                 name = min(group.members)[1]
                 self._display.say(f"Group {number} of {len(groups)}: {name}")
                 try:
-                    with Job(inputs.read(name), self._options, self._display) as job:
-                        same = (f for f in job.failures() if f.family == group.failure.family)
-                        default = outputs.default_path(job.source, job.task.suffix)
-                        path = folder / f"{number}-{default.name}"
-                        outputs.check(path, "-o", given)
-                        reduction = self._finish(job, next(same, job.failures()[0]), path, number)
-                    group.outcome = f"{path} ({Size.of(reduction.files).lines} lines)"
+                    group.outcome = self._reduce_group(name, group.failure, folder, number)
                 except IrreduceError as error:
                     skipped[name] = str(error)
         finally:
@@ -102,8 +122,30 @@ class Batch:
         if not self._records:
             raise NotReproducedError("No input could be reduced; the table says why.")
 
+    def _reduce_group(self, name: str, shown: Failure, folder: Path, number: int) -> str:
+        with Job(inputs.read(name), self._options, self._display, self._deadline) as job:
+            failure = next((f for f in job.failures() if f.family == shown.family), None)
+            if not failure:
+                raise NotReproducedError("it failed in another way when it was run again")
+            path = folder / f"{number}-{outputs.default_path(job.source, job.task.suffix).name}"
+            self._check_result(path, job.source)
+            reduction = self._finish(job, failure, path, number)
+        return f"{path} ({reduction.size_after.lines} lines)"
+
+    def _check_result(self, path: Path, source: Input) -> None:
+        """Nothing else that this command reads or writes may be where the result goes."""
+        paths = [path, outputs.ir_path(path, source)] if self._options.emit_ir else [path]
+        for result in paths:
+            outputs.check(result, "-o", self._sources)
+        paths += [path / name for name in source.files if source.is_folder]
+        for flag, other in self._given.items():
+            if flag != "-o" and any(outputs.is_same(other, result) for result in paths):
+                raise UsageError(f"{flag} {other} is where a result goes: choose another path")
+
     def _folder(self, default: Path) -> Path:
         folder = self._options.output or default
+        if self._json_path and outputs.is_same(self._json_path, folder):
+            raise UsageError(f"--json {folder} is where the results go: choose another path")
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"{folder} is a file, but several results need a folder: change -o")
         return folder
@@ -117,6 +159,9 @@ class Batch:
         # would take an hour.
         options = replace(self._options, resume=False, patient=False)
         for name in dict.fromkeys(names):
+            if groups and self._deadline and time.monotonic() > self._deadline:
+                skipped[name], self._is_cut_short = "--time-limit came first", True
+                continue
             try:
                 with Job(inputs.read(name), options, lambda event: None) as job:
                     size = Size.of(job.source.files).bytes
@@ -128,36 +173,39 @@ class Batch:
         return list(groups.values()), skipped
 
     def _finish(self, job: Job, failure: Failure, path: Path, number: int = 0) -> Reduction:
-        reduction = job.reduce(failure, path)
+        reduction = job.reduce(failure, path, back_up=not self._options.output)
         explanation = explain(reduction)
         self._records.append(as_json(reduction, explanation, path))
-        report = self._report and (self._report / str(number) if number else self._report)
-        self._present(reduction, explanation, path, report)
+        part = Path(str(number or ""))
+        self._present(reduction, explanation, path, part)
         if job.task.sequel and (sequel := job.task.sequel(reduction.program, reduction.failure)):
             source, options = sequel
-            with Job(source, options, self._display) as second:
-                beside = path.with_name(path.stem + source.path.suffix)
-                outputs.check(beside, "-o", [job.source])
-                emitted = second.reduce(second.failures()[0], beside)
-                self._present(emitted, explain(emitted), beside, report and report / "ir")
+            with Job(source, options, self._display, self._deadline) as second:
+                beside = outputs.ir_path(path, job.source)
+                emitted = second.reduce(second.failures()[0], beside, back_up=True)
+                self._present(emitted, explain(emitted), beside, part / "ir")
         return reduction
 
     def _present(
-        self, reduction: Reduction, explanation: Explanation, path: Path, report: Path | None
+        self, reduction: Reduction, explanation: Explanation, path: Path, report_part: Path
     ) -> None:
         """The result is saved by now, so a report that fails costs nothing of it."""
         self._display.say(summary(reduction, explanation, path))
         if reduction.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
-        if report:
+        self._is_cut_short |= not reduction.is_minimal
+        if self._report:
             from irreduce.job import reporting
 
+            report = self._report.path / report_part
+            self._report.make_room()
             notes = reporting.write(reduction, explanation, report)
+            self._report.mark_unfinished()
             self._display.say("\n".join(labelled("Report", [str(report), *notes])))
 
     def _print_table(self, groups: Sequence[Group], skipped: dict[str, str]) -> None:
         rows = [("Group", "Inputs", "Smallest", "Result", "Failure")] + [
-            (str(n), str(len(g.members)), min(g.members)[1], g.outcome, g.failure.message[:100])
+            (str(n), str(len(g.members)), min(g.members)[1], g.outcome, g.title)
             for n, g in enumerate(groups, 1)
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -5,9 +5,11 @@ import contextlib
 import gzip
 import lzma
 import os
+import stat
 import sys
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,15 +27,29 @@ SKIPPED = frozenset(
 )
 
 
-def read(name: str | os.PathLike[str]) -> Input:
+def locate(name: str | os.PathLike[str]) -> Input:
+    """An input without its content: enough to keep from writing over it."""
     label = os.fspath(name)
+    real = None if label == "-" else Path(os.path.realpath(label))
+    inode, is_folder = None, False
+    with contextlib.suppress(OSError, ValueError):
+        status = os.stat(real or sys.stdin.fileno())
+        is_folder = stat.S_ISDIR(status.st_mode)
+        if is_folder or stat.S_ISREG(status.st_mode):
+            inode = status.st_dev, status.st_ino
+    return Input(label, real or Path.cwd() / "stdin", {}, is_folder, real, inode)
+
+
+def read(name: str | os.PathLike[str]) -> Input:
+    located = locate(name)
+    label = located.label
     path = Path(os.path.abspath(label))
     try:
         if label == "-":
             label, path = "standard input", Path.cwd() / "stdin"
             data = _decompress(sys.stdin.buffer, label)
         elif path.is_dir():
-            return _folder(label, path.resolve())
+            return replace(located, files=_read_folder(label, located.path))
         else:
             _check_size(path.stat().st_size, label)
             with path.open("rb") as stream:
@@ -51,7 +67,7 @@ def read(name: str | os.PathLike[str]) -> Input:
         ) from None
     if not data or data.isspace():
         raise UsageError(f"{label} is empty: give the input that fails")
-    return Input(label, path, {path.name: data})
+    return replace(located, label=label, path=path, files={path.name: data})
 
 
 def as_plain_text(data: bytes) -> bytes:
@@ -91,7 +107,7 @@ def _check_size(size: int, label: str) -> None:
         raise UsageError(f"{label} is over the limit of 2 GB: extract the part that fails first")
 
 
-def _folder(label: str, root: Path) -> Input:
+def _read_folder(label: str, root: Path) -> dict[str, bytes]:
     paths, size = [], 0
     for path in _files_under(root):
         paths.append(path)
@@ -101,8 +117,7 @@ def _folder(label: str, root: Path) -> Input:
             raise UsageError(f"{label} holds over {FOLDER_FILES_LIMIT:,} files: give a smaller one")
     if not paths:
         raise UsageError(f"{label} is empty: give the input that fails")
-    files = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
-    return Input(label, root, files, is_folder=True)
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
 
 def _files_under(root: Path) -> Iterator[Path]:

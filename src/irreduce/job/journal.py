@@ -3,6 +3,7 @@
 import errno
 import os
 import time
+from pathlib import Path
 from typing import Any
 
 from irreduce.core.candidate import Files, Size
@@ -62,6 +63,16 @@ class SavedJournal:
         self._reached, self._unsaved_best = None, files
         self._save()
         return True
+
+    def claim(self, folder: Path) -> None:
+        """Note that a result is about to go there. It is saved with that result."""
+        if not self.wrote(folder):
+            self._facts["outputs"] = [*self._facts.get("outputs", ()), os.path.realpath(folder)]
+            self._unsaved_facts = True
+
+    def wrote(self, folder: Path) -> bool:
+        """Whether this run, or the one that it resumes, has put a result there."""
+        return os.path.realpath(folder) in self._facts.get("outputs", ())
 
     def close(self, interrupted: bool, failed: bool) -> None:
         """Keep the file if the run can go on. One that was refused at the start cannot."""

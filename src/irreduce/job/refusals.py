@@ -8,6 +8,11 @@ from irreduce.core.failure import Failure, distinct
 from irreduce.core.options import Options
 from irreduce.core.oracle import Outcome
 from irreduce.core.task import Input, Task
+from irreduce.failures import crash
+from irreduce.failures.masks import plain
+from irreduce.job.command import shell_command
+from irreduce.report.summary import message
+from irreduce.report.wording import clipped
 
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
 SHOWN_FAILURES = 10
@@ -36,8 +41,8 @@ def listing(failures: Sequence[Failure], most: int | None = None) -> str:
         notes += [f"in @{name}" for name in failure.hints.names[:1]]
         notes += [f"at {place.file}:{place.line}" for place in failure.hints.places[:1]]
         notes += [f"{count} times"] if count > 1 else []
-        row = "   ".join([f"  {number}. {failure.message[:SHOWN_COLUMNS]}", *filter(None, notes)])
-        rows.append(row)
+        said = clipped(message(failure), SHOWN_COLUMNS)
+        rows.append("   ".join([f"  {number}. {said}", *filter(None, notes)]))
     if most and len(distinct(failures)) > most:
         rows.append(f"  and {len(distinct(failures)) - most} more: see --list")
     return "\n".join(rows)
@@ -60,6 +65,7 @@ def not_shown(
             f"The test refuses {label} itself: it exits {outcome.status}, "
             'and must exit 0 for "still fails".',
             _tail(outcome),
+            _run_instead(options, outcome),
         ]
     elif failures and not options.test:
         words = " ".join(failures[0].message.split()[:SUGGESTED_WORDS])
@@ -79,15 +85,29 @@ def not_shown(
 
 
 def accepts_anything(options: Options, failure: Failure) -> IrreduceError:
+    if options.hang:
+        return UsageError(
+            f"the check outlasts --timeout {options.timeout:g} on an empty file too, so that is "
+            "no sign of a hang: give a longer --timeout, and check that it reads its input"
+        )
     if options.test:
         return UsageError(
             "the test also accepts an empty file, so it does not look at its argument or at the "
             "failure: make it exit 0 only when the failure shows"
         )
+    said = clipped(message(failure), SHOWN_COLUMNS)
     return UsageError(
-        f"the command fails in the same way on an empty file ({failure.message[:SHOWN_COLUMNS]}): "
+        f"the command fails in the same way on an empty file ({said}): "
         "check its options, and that it reads {}"
     )
+
+
+def _run_instead(options: Options, outcome: Outcome) -> str:
+    failures = crash.read(crash.without_echoes(plain(outcome.output)), outcome.status, {})
+    if not any(failure.kind == "crash" for failure in failures):
+        return ""
+    command = shlex.quote(shell_command(options))
+    return f"It crashed. If that crash is the failure, use --run {command} in place of --test."
 
 
 def _tail(outcome: Outcome) -> str:

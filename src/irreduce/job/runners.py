@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irreduce.core.candidate import Files
@@ -22,17 +23,17 @@ if TYPE_CHECKING:
 @contextmanager
 def open_runner(
     source: Input, options: Options, observe: Observer, unfinished: Callable[[], bool]
-) -> Iterator[Runner]:
+) -> Iterator[tuple[Runner, "LazyJournal"]]:
     """`unfinished()` tells, at the end, whether a reduction stopped early without an error."""
     containment = _containment(options)
     local = LocalSite(options.jobs or usable_cores(), containment)
     remote = None if options.scheduler is None else _cluster(options, containment, observe)
-    journal = _LazyJournal(source, options, (remote or local).slots, observe)
+    journal = LazyJournal(source, options, (remote or local).slots, observe)
     error: BaseException | None = None
     try:
         # An impatient run only looks at one input of many, and has nothing worth saving.
         with closing(Runner(local, remote, journal if options.patient else None)) as runner:
-            yield runner
+            yield runner, journal
     except BaseException as raised:
         error = raised
         raise
@@ -56,14 +57,16 @@ def _cluster(options: Options, containment: Containment, observe: Observer) -> S
     if not options.scheduler:
         raise UsageError("--scheduler is empty: give an address such as tcp://HOST:8786")
     if not find_spec("distributed"):
-        raise UsageError("--scheduler needs Dask: pip install 'irreduce[cluster]'")
+        raise UsageError(
+            '--scheduler needs Dask: run pip install ".[cluster]" in your clone of irreduce'
+        )
     from irreduce.engine.cluster import ClusterSite
     from irreduce.oracles.travelling import TravellingOracle
 
     return ClusterSite(options.scheduler, options.jobs, containment, TravellingOracle.of, observe)
 
 
-class _LazyJournal:
+class LazyJournal:
     """Opens at the first slow call, so that a run against the verifier pays nothing for it."""
 
     def __init__(self, source: Input, options: Options, slots: int, observe: Observer) -> None:
@@ -82,6 +85,13 @@ class _LazyJournal:
 
     def save_best(self, files: Files) -> bool:
         return not self.opened or self.opened.save_best(files)
+
+    def claim(self, folder: Path) -> None:
+        if self.opened:
+            self.opened.claim(folder)
+
+    def wrote(self, folder: Path) -> bool:
+        return bool(self.opened and self.opened.wrote(folder))
 
     def _open(self) -> "SavedJournal":
         if not self.opened:

@@ -15,7 +15,7 @@ from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Ses
 from irreduce.core.shell import fill
 from irreduce.oracles.host import Host
 from irreduce.oracles.mirror import Mirror
-from irreduce.oracles.workspace import WORD, Workspace, scripts
+from irreduce.oracles.workspace import WORD, WRITTEN, Workspace, scripts
 
 COMPILER = re.compile(r"(opt|llc|lli|llvm-\w+|clang\S*|mlir-\w+|ptxas|nvcc|hipcc|rustc|g(cc|\+\+))")
 COMMENT = re.compile(r"(?m)^\s*#.*")
@@ -45,6 +45,16 @@ def version_of(program: str) -> str | None:
     return line[0].decode(errors="replace").strip() if line else None
 
 
+def _with_placeholder(command: str, path: Path, cwd: Path) -> str:
+    """`{}` for the input's own name, which means the candidate in a mirror and nowhere else."""
+    relative = os.path.relpath(path, cwd)
+    names = (str(path), relative, f"./{relative}")
+    if set(names) & set(WRITTEN.findall(command)):
+        return command  # With `{}` there, it would write over the result.
+    spellings = "|".join(re.escape(s) for name in names for s in (name, name.replace(" ", "\\ ")))
+    return re.sub(rf"""(?<![^\s"'=<(;&|])(?:{spellings})(?![^\s"');&|<>])""", "{}", command)
+
+
 @dataclass(frozen=True)
 class CommandOracle(Oracle):
     """A shell command. A probe's name is a command to run in its place, which writes `$PROBE`."""
@@ -60,7 +70,8 @@ class CommandOracle(Oracle):
     def recipe(self, candidate: Candidate) -> Recipe:
         command, cwd = candidate.command or self.command, self.workspace.cwd
         if "{}" not in command and not self.workspace.holds_folder:
-            command = f"( {command} ) < {{}}"
+            named = _with_placeholder(command, self.workspace.slot / candidate.entry, cwd)
+            command = named if "{}" in named else f"( {command} ) < {{}}"
         files = {
             path.relative_to(cwd).as_posix(): path.read_bytes()
             for path in self.workspace.named

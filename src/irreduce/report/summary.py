@@ -1,22 +1,38 @@
 """The closing summary, and the same facts as JSON."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from irreduce.core.candidate import Size
-from irreduce.core.explanation import Explanation, Sentence, Site
-from irreduce.core.failure import Place
+from irreduce.core.explanation import Explanation, Role, Sentence, Site
+from irreduce.core.failure import Failure, Place
 from irreduce.core.oracle import Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
+from irreduce.report.privacy import SCRATCH
 from irreduce.report.progress import describe
 from irreduce.report.wording import origin_sentences, site_sentence, telling
 
 SHOWN_LINES = 40
 SHOWN_BYTES = 4000
 LABEL_WIDTH = 10
+# nvcc names its intermediate files after its process.
+NVCC_PREFIX = re.compile(r"\btmpxft_[0-9a-f]+_[0-9a-f]+-\d+_")
+# These words are part of the JSON's format. Any other role is "kept".
+JSON_ROLES = {
+    Role.DEFINITION: "definition",
+    Role.USE: "use",
+    Role.PHI: "phi",
+    Role.REPORTED: "reported",
+}
+
+
+def message(failure: Failure) -> str:
+    """Its line, without the scratch paths that differ from call to call."""
+    text = failure.message
+    return NVCC_PREFIX.sub("", SCRATCH.sub("", text) if "/irreduce-" in text else text)
 
 
 def command(reduction: Reduction, path: Path | None) -> str | None:
@@ -46,17 +62,17 @@ def labelled(label: str, lines: Iterable[str]) -> list[str]:
 
 
 def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
-    before, after = Size.of(reduction.input.files), Size.of(reduction.files)
+    before, after = reduction.size_before, reduction.size_after
     lines = []
-    content = b"".join(reduction.files.values())
-    if after.lines <= SHOWN_LINES and after.bytes <= SHOWN_BYTES and b"\0" not in content:
-        for name, data in reduction.files.items():
+    content = b"".join(reduction.readable.values())
+    if after.lines <= SHOWN_LINES and len(content) <= SHOWN_BYTES and b"\0" not in content:
+        for name, data in reduction.readable.items():
             lines += [f"==> {name} <=="] if len(reduction.files) > 1 else []
             lines += ["", data.decode(errors="replace").rstrip(), ""]
     sites = map(site_sentence, telling(explanation.sites))
     details = "Reasons" if reduction.failure.kind == "invalid-ir" else "Input"
     lines += [
-        f"Failure:  {reduction.failure.message}",
+        f"Failure:  {message(reduction.failure)}",
         *labelled("Why", map(Sentence.render, explanation.why)),
         *labelled("Source", map(Sentence.render, sites)),
         *labelled(details, map(Sentence.render, explanation.why_in_input)),
@@ -87,9 +103,9 @@ def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -
     return {
         "oracle_calls": reduction.calls,
         "seconds": round(reduction.seconds, 3),
-        "input": {"path": reduction.input.label, **Size.of(reduction.input.files)._asdict()},
-        "output": {"path": path and str(path), **Size.of(reduction.files)._asdict()},
-        "message": reduction.failure.message,
+        "input": {"path": reduction.input.label, **reduction.size_before._asdict()},
+        "output": {"path": path and str(path), **reduction.size_after._asdict()},
+        "message": message(reduction.failure),
         "signature": [part for part in reduction.goal.failure.signature if part],
         "command": command(reduction, path),
         "origin": {
@@ -103,5 +119,12 @@ def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -
 
 
 def _site_as_json(site: Site) -> dict[str, Any]:
-    frames = list(map(Place._asdict, site.frames))
-    return {"role": site.role.name.lower(), **site.place._asdict(), "frames": frames}
+    return {
+        "role": JSON_ROLES.get(site.role, "kept"),
+        **_place_as_json(site.place),
+        "frames": list(map(_place_as_json, site.frames)),
+    }
+
+
+def _place_as_json(place: Place) -> dict[str, Any]:
+    return {"file": place.file, "line": place.line, "function": place.function}
