@@ -69,6 +69,8 @@ INVOKE = """
               cleanup
       ret i32 1
     }"""
+FENCES = "  fence acquire\n" * 100
+LONG = "define void @f() {{\n  %x = add i8 1, 1\n  {}\n" + FENCES + "  ret void\n}}"
 FUNCLETS = """
     define void @f() personality ptr null {
       invoke void @f() to label %n unwind label %s
@@ -247,6 +249,8 @@ FIXTURES = [
         'source_filename = "a"\ndefine internal void @_Z1fi(i32 %0) {\n  br label %2\n2:\n  ret void\n}',
         "define void @f() {\n  ret void\n}",
     ),
+    ("effects", LONG.format("store i8 %x, ptr null"), LONG.format("")),
+    ("dead-code", LONG.format(""), "define void @f() {\n" + FENCES + "  ret void\n}"),
     ("kernel-list", "!nvvmir.version = !{}\n!a = !{}", "!a = !{}"),
     ("triple", 'target triple = "x"\nmodule asm "a ; b"', 'module asm "a ; b"'),
     (
@@ -312,7 +316,7 @@ FIXTURES = [
         "define void @f(i8 %x) {\n  switch i8 %x, label %a [ i8 2, label %a ]\na:\n  ret void\n}",
     ),
     (
-        "arguments",
+        "parameters",
         "declare i8 @g(i8, i16)\ndefine void @f() {\n  %x = call i8 @g(i8 1, i16 2)\n  ret void\n}",
         "declare i8 @g(i16)\ndefine void @f() {\n  %x = call i8 @g(i16 2)\n  ret void\n}",
     ),
@@ -322,7 +326,7 @@ FIXTURES = [
         "declare void @g()\ndefine i8 @f(i8 %v3) {\n  call void @g()\n  ret i8 %v3\n}",
     ),
     (
-        "arguments",
+        "parameters",
         "define void @k(i8 %x) {\n  ret void\n}\n!n = !{!0}\n!0 = !{void (i8)* @k}",
         "define void @k() {\n  ret void\n}\n!n = !{!0}\n!0 = !{void ()* @k}",
     ),

@@ -1,7 +1,10 @@
 import json
+import re
+import shlex
+import subprocess
 
 import pytest
-from support import irreduce, need, reduce_case
+from support import CORPUS, corpus_bytes, irreduce, need
 
 from irreduce.llvm import pipeline
 from irreduce.llvm.pipeline import OptCommand
@@ -44,9 +47,21 @@ def test_another_tools_level_is_no_pipeline():
 
 
 def test_the_long_pipeline_ends_as_the_guilty_pass_in_the_same_function(tmp_path):
-    _, facts = reduce_case("ll-long-pipeline-fixpoint", tmp_path, "--reduce-passes")
-    assert facts["command"].startswith("opt-22 -passes=instcombine -disable-output")
-    assert any("__stable_sort" in part for part in facts["signature"])
+    need("opt-22")
+    case = CORPUS / "ll-long-pipeline-fixpoint"
+    command = f'opt-22 -passes="$(cat {shlex.quote(str(case))}/pipeline.txt)" -disable-output {{}}'
+    (tmp_path / "a.ll").write_bytes(corpus_bytes(f"{case.name}/ledger22.ll.xz"))
+
+    irreduce("a.ll", "--run", command, "--reduce-passes", "--json", "facts.json")
+
+    facts = json.loads((tmp_path / "facts.json").read_text())
+    assert facts["command"] == "opt-22 -passes=instcombine -disable-output a.reduced.ll"
+    before, after = (
+        subprocess.run(line, shell=True, capture_output=True, text=True).stderr
+        for line in (command.replace("{}", "a.ll"), facts["command"])
+    )
+    assert "did not reach a fixpoint" in after
+    assert facts["origin"]["functions"] == re.findall(r"Combining on (\S+)", before)
 
 
 def test_a_named_pipeline_is_spelled_out(tmp_path):

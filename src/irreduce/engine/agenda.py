@@ -135,7 +135,8 @@ class Agenda:
 
     def _split(self, chunk: Chunk, free_slots: int) -> None:
         count = len(chunk.edits)
-        ways = min(count, max(2, free_slots - len(self._queue)))
+        # Halving three edits saves a call only if the pair works, which it seldom does.
+        ways = 3 if count == 3 else min(count, max(2, free_slots - len(self._queue)))
         cuts = (count * i // ways for i in range(ways + 1))
         parts = [Chunk(chunk.source, chunk.edits[a:b]) for a, b in pairwise(cuts)]
         if chunk.doomed and ways == 2:

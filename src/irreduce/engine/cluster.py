@@ -52,9 +52,8 @@ class ClusterSite:
         self._counted_at = -CENSUS_SECONDS
         with contextlib.ExitStack() as stack:
             # Dask logs a traceback for each lost connection, and we explain those ourselves.
-            log = logging.getLogger("distributed")
-            stack.callback(log.setLevel, log.level)
-            log.setLevel(logging.CRITICAL + 1)
+            # It may do so after the client is closed, so the level is not put back.
+            logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
             # Made in two steps, since a client that fails to connect must be closed too.
             self._client: Any = object.__new__(distributed.Client)
             stack.callback(self._disconnect)

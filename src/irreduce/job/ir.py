@@ -2,11 +2,13 @@
 
 import shlex
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from irreduce.core.candidate import Candidate, Files
-from irreduce.core.errors import UsageError
+from irreduce.core.errors import IrreduceError, UsageError
 from irreduce.core.failure import Failure
 from irreduce.core.oracle import Call, Outcome
 from irreduce.core.program import Pass, Program
@@ -31,7 +33,10 @@ def prepare(source: Input, context: Context) -> Task:
     if source.data.startswith(BITCODE_MAGIC):
         return _bitcode_task(source, context)
     data = as_plain_text(source.data)
-    task = _unless_another_dialect(module_task(data, source, context), data, context)
+    task = module_task(data, source, context)
+    if isinstance(task.screen, ValidityScreen):
+        task.screen.get_ready()
+    task = _unless_another_dialect(task, data, context)
     return task if source.path.suffix == ".ll" else replace(task, suffix=".ll")
 
 
@@ -127,8 +132,19 @@ class ValidityScreen:
         self._original, self._context = original, context
         self._readers = dialects.readers(original.candidate.files[original.name], context.options)
         self._reader = next(self._readers, None)
+        self._chores: list[threading.Thread] = []
+
+    def get_ready(self) -> None:
+        """Load LLVM and look through the module, on other cores, while the input is first run."""
+        empty = Module.read(self._original.name, b"")
+        for chore in (lambda: self._complaints(empty), lambda: self._original.roots):
+            self._chores.append(threading.Thread(target=_quietly, args=[chore], daemon=True))
+            self._chores[-1].start()
+        self._context.cleanup.callback(self._chores[0].join)
 
     def __call__(self, program: Program) -> bool:
+        while self._chores:
+            self._chores.pop().join()
         if not self._complaints(program):
             return True
         return self._tolerated >= self._complaints(program)
@@ -151,6 +167,11 @@ class ValidityScreen:
         candidate = replace(program.candidate, command=None)
         outcome = self._context.ask(VerifierOracle(self._reader), Call(candidate, probe=SCREEN))
         return {(failure.kind, failure.complaint) for failure in read_verifier(outcome, program)}
+
+
+def _quietly(chore: Callable[[], object]) -> None:
+    with suppress(IrreduceError):  # It comes up again where it can be reported.
+        chore()
 
 
 def _bitcode_task(source: Input, context: Context) -> Task:

@@ -157,7 +157,7 @@ def _dossier(
         excerpts=tuple(dossier.excerpts(explanation.origin, _inputs(reduction), privacy)),
         versions=versions,
         link=link,
-        before=Size.of(source.files),
+        before=reduction.size_before,
         after=Size.of(bundle.result),
         calls=reduction.calls,
         seconds=reduction.seconds,

@@ -1,18 +1,14 @@
 """The order that says which of two modules is simpler."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
 
-from irreduce.llvm.body import Block, Body
-from irreduce.llvm.entity import Function
+from irreduce.llvm.body import Body
+from irreduce.llvm.entity import Entity, Kind
 from irreduce.llvm.instruction import Instruction
 from irreduce.llvm.lexer import SYMBOL, TOKEN
 from irreduce.llvm.naming import is_neutral, is_readable
 from irreduce.llvm.syntax import SIMPLE_CONSTANTS, Operand
-
-if TYPE_CHECKING:
-    from irreduce.llvm.module import Module
 
 # An invoke must outweigh the call and the branch that replace it.
 EXTRA_WEIGHTS = {"invoke": 2}
@@ -27,33 +23,32 @@ def awkward_operands(instruction: Instruction) -> Iterator[Operand]:
             yield operand
 
 
-def _bodies(module: "Module") -> Iterator[Body]:
-    return (f.body for f in module.functions if f.is_parsed and f.body)
+def _body(entity: Entity) -> Body | None:
+    return entity.body if entity.is_parsed else None
 
 
-def _weight(function: Function) -> int:
-    if not function.is_parsed or not function.body:  # More than it could be once parsed.
-        return function.span[1] - function.span[0]
-    blocks = function.body.blocks
-    return sum(1 + len(b.instructions) + EXTRA_WEIGHTS.get(_last_opcode(b), 0) for b in blocks)
+def _weight(entity: Entity) -> int:
+    if entity.kind is not Kind.DEFINITION:
+        return 0
+    if not (body := _body(entity)):  # More than it could be once parsed.
+        return entity.span[1] - entity.span[0]
+    ends = (block.terminator.opcode for block in body.blocks if block.terminator)
+    extra = sum(EXTRA_WEIGHTS.get(opcode, 0) for opcode in ends)
+    return extra + sum(1 + len(block.instructions) for block in body.blocks)
 
 
-def _last_opcode(block: Block) -> str:
-    return block.instructions[-1].opcode if block.instructions else ""
-
-
-def _awkwardness(module: "Module") -> int:
-    instructions = (i for body in _bodies(module) for i in body.instructions())
+def _awkwardness(entity: Entity) -> int:
+    instructions = body.instructions() if (body := _body(entity)) else ()
     suspects = (i for i in instructions if any(word in i.text for word in SIMPLE_CONSTANTS))
     return sum(1 for i in suspects for _ in awkward_operands(i))
 
 
-def _blemishes(module: "Module") -> int:
+def _blemishes(entity: Entity) -> int:
     """Uses of values, more so across blocks; unreadable names; and operations with plainer kin."""
-    names = [name for name in SYMBOL.findall(module.text) if name.startswith(("%", "@"))]
-    total = len(FANCY.findall(module.text))
+    names = [name for name in SYMBOL.findall(entity.text) if name.startswith(("%", "@"))]
+    total = len(FANCY.findall(entity.text))
     total += sum(2 - is_readable(name) - is_neutral(name) for name in names)
-    for body in _bodies(module):
+    if body := _body(entity):
         for block in body.blocks:
             near = {instruction.name for instruction in block.instructions}
             used = (name for i in block.instructions for name in i.symbols)
@@ -61,12 +56,20 @@ def _blemishes(module: "Module") -> int:
     return total
 
 
-MEASURES: tuple[Callable[["Module"], int], ...] = (
-    lambda module: len(module.functions),
-    lambda module: sum(map(_weight, module.functions)),
+MEASURES: tuple[Callable[[Entity], int], ...] = (
+    lambda entity: entity.kind is Kind.DEFINITION,
+    _weight,
     _awkwardness,
-    lambda module: len(TOKEN.findall(module.text)),
+    lambda entity: len(TOKEN.findall(entity.text)),
     _blemishes,
-    lambda module: len(module.text),
+    lambda entity: len(entity.text),
 )
-"""Compared in turn. The dearer ones are reached only on a tie."""
+"""Summed over a module and compared in turn. The dearer ones are reached only on a tie."""
+
+
+def is_simpler(ours: Iterable[Entity], theirs: Iterable[Entity]) -> bool:
+    """What two modules share cancels out, so only what an edit touched is measured."""
+    ours, theirs = set(ours), set(theirs)
+    ours, theirs = ours - theirs, theirs - ours
+    differences = (sum(map(measure, ours)) - sum(map(measure, theirs)) for measure in MEASURES)
+    return next(filter(None, differences), 0) < 0

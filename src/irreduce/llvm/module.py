@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.program import Edit, Origin, Program
+from irreduce.llvm import complexity
 from irreduce.llvm.body import Body
-from irreduce.llvm.complexity import MEASURES
 from irreduce.llvm.draft import of_type
 from irreduce.llvm.editor import Editor
 from irreduce.llvm.edits import Become, Focus
@@ -98,7 +98,7 @@ class Module(Program):
     def text(self) -> str:
         if self.source is not None:
             return self.source.decode(ENCODING)
-        entities = list(self.entities.values())
+        entities = list(self.edited.values())
         parts = [entity.text for entity in entities[:1]]
         for above, entity in pairwise(entities):
             same = _PARAGRAPHS.get(above.kind, above.kind) is _PARAGRAPHS.get(
@@ -106,7 +106,7 @@ class Module(Program):
             )
             parts += ["\n" if same and entity.kind is not Kind.DEFINITION else "\n\n", entity.text]
         text = "".join([*parts, "\n"])
-        numbered = (key for key in self.entities if key[0] == "@" and key[1:].isdigit())
+        numbered = (key for key in self.edited if key[0] == "@" and key[1:].isdigit())
         gapless = {key: f"@{i}" for i, key in enumerate(numbered) if key != f"@{i}"}
         return substituted(text, gapless) if gapless else text
 
@@ -142,21 +142,8 @@ class Module(Program):
         return None if lost_flag else module
 
     def is_simpler(self, other: "Module") -> bool:
-        if other.source is not None:
-            return True
-        for index in range(len(MEASURES)):
-            if (ours := self._measure(index)) != (theirs := other._measure(index)):
-                return ours < theirs
-        return False
-
-    @cached_property
-    def _measures(self) -> dict[int, int]:
-        return {}
-
-    def _measure(self, index: int) -> int:
-        if index not in self._measures:
-            self._measures[index] = MEASURES[index](self)
-        return self._measures[index]
+        is_input = other.source is not None
+        return is_input or complexity.is_simpler(self.entities.values(), other.entities.values())
 
     @cached_property
     def _identities(self) -> dict[str, str]:

@@ -30,12 +30,12 @@ def _parameters(module: Module) -> Iterator[tuple[Edit, bool]]:
 
 
 def unused_parameters(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a parameter that the body does not use, with its arguments."""
     return (edit for edit, is_used in _parameters(module) if not is_used)
 
 
 def arguments(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove a parameter with its arguments, an extra argument, or a return value."""
-    yield from unused_parameters(module, hints)
+    """Remove an extra argument, a parameter that is in use, or a return value."""
     for key, body in module.bodies():
         for instruction in body.instructions():
             rewrites = Rewrites(module.entities[key], instruction)

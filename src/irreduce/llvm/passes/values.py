@@ -8,13 +8,15 @@ from irreduce.core.program import Edit
 from irreduce.llvm import hinted
 from irreduce.llvm.body import Body
 from irreduce.llvm.complexity import awkward_operands
-from irreduce.llvm.edits import Delete, Promote, Sink, ToRegister
+from irreduce.llvm.edits import Delete, DeleteAll, Promote, Sink, ToRegister
 from irreduce.llvm.instruction import PADS, Instruction
 from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
 from irreduce.llvm.registers import slot_type
 from irreduce.llvm.syntax import Operand, can_be_argument, zero
 
+MANY_LINES = 100
+EFFECTS = frozenset({"store", "call", "atomicrmw", "cmpxchg", "fence"})
 ONES = {"i1": "true", "float": "1.0", "double": "1.0"} | {f"i{n}": "1" for n in (8, 16, 32, 64)}
 
 
@@ -27,6 +29,36 @@ def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
             for i in reversed(block.instructions):
                 if not (i.is_terminator or i in spared or (is_entered and i.opcode in PADS)):
                     yield Delete((key, i.id), key, i.id)
+
+
+def effects(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a store or a call whose result is unused. These few keep all the rest alive."""
+    for key, body in _long_bodies(module):
+        for i in reversed([*body.instructions()]):
+            if i.opcode in EFFECTS and i.name not in body.users:
+                yield Delete((key, i.id), key, i.id)
+
+
+def dead_code(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove, at once, all that no effect and no terminator depends on."""
+    for key, body in _long_bodies(module):
+        needed = [i for i in body.instructions() if i.opcode in EFFECTS or i.is_terminator]
+        live = set(needed)
+        for instruction in needed:
+            used = {
+                body.definitions[name] for name in instruction.symbols & body.definitions.keys()
+            }
+            needed += used - live
+            live |= used
+        dead = (i for i in body.instructions() if i not in live and i.opcode not in PADS)
+        if ids := tuple(instruction.id for instruction in dead):
+            yield DeleteAll((key, "dead"), key, ids, with_blocks=False)
+
+
+def _long_bodies(module: Module) -> Iterator[tuple[str, Body]]:
+    """In a short module these passes would only add calls, and to the verifier all code counts."""
+    is_long = module.candidate.size.lines > MANY_LINES
+    return module.bodies() if is_long and not module.is_broken else iter(())
 
 
 def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
