@@ -131,7 +131,7 @@ def _dossier(
     def clean(text: str) -> str:
         return printable(privacy.scrubbed(text))
 
-    bundle, script, source = shown.bundle, shown.bundle.script, reduction.input
+    bundle, script = shown.bundle, shown.bundle.script
     module, is_anonymous = module_of(reduction.program), reduction.options.anonymize
     explanation = explanation.anonymous() if is_anonymous else explanation
     listings = {

@@ -17,6 +17,7 @@ from irreduce.oracles.host import Host
 from irreduce.oracles.mirror import Mirror
 from irreduce.oracles.workspace import WORD, WRITTEN, Workspace, scripts
 
+LONE_SCRIPT = re.compile(r"([\w.-]*/[\w./-]+) \{\}")
 COMPILER = re.compile(r"(opt|llc|lli|llvm-\w+|clang\S*|mlir-\w+|ptxas|nvcc|hipcc|rustc|g(cc|\+\+))")
 COMMENT = re.compile(r"(?m)^\s*#.*")
 FIRST_WORD = re.compile(
@@ -90,6 +91,14 @@ class CommandOracle(Oracle):
         return {os.path.basename(t): version for t in compilers if (version := version_of(t))}
 
 
+def _has_shebang(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(2) == b"#!"
+    except OSError:
+        return False
+
+
 class CommandSession(Session):
     def __init__(self, oracle: CommandOracle, containment: Containment) -> None:
         self._oracle = oracle
@@ -114,6 +123,8 @@ class CommandSession(Session):
         found = self._host.scratch / "probe"
         found.unlink(missing_ok=True)
         argv = [self._shell, "-c", fill(command, shlex.quote(str(path)))]
+        if (script := LONE_SCRIPT.fullmatch(command)) and _has_shebang(cwd / script[1]):
+            argv = [script[1], str(path)]  # The shell would add a twentieth to a short call.
         env = {**ENVIRONMENT, "PROBE": str(found)} if call.probe else ENVIRONMENT
         ran = self._host.run(argv, call.timeout, cwd, env, stdin)
         data = found.read_bytes() if found.exists() else b""
