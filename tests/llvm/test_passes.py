@@ -250,6 +250,11 @@ FIXTURES = [
         "define void @f() {\n  ret void\n}",
     ),
     ("effects", LONG.format("store i8 %x, ptr null"), LONG.format("")),
+    (
+        "arithmetic",
+        LONG.format("%y = mul i8 3, %x\n  store i8 %y, ptr null"),
+        LONG.format("store i8 %x, ptr null"),
+    ),
     ("dead-code", LONG.format(""), "define void @f() {\n" + FENCES + "  ret void\n}"),
     ("kernel-list", "!nvvmir.version = !{}\n!a = !{}", "!a = !{}"),
     ("triple", 'target triple = "x"\nmodule asm "a ; b"', 'module asm "a ; b"'),

@@ -29,6 +29,7 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("allocas", values.allocas),
     Pass("effects", values.effects),
     Pass("dead-code", values.dead_code),
+    Pass("arithmetic", values.arithmetic),
     Pass("instructions", values.instructions),
     Pass("branches", control.branches),
     Pass("tidy", tidying.tidy),

@@ -13,7 +13,7 @@ from irreduce.llvm.instruction import PADS, Instruction
 from irreduce.llvm.module import Module
 from irreduce.llvm.passes.rewrites import Rewrites
 from irreduce.llvm.registers import slot_type
-from irreduce.llvm.syntax import Operand, can_be_argument, zero
+from irreduce.llvm.syntax import ARITHMETIC, Operand, can_be_argument, zero
 
 MANY_LINES = 100
 EFFECTS = frozenset({"store", "call", "atomicrmw", "cmpxchg", "fence"})
@@ -53,6 +53,17 @@ def dead_code(module: Module, hints: Hints) -> Iterator[Edit]:
         dead = (i for i in body.instructions() if i not in live and i.opcode not in PADS)
         if ids := tuple(instruction.id for instruction in dead):
             yield DeleteAll((key, "dead"), key, ids, with_blocks=False)
+
+
+def arithmetic(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Replace an operation with the operand that was computed last, which so stays alive."""
+    for key, body in _long_bodies(module):
+        for i in reversed([*body.instructions()]):
+            if i.opcode in ARITHMETIC or i.opcode == "getelementptr":
+                same = (o.value for o in i.operands if o.type == body.type_of(i))
+                if sources := [body.definitions[v] for v in same if v in body.definitions]:
+                    value = max(sources, key=lambda source: source.id).name
+                    yield Delete((key, i.id, "skip"), key, i.id, value)
 
 
 def _long_bodies(module: Module) -> Iterator[tuple[str, Body]]:
