@@ -46,6 +46,15 @@ def test_reading_then_printing_returns_the_same_bytes(name):
     assert "".join(entity.raw for entity in entities).encode("latin-1") == data
 
 
+def test_a_node_that_is_sought_is_the_one_that_splitting_gives():
+    entities = Module.read("t.ll", corpus_bytes("ll-dbg-wrong-subprogram/jobs.ll.xz")).entities
+    *_, last = Module.read("t.ll", corpus_bytes("ll-dbg-wrong-subprogram/jobs.ll.xz")).entities
+    sought = {key: entities[key] for key in ("!0", "!1", "!1234", last)}
+    assert "whole" not in vars(entities)
+    for key, node in sought.items():
+        assert (node.raw, node.line) == (entities.whole[key].raw, entities.whole[key].line)
+
+
 def test_strings_and_comments_hide_what_looks_like_ir():
     module = Module.read("t.ll", corpus_bytes("rep-callbr-asm-quoting/callbr.ll"))
     assert [f.key for f in module.functions] == [

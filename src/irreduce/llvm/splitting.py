@@ -1,6 +1,7 @@
 """Cutting a module's text into entities."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
@@ -19,6 +20,7 @@ _NEXT_BEGINNING = re.compile(rf"\n{_START}", re.VERBOSE | re.ASCII)
 _WHOLE = re.compile(rf"(?:{_NEXT})?{_REST}", re.VERBOSE | re.ASCII)
 _FUNCTION_NAME = re.compile(rf"""(?:[^@";]+|{STRING}|;[^\n]*)*(@{NAME})?""", re.ASCII)
 _AFTER_NODES = re.compile(r"\n(?!!\d)")
+_NODE_LINE = re.compile(r"\n!(\d{1,9}) =")
 _SIGILS = {"@": Kind.VARIABLE, "$": Kind.COMDAT, "%": Kind.TYPE, "#": Kind.ATTRIBUTES}
 
 
@@ -30,7 +32,7 @@ class Entities(Mapping[str, Entity]):
     """The input's entities, in order. Their `raw` texts add up to the input.
 
     Most lines of a module with debug info are numbered metadata, and most reductions drop it all
-    unread. So a run of nodes stays one piece until one of them is asked for.
+    unread. So a run of nodes stays one piece until all of them are asked for.
     """
 
     def __init__(self, source: str) -> None:
@@ -55,7 +57,40 @@ class Entities(Mapping[str, Entity]):
         )
 
     def __getitem__(self, key: str) -> Entity:
-        return (self.whole if is_node(key) else self.outline)[key]
+        if not is_node(key):
+            return self.outline[key]
+        if "whole" in vars(self) or not (node := self._seek(key)):
+            return self.whole[key]
+        return node
+
+    @cached_property
+    def _consecutive_runs(self) -> list[tuple[range, Entity]]:
+        """The runs that are as LLVM prints them, a node to a line, each with its numbers."""
+        found = []
+        for run in (piece for piece in self.outline.values() if piece.kind is Kind.NODE):
+            last = _NODE_LINE.match(self._source, self._source.rfind("\n!", *run.span), run.span[1])
+            if last and run.key[1:].isdecimal():
+                numbers = range(int(run.key[1:10]), int(last[1]) + 1)
+                if self._source.count("\n", run.span[0], last.end()) == len(numbers) - 1:
+                    found.append((numbers, run))
+        return found
+
+    def _seek(self, key: str) -> Entity | None:
+        """Find one node by bisecting the text."""
+        number = int(key[1:10]) if key[1:].isdecimal() else -1
+
+        def number_above(offset: int) -> int:
+            line = _NODE_LINE.match(self._source, self._source.rfind("\n!", 0, offset + 1))
+            return int(line[1]) if line and line.start() >= start - 1 else -1
+
+        for numbers, run in self._consecutive_runs:
+            if number in numbers:
+                start, end = run.span
+                at = start + bisect_left(range(start, end), number, key=number_above)
+                line = run.line + number - numbers.start
+                node = next(_entities(self._source, (at, end), line, skip_nodes=False), None)
+                return node if node and node.key == key else None
+        return None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.whole)
