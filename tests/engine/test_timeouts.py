@@ -22,3 +22,12 @@ def test_a_given_limit_never_moves():
     timeouts = Timeouts(3, first_run=1)
     timeouts.passed(2.9)
     assert timeouts.limit(cold=False) == timeouts.limit(cold=True) == 3
+
+
+def test_the_limit_tightens_once_hangs_are_common_except_for_confirming():
+    timeouts = Timeouts(None, 0.1)
+    generous = timeouts.limit(cold=False)
+    for _ in range(3):
+        timeouts.refused(generous)
+    assert timeouts.limit(cold=False) < generous / 3
+    assert timeouts.limit(cold=True) == generous

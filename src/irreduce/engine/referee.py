@@ -140,6 +140,8 @@ class Referee:
         failure = None if outcome.status is None and not self._hangs else self._goal.find(failures)
         if failure and outcome.status is not None:
             self._timeouts.passed(outcome.seconds)
+        elif not failure:
+            self._timeouts.refused(outcome.seconds)
         if not self._task.oracle.quick and self._goal.failure.kind != "parse":
             self._watch_for_unreadable([f for f in failures if f.kind == "parse"])
         return failure

@@ -6,6 +6,11 @@ from collections import deque
 # that would have shown the failure, on a machine whose load comes and goes.
 SLOWDOWN = 8
 SLACK_SECONDS = 2.0
+# Where edits keep making loops endless, waiting for them becomes most of the run. After this many
+# slow refusals the limit is tightened: cutting off a good candidate then costs the less.
+COMMON_HANGS = 3
+TIGHT_SLOWDOWN = 3
+TIGHT_SLACK_SECONDS = 0.5
 # Candidates get quicker as they shrink, so only the latest passing runs count.
 REMEMBERED_RUNS = 8
 
@@ -14,10 +19,16 @@ class Timeouts:
     def __init__(self, fixed: float | None, first_run: float) -> None:
         self._fixed, self._first_run = fixed, first_run
         self._recent = deque([first_run], REMEMBERED_RUNS)
+        self._hangs = 0
 
     def passed(self, seconds: float) -> None:
         self._recent.append(seconds)
 
+    def refused(self, seconds: float) -> None:
+        self._hangs += seconds > max(TIGHT_SLOWDOWN * max(self._recent), SLACK_SECONDS)
+
     def limit(self, cold: bool) -> float:
         slowest = max(*self._recent, self._first_run if cold else 0)
+        if self._hangs >= COMMON_HANGS and not cold:
+            return self._fixed or TIGHT_SLOWDOWN * slowest + TIGHT_SLACK_SECONDS
         return self._fixed or SLOWDOWN * slowest + SLACK_SECONDS

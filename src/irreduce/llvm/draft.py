@@ -194,11 +194,14 @@ class Draft:
             self._set_blocks(flow.merged(self._body, merges, self._forward))
 
     def _dependents(self, ids: set[int]) -> set[int]:
-        waiting = [i for i in self._body.instructions() if i.id in ids] if ids else []
+        body = self._body
+        waiting = [i for i in body.instructions() if i.id in ids] if ids else []
         for instruction in waiting:
-            users = [u for u in self._body.users.get(instruction.name or "", ()) if u.id not in ids]
-            ids.update(user.id for user in users)
-            waiting += users
+            # A slot that it may have written would be read uninitialised, so that goes too.
+            found = [*body.users.get(instruction.name or "", ())]
+            found += registers.slots_written(body, instruction)
+            waiting += (other for other in found if other.id not in ids)
+            ids.update(other.id for other in found)
         return ids
 
     def _delete(self, values: Mapping[int, str | None]) -> None:

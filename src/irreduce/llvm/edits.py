@@ -116,7 +116,7 @@ class DeleteAll(Local):
 
 @dataclass(frozen=True)
 class Purge(Local):
-    """Remove an instruction, its users, theirs, and so on."""
+    """Remove an instruction, its users, the stack slots that they write, and so on."""
 
     instruction: int
 

@@ -72,9 +72,8 @@ class Module(Program):
     @property
     def is_executed(self) -> bool:
         """`main` is needed, and every other function only because something calls it."""
-        return [f.key for f in self.functions if f.key in self.roots] == ["@main"] and (
-            len(self.functions) > 1
-        )
+        roots = [function.key for function in self.functions if function.key in self.roots]
+        return roots == ["@main"] and not self.is_broken
 
     def mentions(self, key: str) -> Iterator[tuple[str, Instruction]]:
         """Each instruction that names a global, with its function's key."""

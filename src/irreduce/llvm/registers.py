@@ -1,10 +1,12 @@
 """Turning stack slots into values, as mem2reg does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from irreduce.llvm.body import Block, Body
 from irreduce.llvm.instruction import Instruction
 from irreduce.llvm.syntax import zero
+
+OFFSETS = ("getelementptr", "bitcast")
 
 
 def slot_type(body: Body, alloca: Instruction) -> str | None:
@@ -17,6 +19,18 @@ def slot_type(body: Body, alloca: Instruction) -> str | None:
         elif not (user.is_debug or "@llvm.lifetime." in user.text):
             return None
     return types.pop() if len(types) == 1 else None
+
+
+def slots_written(body: Body, instruction: Instruction) -> Iterator[Instruction]:
+    """The allocas that a store writes to, or that a call is given."""
+    for operand in instruction.operands if instruction.opcode in ("store", "call") else ():
+        source, seen = body.definitions.get(operand.value), set()
+        while source and source.opcode in OFFSETS and source.operands and source not in seen:
+            seen.add(source)
+            source = body.definitions.get(source.operands[0].value)
+        is_written = instruction.opcode == "call" or operand == instruction.address
+        if source and source.opcode == "alloca" and is_written:
+            yield source
 
 
 def promoted(

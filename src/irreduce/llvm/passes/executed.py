@@ -55,8 +55,19 @@ def flatten(module: Module, hints: Hints) -> Iterator[Edit]:
                     yield Cut((key, block.id, "branch"), key, block.id, (1,))
                 elif i.opcode == "getelementptr" and _is_no_offset(body, i):
                     yield Delete((key, i.id, "skip"), key, i.id, i.operands[0].value)
-    for safe in (values.allocas, control.merge_blocks, entities.inline):
+                elif i.opcode == "br" and (untaken := _never_taken(i)) is not None:
+                    yield Cut((key, block.id, "branch"), key, block.id, (untaken,))
+    for safe in (values.dead_code, values.allocas, control.merge_blocks, entities.inline):
         yield from safe(module, hints)
+
+
+def _never_taken(branch: Instruction) -> int | None:
+    """The index of an edge that a conditional branch has no use for."""
+    if not branch.condition:
+        return None
+    if branch.condition.value == "true" or len(set(branch.successors)) == 1:
+        return 1
+    return 0 if branch.condition.value == "false" else None
 
 
 def _is_no_offset(body: Body, address: Instruction) -> bool:

@@ -68,7 +68,7 @@ def arithmetic(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def _long_bodies(module: Module) -> Iterator[tuple[str, Body]]:
     """In a short module these passes would only add calls, and to the verifier all code counts."""
-    is_long = module.candidate.size.lines > MANY_LINES
+    is_long = module.candidate.size.lines > MANY_LINES or module.is_executed
     return module.bodies() if is_long and not module.is_broken else iter(())
 
 
