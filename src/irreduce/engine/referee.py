@@ -46,7 +46,7 @@ class Referee:
         observe: Observer,
     ) -> None:
         self.wary = False
-        """A program passed that should not have, so each pass now needs confirming."""
+        """A program passed that should not have, or may, so each pass now needs confirming."""
         self._runner, self._task, self._goal, self._observe = runner, task, goal, observe
         self._timeouts = Timeouts(timeout, original[-1].seconds)
         self._hangs = original[-1].status is None
@@ -142,6 +142,8 @@ class Referee:
             self._timeouts.passed(outcome.seconds)
         elif not failure:
             self._timeouts.refused(outcome.seconds)
+            # Such a check runs its candidates, and undefined behaviour can then pass by luck.
+            self.wary |= self._timeouts.hangs_are_common and not self._task.oracle.warm
         if not self._task.oracle.quick and self._goal.failure.kind != "parse":
             self._watch_for_unreadable([f for f in failures if f.kind == "parse"])
         return failure

@@ -27,8 +27,12 @@ class Timeouts:
     def refused(self, seconds: float) -> None:
         self._hangs += seconds > max(TIGHT_SLOWDOWN * max(self._recent), SLACK_SECONDS)
 
+    @property
+    def hangs_are_common(self) -> bool:
+        return self._hangs >= COMMON_HANGS
+
     def limit(self, cold: bool) -> float:
         slowest = max(*self._recent, self._first_run if cold else 0)
-        if self._hangs >= COMMON_HANGS and not cold:
+        if self.hangs_are_common and not cold:
             return self._fixed or TIGHT_SLOWDOWN * slowest + TIGHT_SLACK_SECONDS
         return self._fixed or SLOWDOWN * slowest + SLACK_SECONDS

@@ -23,7 +23,7 @@ ONES = {"i1": "true", "float": "1.0", "double": "1.0"} | {f"i{n}": "1" for n in 
 def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove an instruction. Its users get a new argument, or zero."""
     for key, body in module.bodies():
-        spared = hinted.spared(module, body, hints)
+        spared = hinted.spared(module, body, hints) | _initializers(module, body)
         for block in reversed(body.blocks):
             is_entered = bool(body.predecessors[block.label])
             for i in reversed(block.instructions):
@@ -31,11 +31,29 @@ def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
                     yield Delete((key, i.id), key, i.id)
 
 
+def _initializers(module: Module, body: Body) -> set[Instruction]:
+    """In a program that is run, the stores of zero without which a load would read garbage."""
+    if not module.is_executed:
+        return set()
+    loaded = {_field(body, i) for i in body.instructions() if i.opcode == "load"}
+    stores = (i for i in body.blocks[0].instructions if i.opcode == "store" and i.address)
+    zeroing = (i for i in stores if i.operands[0].value == zero(i.operands[0].type))
+    return {store for store in zeroing if _field(body, store) in loaded}
+
+
+def _field(body: Body, access: Instruction) -> str:
+    """Equal for two accesses whose addresses are computed alike."""
+    address = access.address.value if access.address else ""
+    source = body.definitions.get(address)
+    return source.text if source and source.opcode == "getelementptr" else address
+
+
 def effects(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove a store or a call whose result is unused. These few keep all the rest alive."""
     for key, body in _long_bodies(module):
+        spared = _initializers(module, body)
         for i in reversed([*body.instructions()]):
-            if i.opcode in EFFECTS and i.name not in body.users:
+            if i.opcode in EFFECTS and i.name not in body.users and i not in spared:
                 yield Delete((key, i.id), key, i.id)
 
 
