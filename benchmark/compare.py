@@ -27,7 +27,7 @@ from typing import Any, NamedTuple
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 IRREDUCE = [sys.executable, "-m", "irreduce"]
 COMMENTS = {".ll": rb";", ".py": rb"\#", ".jl": rb"\#", ".cu": rb"//"}
-GRACE_SECONDS = 10
+GRACE_SECONDS = 3
 NO_GRAMMARS = """
 class Error(Exception): ...
 def downloaded_languages(): return []
