@@ -196,8 +196,10 @@ def test_losing_a_worker_and_then_the_scheduler_changes_nothing(tmp_path):
             until(gate.exists)
             doomed.kill()
             until(lambda: len(log.read_text().split()) > 30)
+            # The scheduler may take a moment to tell of the loss, so it must live until it has.
+            lost = next(line for line in run.stderr if "Lost the worker" in line)
             cluster.scheduler.kill()
-            said = run.communicate(timeout=120)[1]
+            said = lost + run.communicate(timeout=120)[1]
     assert run.returncode == 2
     assert f"Lost the worker {address}" in said
     assert f"lost the scheduler at {cluster.address}" in said
