@@ -53,7 +53,8 @@ class ClusterSite:
         with contextlib.ExitStack() as stack:
             # Dask logs a traceback for each lost connection, and we explain those ourselves.
             # It may do so after the client is closed, so the level is not put back.
-            logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+            for name in ("distributed", "distributed.client"):  # Each has a level of its own.
+                logging.getLogger(name).setLevel(logging.CRITICAL + 1)
             # Made in two steps, since a client that fails to connect must be closed too.
             self._client: Any = object.__new__(distributed.Client)
             stack.callback(self._disconnect)
