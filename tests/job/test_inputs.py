@@ -3,9 +3,10 @@
 import gzip
 import lzma
 import os
+import subprocess
 
 import pytest
-from support import irreduce, script
+from support import IRREDUCE, irreduce, script
 
 from irreduce import UsageError, reduce
 from irreduce.job import inputs
@@ -103,3 +104,27 @@ def test_a_test_that_refuses_the_input_has_its_output_shown(tmp_path):
     assert done.returncode == 1
     assert "exits 3" in done.stderr
     assert "no plugin" in done.stderr
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress])
+def test_a_large_archive_is_measured_and_then_read_whole(pack, tmp_path, monkeypatch):
+    monkeypatch.setattr(inputs, "HELD_BYTES", 10)
+    monkeypatch.setattr(inputs, "READ_BYTES", 7)
+    (tmp_path / "a.ll").write_bytes(pack(BROKEN.encode()))
+    assert inputs.read("a.ll").data == BROKEN.encode()
+
+
+@pytest.mark.parametrize(
+    ("pack", "megabytes", "feed", "said"),
+    [
+        (gzip.compress, 2100, '"$@" big.ll', "over the limit"),
+        (lzma.compress, 2100, 'cat big.ll | "$@" -', "over the limit"),
+        (gzip.compress, 900, '"$@" - < big.ll', "does not fit in memory"),
+    ],
+)
+def test_an_archive_that_is_larger_than_memory(pack, megabytes, feed, said, tmp_path):
+    (tmp_path / "big.ll").write_bytes(pack(b"a" * (10 << 20)) * (megabytes // 10))
+    command = ["sh", "-c", f"ulimit -v 800000; {feed}", "sh", *IRREDUCE]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert said in done.stderr

@@ -7,17 +7,20 @@ import lzma
 import os
 import stat
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from irreduce.core.errors import UsageError
 from irreduce.core.task import Input
 
 SIZE_LIMIT = 2 << 30
 FOLDER_FILES_LIMIT = 20_000
+# No more than this is held of an input whose size is not known yet.
+HELD_BYTES = 256 << 20
 READ_BYTES = 16 << 20
 GZIP_MAGIC, XZ_MAGIC = b"\x1f\x8b", b"\xfd7zXZ\0"
 # Tools' own state, which is never part of a program.
@@ -33,11 +36,21 @@ def locate(name: str | os.PathLike[str]) -> Input:
     real = None if label == "-" else Path(os.path.realpath(label))
     inode, is_folder = None, False
     with contextlib.suppress(OSError, ValueError):
-        status = os.stat(real or sys.stdin.fileno())
+        status = os.stat(real or 0)
         is_folder = stat.S_ISDIR(status.st_mode)
         if is_folder or stat.S_ISREG(status.st_mode):
             inode = status.st_dev, status.st_ino
     return Input(label, real or Path.cwd() / "stdin", {}, is_folder, real, inode)
+
+
+@contextlib.contextmanager
+def within_memory(label: str = "the input") -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise UsageError(
+            f"{label} does not fit in memory: allow more, or extract the part that fails first"
+        ) from None
 
 
 def read(name: str | os.PathLike[str]) -> Input:
@@ -47,13 +60,13 @@ def read(name: str | os.PathLike[str]) -> Input:
     try:
         if label == "-":
             label, path = "standard input", Path.cwd() / "stdin"
-            data = _decompress(sys.stdin.buffer, label)
+            data = _content(sys.stdin.buffer, label) if sys.stdin else b""
         elif path.is_dir():
-            return replace(located, files=_read_folder(label, located.path))
+            with within_memory(label):
+                return replace(located, files=_read_folder(label, located.path))
         else:
-            _check_size(path.stat().st_size, label)
             with path.open("rb") as stream:
-                data = _decompress(stream, label)
+                data = _content(stream, label)
             path = path.parent.resolve() / (
                 path.stem if path.suffix in (".xz", ".gz") else path.name
             )
@@ -85,20 +98,47 @@ def as_plain_text(data: bytes) -> bytes:
     return data
 
 
-def _decompress(stream: Any, label: str) -> bytes:
-    start = stream.peek(len(XZ_MAGIC))
-    opener = gzip.open if start.startswith(GZIP_MAGIC) else start.startswith(XZ_MAGIC) and lzma.open
-    if not opener:
-        return _read_within_limit(stream, label)
-    with opener(stream) as decompressed:
-        return _read_within_limit(decompressed, label)
+def _content(stream: IO[bytes], label: str) -> bytes:
+    with within_memory(label), _rereadable(stream, label) as file:
+        magic = file.read(len(XZ_MAGIC))
+        _check_size(file.seek(0, os.SEEK_END), label)
+        file.seek(0)
+        if not magic.startswith((GZIP_MAGIC, XZ_MAGIC)):
+            return file.read()
+        with lzma.open(file) if magic == XZ_MAGIC else gzip.open(file) as archive:
+            return _unpacked(archive, label)
 
 
-def _read_within_limit(stream: IO[bytes] | gzip.GzipFile | lzma.LZMAFile, label: str) -> bytes:
+@contextlib.contextmanager
+def _rereadable(stream: IO[bytes], label: str) -> Iterator[IO[bytes]]:
+    """A file as it is. A pipe gives its bytes only once, so they are copied."""
+    if stat.S_ISREG(os.fstat(stream.fileno()).st_mode) and stream.tell() == 0:
+        yield stream
+        return
+    with tempfile.SpooledTemporaryFile(HELD_BYTES) as copy:
+        while chunk := stream.read(READ_BYTES):
+            _check_size(copy.tell() + len(chunk), label)
+            try:
+                copy.write(chunk)
+            except OSError as error:
+                raise UsageError(
+                    f"cannot keep a copy of {label} ({error.strerror}): make room, or set TMPDIR"
+                ) from None
+        copy.seek(0)
+        yield copy
+
+
+def _unpacked(archive: gzip.GzipFile | lzma.LZMAFile, label: str) -> bytes:
+    """Only unpacking tells an archive's true size, so a large one is measured and then read."""
     chunks: list[bytes] = []
-    while chunk := stream.read(READ_BYTES):
+    while chunk := archive.read(READ_BYTES):
+        _check_size(archive.tell(), label)
         chunks.append(chunk)
-        _check_size(sum(map(len, chunks)), label)
+        if archive.tell() > HELD_BYTES:
+            chunks.clear()
+    if archive.tell() > HELD_BYTES:
+        archive.seek(0)
+        chunks.extend(iter(lambda: archive.read(READ_BYTES), b""))
     return b"".join(chunks)
 
 
