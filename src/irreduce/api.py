@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -17,7 +18,7 @@ class Result:
     """A reduced input. Only `reduce()` makes one."""
 
     def __init__(self, reduction: Reduction) -> None:
-        self._reduction = reduction
+        self._reduction, self._directory = reduction, Path.cwd()
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -51,7 +52,7 @@ class Result:
         """Save the result, atomically. The input's own path is refused."""
         from irreduce.job.outputs import Destination
 
-        Destination(Path(path), self._reduction.input).write(self._reduction.files)
+        Destination(_path(path), self._reduction.input).write(self._reduction.files)
 
     def report(self, dir: StrPath) -> None:
         """Write a bug report into a new or empty folder, as `--report` does.
@@ -62,9 +63,12 @@ class Result:
 
         from irreduce.job import explaining, report_folder, reporting
 
-        reduction, folder = self._reduction, Path(dir)
+        reduction, folder = self._reduction, _path(dir).absolute()
         report_folder.check(folder, [reduction.input])
-        for note in reporting.write(reduction, explaining.explain(reduction), folder):
+        # The command's relative paths mean what they meant to `reduce()`.
+        with contextlib.chdir(self._directory if self._directory.is_dir() else os.curdir):
+            notes = reporting.write(reduction, explaining.explain(reduction), folder)
+        for note in notes:
             logging.getLogger("irreduce").info("%s", note)
 
     def __repr__(self) -> str:
@@ -113,6 +117,7 @@ def reduce(
     from irreduce.core.reduction import Ending
     from irreduce.job import inputs
     from irreduce.job.job import Job
+    from irreduce.job.predicates import DirectoryKeeping
 
     def log(event: Event) -> None:
         if isinstance(event, Note):
@@ -126,15 +131,15 @@ def reduce(
         loose=loose,
         hang=hang,
         run=run,
-        test=test if callable(test) else _text(test),
-        with_paths=tuple(map(Path, with_paths)),
+        test=DirectoryKeeping(test) if callable(test) else _script(test),
+        with_paths=tuple(map(_path, with_paths)),
         llvm=_text(llvm),
         gpu=gpu,
         python=_text(python),
         julia=_text(julia),
-        entry=_text(entry),
+        entry=None if entry is None else os.fspath(entry),
         reduce_passes=reduce_passes,
-        output=None if output is None else Path(output),
+        output=None if output is None else _path(output).absolute(),
         anonymize=anonymize,
         jobs=1 if jobs is None and callable(test) else jobs,
         timeout=timeout,
@@ -144,12 +149,32 @@ def reduce(
         resume=resume,
         scheduler=scheduler,
     )
-    with Job(inputs.read(input), options, log) as job:
+    with inputs.within_memory(), Job(inputs.read(os.path.expanduser(input)), options, log) as job:
         reduction = job.reduce(job.failures()[0], options.output)
     if reduction.ending is Ending.INTERRUPTED:
         raise KeyboardInterrupt
+    if anonymize:
+        from irreduce.job import anonymity
+
+        for sentence in anonymity.remains(reduction):
+            log(Note(sentence))
     return Result(reduction)
 
 
+def _path(value: StrPath) -> Path:
+    """No shell has expanded `~` for a caller in Python."""
+    return Path(os.path.expanduser(value))
+
+
 def _text(value: StrPath | int | None) -> str | None:
-    return None if value is None else str(value) if isinstance(value, int) else os.fspath(value)
+    if value is None:
+        return None
+    return str(value) if isinstance(value, int) else os.path.expanduser(value)
+
+
+def _script(value: StrPath | None) -> str | None:
+    """A file's path, or else a command, which the shell expands itself."""
+    if value is None:
+        return None
+    expanded = os.path.expanduser(value)
+    return expanded if os.path.isfile(expanded) else os.fspath(value)

@@ -1,6 +1,7 @@
 """The command line: options in, exit status out."""
 
 import gc
+import os
 import signal
 import sys
 from itertools import pairwise
@@ -12,7 +13,6 @@ import click
 from irreduce.core.errors import IrreduceError, NotReproducedError
 
 NOT_REPRODUCED, BAD_USAGE, INTERRUPTED = 1, 2, 130
-PATH = click.Path(path_type=Path, readable=False)
 GROUPS = {
     "Which failure": ("oracle", "regex", "loose", "hang", "list_only", "each_failure"),
     "How to check it": ("run", "test", "with_paths", "llvm", "gpu", "python", "julia", "entry"),
@@ -32,6 +32,22 @@ Examples:
 
 Exit status: 0 reduced, 1 the input does not show the failure, 2 bad usage or unreadable input,
 130 interrupted with the best result saved."""
+
+
+class ExpandedPath(click.Path):
+    """A shell leaves the `~` of `--output=~/x` as it is."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)
+
+
+PATH = ExpandedPath(path_type=Path, readable=False)
+
+
+def hang_up(number: int, frame: object) -> None:
+    """A closing terminal and its shell each send this. The second must not cut the saving short."""
+    signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 class GroupedCommand(click.Command):
@@ -115,7 +131,9 @@ def main(
 
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # As it is under nohup.
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(
+                number, hang_up if number == signal.SIGHUP else signal.default_int_handler
+            )
     # Modules are many small objects with no cycles, and threads here mostly wait for pipes.
     gc.set_threshold(100_000)
     sys.setswitchinterval(0.0002)

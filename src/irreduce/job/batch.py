@@ -19,6 +19,7 @@ from irreduce.job.explaining import explain
 from irreduce.job.job import Job
 from irreduce.job.report_folder import ReportFolder
 from irreduce.report.progress import Display, printable
+from irreduce.report.streams import print_answer
 from irreduce.report.summary import as_json, labelled, message, summary
 from irreduce.report.wording import clipped
 
@@ -53,6 +54,7 @@ class Batch:
         self._records: list[dict[str, Any]] = []
         self._is_cut_short = False
 
+    @inputs.within_memory()
     def list_failures(self, names: Sequence[str]) -> None:
         if self._given:
             raise UsageError(f"--list writes no files: drop it, or {' and '.join(self._given)}")
@@ -63,6 +65,7 @@ class Batch:
         with Job(inputs.read(names[0]), self._options, self._display) as job:
             self._print((job.task.listing or refusals.listing)(job.failures()))
 
+    @inputs.within_memory()
     def reduce(self, names: Sequence[str], each_failure: bool) -> None:
         self._sources, given = list(map(inputs.locate, names)), self._given
         for flag, path in given.items():
@@ -191,6 +194,11 @@ class Batch:
     ) -> None:
         """The result is saved by now, so a report that fails costs nothing of it."""
         self._display.say(summary(reduction, explanation, path))
+        if reduction.options.anonymize:
+            from irreduce.job import anonymity
+
+            if remains := anonymity.remains(reduction):
+                self._display.say("\n".join(labelled("Names", remains)))
         if reduction.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
         self._is_cut_short |= not reduction.is_minimal
@@ -215,4 +223,4 @@ class Batch:
 
     def _print(self, text: str) -> None:
         self._display.close()
-        print(printable(text), flush=True)
+        print_answer(printable(text))

@@ -22,7 +22,7 @@ from irreduce.oracles.julia.command import JuliaCommand, nearest_project
 from irreduce.oracles.julia.oracle import TRACE, JuliaOracle
 from irreduce.oracles.julia.parser import JuliaParser
 from irreduce.oracles.workspace import Workspace
-from irreduce.source import text
+from irreduce.source import text, words
 from irreduce.source.julia import pluto
 from irreduce.source.julia.passes import PASSES
 from irreduce.source.julia.program import JuliaProgram
@@ -57,7 +57,7 @@ def prepare(source: Input, context: Context) -> Task:
     program, read = loader.program(), JuliaReader(options.wanted, slot)
     passes = (*PASSES, *(ANONYMIZE if options.anonymize else ()))
     if _has_a_wanted_syntax_error(source, program, options):
-        passes = text.PASSES
+        passes = (*text.PASSES, *(words.PASSES if options.anonymize else ()))
     if not plain:
         if notebook:
             program = NotebookForCommand(project.files, entry, dump, program.surroundings, notebook)

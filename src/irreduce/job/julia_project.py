@@ -86,7 +86,10 @@ def _relocated(settings: bytes, folder: Path, moved: dict[Path, Path]) -> bytes:
         path = (folder / os.fsdecode(setting[2])).resolve()
         for old, new in moved.items():
             if path.is_relative_to(old):
-                return b'%s%s"' % (setting[1], _name(new / path.relative_to(old), folder).encode())
+                return b'%s%s"' % (
+                    setting[1],
+                    os.fsencode(_name(new / path.relative_to(old), folder)),
+                )
         return setting[0]
 
     return PATH_SETTING.sub(relocate, settings)

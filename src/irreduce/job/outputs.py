@@ -61,7 +61,7 @@ def check_not_needed(path: Path, flag: str, options: Options) -> None:
 def _needed(options: Options) -> Iterator[tuple[str, Path]]:
     yield from (("--with", path) for path in options.with_paths)
     if isinstance(options.test, str):
-        yield from (("--test", Path(word)) for word in _words(options.test))
+        yield from (("--test", Path(os.path.expanduser(word))) for word in _words(options.test))
     # Any other file that a command names may be one that it writes.
     for path in map(Path, _words(options.run or "")):
         if os.path.isfile(path) and (path.suffix == ".sh" or os.access(path, os.X_OK)):
@@ -221,7 +221,8 @@ def _is_stream(path: Path) -> bool:
 
 
 def _draft_of(path: Path, role: str = "new") -> Path:
-    return path.with_name(f".irreduce-{os.getpid()}-{role}-{path.name[:100]}")
+    # A name may have 255 bytes, and a character up to four.
+    return path.with_name(f".irreduce-{os.getpid()}-{role}-{path.name[:50]}")
 
 
 @contextlib.contextmanager

@@ -14,32 +14,35 @@ from pathlib import Path
 from irreduce.core.candidate import Files, Size
 from irreduce.core.errors import UsageError
 from irreduce.core.explanation import Explanation
-from irreduce.core.oracle import Containment, Outcome
+from irreduce.core.oracle import Containment, Outcome, Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.failures.masks import plain
-from irreduce.job import reproducing
+from irreduce.job import reproducing, secrets_at_hand
+from irreduce.job.bundles import SCRIPT, Bundle
 from irreduce.job.explaining import module_of
 from irreduce.job.inputs import as_plain_text
-from irreduce.job.reproducing import SCRIPT, Bundle, Reproduction
+from irreduce.job.reproducing import Reproduction
 from irreduce.oracles.command import version_of
 from irreduce.oracles.host import Host
 from irreduce.report import dossier, explorer, regression
 from irreduce.report.dossier import Dossier
+from irreduce.report.excerpts import excerpts
 from irreduce.report.issue import issue
 from irreduce.report.page import page
 from irreduce.report.privacy import Privacy
-from irreduce.report.progress import printable
-from irreduce.report.wording import clipped
+from irreduce.report.progress import printable, readable
+from irreduce.report.wording import clipped, listed
 
 TEST = "test.ll"
 ADDRESS = re.compile(r"0x[0-9a-f]{8,}")
 LONGEST_TITLE, LONGEST_OUTPUT, FILECHECK_SECONDS = 160, 100_000, 60
+MOST_NAMES = 50
 
 
 def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[str]:
     """Returns what was checked and what was not, as sentences for the user."""
-    options, privacy = reduction.options, _privacy(reduction)
     recipe = reduction.task.oracle.recipe(reduction.program.candidate)
+    options, privacy = reduction.options, _privacy(reduction, recipe)
     try:
         with closing(Host(Containment(options.memory_limit, options.sandbox))) as host:
             shown = reproducing.reproduce(reduction, recipe, privacy, host)
@@ -56,9 +59,22 @@ def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[
     settings = [f"{name}={value}" for name, value in shown.bundle.settings.items() if value]
     given = f", given {' '.join(settings)}" if settings else ""
     checked = shown.doubt or f"{SCRIPT} shows the failure{given}."
-    return list(
-        filter(None, [checked, verdict, *facts.caveats, _unrenamed(reduction, shown.bundle)])
-    )
+    notes = [checked, verdict, *facts.caveats, *_inventory(shown)]
+    return list(filter(None, [*notes, _unrenamed(reduction, shown.bundle)]))
+
+
+def _inventory(shown: Reproduction) -> Iterator[str]:
+    """What the user is about to publish. Only they are told this."""
+    bundle = shown.bundle
+    names = list({**bundle.result, **bundle.attachments})
+    yield f"The reproducer holds: {listed(names, MOST_NAMES) or 'no file'}"
+    if shown.left_out:
+        yield f"Left out as credentials: {listed(shown.left_out, MOST_NAMES)}"
+    if exposed := shown.exposed:
+        yield (
+            f"WARNING: {listed(exposed, MOST_NAMES)} holds what looks like a token or key, and the "
+            "failure needs it: replace or revoke it before you share the report."
+        )
 
 
 def _unrenamed(reduction: Reduction, bundle: Bundle) -> str:
@@ -70,12 +86,16 @@ def _unrenamed(reduction: Reduction, bundle: Bundle) -> str:
     return f"Not anonymized, so read before sharing: {', '.join(kept)}." if kept else ""
 
 
-def _privacy(reduction: Reduction) -> Privacy:
-    privacy, source = Privacy.of_this_user(), reduction.input
+def _privacy(reduction: Reduction, recipe: Recipe) -> Privacy:
+    source, secrets = reduction.input, secrets_at_hand.gather(reduction, recipe)
+    privacy = replace(Privacy.of_this_user(), secrets=secrets)
     if not reduction.options.anonymize:
         return privacy
     names = () if source.is_folder else (reduction.program.candidate.entry, source.name)
-    return replace(privacy, is_anonymous=True, file_names=names)
+    # A tool's output has a name that is not UTF-8 in another spelling.
+    printed = (os.fsencode(name).decode(errors="replace") for name in names)
+    spellings = dict.fromkeys([*names, *printed, *map(printable, names)])
+    return replace(privacy, is_anonymous=True, file_names=tuple(spellings))
 
 
 def _regression_test(
@@ -91,6 +111,7 @@ def _regression_test(
     if not ran or ran.status is None or not bundle.script:
         return {}, f"There is no {TEST}: it needs a command that ends, and shows the failure."
     module = os.fsdecode(bundle.result[bundle.entry])
+    ran = replace(ran, output=privacy.crossed(ran.output))
     text = regression.lit_test(
         module, bundle.script, reduction.failure, ran, not bundle.attachments
     )
@@ -135,8 +156,10 @@ def _dossier(
     module, is_anonymous = module_of(reduction.program), reduction.options.anonymize
     explanation = explanation.anonymous() if is_anonymous else explanation
     listings = {
-        name: dossier.readable(data) for name, data in _listings(reduction, bundle, privacy).items()
+        printable(name): readable(data)
+        for name, data in _listings(reduction, bundle, privacy).items()
     }
+    kept = "\n".join(listings.values())
     versions = {clean(name): clean(version) for name, version in _versions(reduction, bundle)}
     link = None
     if module and script and not bundle.attachments:
@@ -144,17 +167,19 @@ def _dossier(
         link = explorer.link(
             next(iter(listings.values())), script, int(majors[0]) if majors else None
         )
-    message, output = reduction.failure.message, _output(reduction, shown)
+    message, output = reduction.failure.message, _output(reduction, shown, privacy)
     return Dossier(
         title=clipped(clean(ADDRESS.sub("0x…", message)), LONGEST_TITLE),
         listings=listings,
-        attachments=tuple(name for name in bundle.attachments if name not in bundle.result),
+        attachments=tuple(printable(n) for n in bundle.attachments if n not in bundle.result),
         command=printable(script.shown(bundle.entry, privacy)) if script else None,
         needs=clean(needs),
         output=clean(output),
-        doubt=shown.doubt,
+        doubt=printable(shown.doubt),
         explanation=dossier.scrubbed(explanation, privacy),
-        excerpts=tuple(dossier.excerpts(explanation.origin, _inputs(reduction), privacy)),
+        excerpts=tuple(
+            excerpts(explanation.origin, _inputs(reduction), kept, bool(module), privacy)
+        ),
         versions=versions,
         link=link,
         before=reduction.size_before,
@@ -192,11 +217,11 @@ def _listings(reduction: Reduction, bundle: Bundle, privacy: Privacy) -> Files:
     return {name: privacy.masked(candidate.files[candidate.entry]), **scripts}
 
 
-def _output(reduction: Reduction, shown: Reproduction) -> str:
+def _output(reduction: Reduction, shown: Reproduction, privacy: Privacy) -> str:
     failure, ran = reduction.failure, shown.ran
     if shown.doubt or not ran:
         return failure.text.strip("\n") or failure.message
-    output = ran.output.strip("\n")
+    output = privacy.crossed(ran.output).strip("\n")  # Before a cut can halve a secret.
     if len(output) > LONGEST_OUTPUT:
         output = f"{output[: LONGEST_OUTPUT // 2]}\n[…]\n{output[-LONGEST_OUTPUT // 2 :]}"
     ending = f"exit status {ran.status}"

@@ -5,7 +5,7 @@ from irreduce.core.task import Input, Task
 from irreduce.job.command import command_task
 from irreduce.job.context import Context
 from irreduce.job.inputs import as_plain_text
-from irreduce.source import text
+from irreduce.source import text, words
 from irreduce.source.spans import Sources
 
 
@@ -24,5 +24,8 @@ def prepare(source: Input, context: Context) -> Task:
             f"{source.label} holds no LLVM IR and is no known kind of program: "
             "say how it fails with --run 'COMMAND {}'"
         )
-    program = Sources(files, options.entry or "" if source.is_folder else source.name)
-    return command_task(program, text.PASSES, source, options)
+    entry = options.entry or "" if source.is_folder else source.name
+    if options.anonymize:
+        program = words.RenamableText(files, entry)
+        return command_task(program, (*text.PASSES, *words.PASSES), source, options)
+    return command_task(Sources(files, entry), text.PASSES, source, options)

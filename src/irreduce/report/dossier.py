@@ -1,33 +1,16 @@
 """All that a bug report says, scrubbed of what is private and ready for any format."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from irreduce.core.candidate import Files, Size
+from irreduce.core.candidate import Size
 from irreduce.core.explanation import Explanation, Sentence
 from irreduce.core.failure import Place
-from irreduce.core.program import Origin
 from irreduce.core.reduction import Step
+from irreduce.report.excerpts import Excerpt
 from irreduce.report.explorer import Link
 from irreduce.report.privacy import Privacy
 from irreduce.report.progress import printable
-from irreduce.report.wording import clipped, runs
-
-CONTEXT_LINES, MOST_KEPT_LINES, LONGEST_LINE = 2, 60, 240
-
-
-class Line(NamedTuple):
-    number: int
-    text: str
-    is_kept: bool
-
-
-class Excerpt(NamedTuple):
-    """The lines of one input file that survive, with their neighbours."""
-
-    file: str
-    passages: list[list[Line]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,27 +35,6 @@ class Dossier:
     seconds: float
     steps: tuple[Step, ...]
     caveats: tuple[str, ...]
-
-
-def readable(data: bytes) -> str:
-    return printable(data.decode(errors="replace").replace("\r\n", "\n"))
-
-
-def excerpts(origin: Origin, files: Files, privacy: Privacy) -> Iterator[Excerpt]:
-    room = MOST_KEPT_LINES
-    for name, numbers in origin.lines.items():
-        if name not in files or not (kept := numbers[:room]):
-            continue
-        room -= len(kept)
-        lines = files[name].removesuffix(b"\n").split(b"\n")
-        near = {n + step for n in kept for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
-        shown = sorted(number for number in near if 0 < number <= len(lines))
-        texts = {n: privacy.scrubbed(readable(lines[n - 1].rstrip())) for n in shown}
-        passages = [
-            [Line(n, clipped(texts[n], LONGEST_LINE), n in numbers) for n in run]
-            for run in runs(shown)
-        ]
-        yield Excerpt(name, passages)
 
 
 def scrubbed(explanation: Explanation, privacy: Privacy) -> Explanation:
@@ -100,5 +62,9 @@ def scrubbed(explanation: Explanation, privacy: Privacy) -> Explanation:
         graph=graph,
         why_in_input=tuple(map(sentence, explanation.why_in_input)),
         sites=tuple(s._replace(frames=tuple(map(place, s.frames))) for s in explanation.sites),
-        origin=replace(origin, functions=tuple(map(clean, origin.functions))),
+        origin=replace(
+            origin,
+            functions=tuple(map(clean, origin.functions)),
+            lines={clean(name): numbers for name, numbers in origin.lines.items()},
+        ),
     )

@@ -29,7 +29,7 @@ def issue(dossier: Dossier) -> str:
     share = 1.0
     while True:
         text = "\n\n".join(_paragraphs(dossier, share)) + "\n"
-        if len(text.encode("utf-16-le")) // 2 < GITHUB_LIMIT:
+        if len(text.encode("utf-16-le", errors="replace")) // 2 < GITHUB_LIMIT:
             return text
         if share < 0.01:
             return text[: GITHUB_LIMIT // 2 - 1]

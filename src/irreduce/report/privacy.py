@@ -1,12 +1,15 @@
-"""Home directories and user names stay out of a report."""
+"""Home directories, user names and secrets stay out of a report."""
 
 import getpass
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
+
+from irreduce.report import credentials
 
 NEUTRAL_STEM = "reduced"
 PATH_BEGINS = r"(?:(?<![\w.~-])|(?<=-[A-Z]))"
@@ -18,6 +21,7 @@ FOLDERS = re.compile(
     r"""(?<![\w.:/…])~?/(?!dev/)(?:(?:[^\s/"':]+/)*?(?=(?:\w+-)?packages/)|(?:[^\s/"':]+/)+)"""
 )
 SCRATCH = re.compile(r"""[^\s"']*/irreduce-\w{8}/tmp/""")
+SECRET_PART = re.compile(r"""(\\0A|\\.|["'\s]|(?<=["']),)|.""")
 NOTHING = "(?!)"
 
 
@@ -33,6 +37,10 @@ class Privacy:
     """No folder is named at all."""
     file_names: tuple[str, ...] = ()
     """Those to replace with a neutral one."""
+    secrets: frozenset[str] = frozenset()
+    """Those that are known, and so are crossed out even where nothing marks them as secrets."""
+    spared: frozenset[str] = frozenset()
+    """Those that stay, since the failure needs them."""
 
     @classmethod
     def of_this_user(cls) -> "Privacy":
@@ -52,8 +60,37 @@ class Privacy:
         name = re.escape(self.user)
         return re.compile(rf'(?<=[-_/]){name}(?=/)|(?<=/){name}(?=")' if self.user else NOTHING)
 
+    @cached_property
+    def _known_secret(self) -> re.Pattern[str]:
+        # A password such as "secret" is also a word of the program and of its messages.
+        telling = (s for s in self.secrets if not credentials.PLAIN_WORD.fullmatch(s))
+        return re.compile("|".join(map(re.escape, sorted(telling, key=len)[::-1])) or NOTHING)
+
+    def _secret_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        yield from credentials.spans(text)
+        yield from (found.span() for found in self._known_secret.finditer(text))
+
+    def secrets_in(self, data: bytes) -> set[str]:
+        text = "" if b"\0" in data else os.fsdecode(data)
+        return {text[start:end] for start, end in self._secret_spans(text)}
+
+    def crossed(self, text: str) -> str:
+        """With an `x` for each byte of a secret, but for the escapes and quotes within a key."""
+        pieces, at = [], 0
+        for start, end in sorted(self._secret_spans(text)):
+            if end > at and text[start:end] not in self.spared:
+                start = max(start, at)
+                secret = SECRET_PART.sub(lambda c: c[1] or "x" * _bytes(c[0]), text[start:end])
+                pieces += [text[at:start], secret]
+                at = end
+        return "".join([*pieces, text[at:]])
+
+    def without_secrets(self, data: bytes) -> bytes:
+        return data if b"\0" in data else os.fsencode(self.crossed(os.fsdecode(data)))
+
     def scrubbed(self, text: str) -> str:
         """For text that people read."""
+        text = self.crossed(text)
         text = SCRATCH.sub("", text) if "/irreduce-" in text else text
         for file in self.file_names:
             text = re.sub(rf"(?<![\w-]){re.escape(file)}(?!\w)", lambda m: neutral_name(m[0]), text)
@@ -68,9 +105,15 @@ class Privacy:
         """For a file that a tool reads. Lengths stay, since IR gives that of each string."""
         if b"\0" in data:
             return data
-        text = self.own_home.sub(lambda found: _crossed_out(found[0]), os.fsdecode(data))
+        text = self.own_home.sub(
+            lambda found: _crossed_out(found[0]), self.crossed(os.fsdecode(data))
+        )
         text = re.sub(ANY_HOME, lambda found: found[1] + _crossed_out(found[2]), text)
         return os.fsencode(self.own_folder.sub(lambda found: _crossed_out(found[0]), text))
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def _crossed_out(path: str) -> str:

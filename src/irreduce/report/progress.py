@@ -8,18 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 from irreduce.core.candidate import Size
 from irreduce.core.events import Event, Note, Progress
+from irreduce.report.streams import dispensable, ensure_open
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
 LOG_SECONDS = 5.0
 TICK_SECONDS = 0.5
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """The user's text must not drive their terminal."""
+    """The user's text must not drive their terminal, and a file's name may not be UTF-8."""
     return CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def readable(data: bytes) -> str:
+    return printable(data.decode(errors="replace").replace("\r\n", "\n"))
 
 
 def describe(size: Size) -> str:
@@ -34,6 +39,7 @@ class Display:
     """An observer that writes to standard error."""
 
     def __init__(self) -> None:
+        ensure_open()
         self._started = time.monotonic()
         self._logged: tuple[float, Size] | None = None
         self._status = ""
@@ -53,18 +59,19 @@ class Display:
                 self._log(event.size)
 
     def say(self, text: str) -> None:
-        with self._lock:
-            if self._bar is not None:
-                self._bar.close()
-                self._bar = None
-            print(printable(text), file=sys.stderr, flush=True)
+        with self._lock, dispensable(sys.stderr):
+            self._clear()
+            print(printable(text), file=sys.stderr)
 
     def close(self) -> None:
-        with self._lock:
+        with self._lock, dispensable(sys.stderr):
             self._closed.set()
-            if self._bar is not None:
-                self._bar.close()
-                self._bar = None
+            self._clear()
+
+    def _clear(self) -> None:
+        bar, self._bar = self._bar, None
+        if bar is not None:
+            bar.close()
 
     def _log(self, size: Size) -> None:
         now = time.monotonic()
@@ -79,7 +86,7 @@ class Display:
 
             elapsed = tqdm.format_interval(time.monotonic() - self._started)
             line = f"{self._status or 'running the input'}, {elapsed}"
-            with self._lock:
+            with self._lock, dispensable(sys.stderr):
                 if self._closed.is_set():
                     return
                 if self._bar is None:

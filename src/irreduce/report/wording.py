@@ -33,13 +33,13 @@ def runs(numbers: Iterable[int]) -> list[range]:
 def origin_sentences(origin: Origin) -> Iterator[Sentence]:
     if names := origin.functions:
         shown = tuple(clipped(name, LONGEST_NAME) for name in names[:MOST_FUNCTIONS])
-        listed = _listed(["{}"] * len(names), MOST_FUNCTIONS)
-        yield Sentence(f"Function{'s' * (len(names) > 1)} {listed}", shown)
+        some = listed(["{}"] * len(names), MOST_FUNCTIONS)
+        yield Sentence(f"Function{'s' * (len(names) > 1)} {some}", shown)
     files = [(name, lines) for name, lines in origin.lines.items() if lines]
     for name, lines in files[:MOST_FILES]:
         spans = [f"{r[0]}-{r[-1]}" if len(r) > 1 else str(r[0]) for r in runs(lines)]
-        listed = _listed(spans, MOST_RANGES)
-        yield Sentence(f"Line{'s' * (len(lines) > 1)} {listed} of {{}}", (name,))
+        some = listed(spans, MOST_RANGES)
+        yield Sentence(f"Line{'s' * (len(lines) > 1)} {some} of {{}}", (name,))
     if more := len(files[MOST_FILES:]):
         yield Sentence(f"Lines of {more} more file{'s' * (more > 1)}")
 
@@ -65,6 +65,6 @@ def where(place: Place) -> str:
     return f"{place.file}:{place.line}" if place.line else place.file
 
 
-def _listed(items: Sequence[str], most: int) -> str:
+def listed(items: Sequence[str], most: int) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more

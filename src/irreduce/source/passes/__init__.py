@@ -3,6 +3,7 @@
 from typing import Any
 
 from irreduce.core.program import Pass, Stage
+from irreduce.source import words
 from irreduce.source.passes import cosmetics, expressions, functions, statements
 
 PASSES: tuple[Pass[Any], ...] = (
@@ -26,5 +27,6 @@ PASSES: tuple[Pass[Any], ...] = (
 ANONYMIZE: tuple[Pass[Any], ...] = (
     Pass("anonymize-names", cosmetics.neutral_names, Stage.POLISH),
     Pass("anonymize-strings", cosmetics.neutral_strings, Stage.POLISH),
+    *words.PASSES,
 )
 """For `--anonymize`."""

@@ -1,5 +1,6 @@
 """Passes over includes and macros."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -47,7 +48,7 @@ def merge_includes(program: CudaProgram, hints: Hints) -> Iterator[Splice]:
         for node, name in own:
             if node.span.file == header:
                 path = f'"{posixpath.relpath(name, folder)}"'
-                cuts.append(Change(node.parts[-1].span, (path.encode(),)))
+                cuts.append(Change(node.parts[-1].span, (os.fsencode(path),)))
         content = layout.copied(data, Span(header, 0, len(data.rstrip())), None, cuts)
         again = (node for node, name in own if name == header and node is not first)
         changes = [Change(first.span, (*content,)), *program.removal(again)]

@@ -1,5 +1,6 @@
 """Passes that remove a project's files, or merge them into one."""
 
+import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,7 @@ def unused_files(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
     loaded = loading.loaded_files(program)
     code = b"\n".join(program.documents[name].data for name in loaded)
     for name in _removable(program):
-        if name not in loaded and posixpath.basename(name).encode() not in code:
+        if name not in loaded and os.fsencode(posixpath.basename(name)) not in code:
             yield _removal(program, name, "unused")
 
 
