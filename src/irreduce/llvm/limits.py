@@ -11,16 +11,14 @@ NESTING_LIMIT = 1000
 SAMPLE_BYTES = 4096
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'()[]{}<>";\n'))
 STRING_OR_COMMENT = re.compile(rb'"[^"]*"?|;.*')
-# A line that may lie within a type, a constant or a metadata node.
-INNER_LINE = re.compile(
-    rb"""(?: [][(){}<>,*|!\s] | [%@!][-\w.$]* | \w+:\s*\w* | -?\d[\w.+]* | (?:DW_|DI)\w+ | \.\.\.
+# A line that may lie within a type, a constant or a metadata node. Most runs never compile it.
+INNER_LINE = rb"""(?x)(?:
+    [][(){}<>,*|!\s] | [%@!][-\w.$]* | \w+:\s*\w* | -?\d[\w.+]* | (?:DW_|DI)\w+ | \.\.\.
     | (?: i\d+ | x | vscale | ptr | addrspace | half | b?float | double | \w*fp\d+ | void | target
         | c | null | undef | poison | zeroinitializer | true | false | splat | to | \w+cast | trunc
         | [sz]ext | ptrto\w+ | inttoptr | getelementptr | inbounds | inrange | n[us]+w | add | sub
         | mul | shl | [al]shr | and | x?or | select | [if]cmp | eq | ne | metadata | distinct )\b
-    )*+""",
-    re.VERBOSE,
-)
+    )*+"""
 
 
 class Depths(NamedTuple):
@@ -53,7 +51,7 @@ def _is_too_deep(data: bytes) -> bool:
     level = 0
     for line, pattern in zip(data.split(b"\n"), patterns, strict=True):
         # What a log's cut lines leave open is no nesting: the next statement starts afresh.
-        if level and not INNER_LINE.fullmatch(STRING_OR_COMMENT.sub(b"", line)):
+        if level and not re.fullmatch(INNER_LINE, STRING_OR_COMMENT.sub(b"", line)):
             level = 0
         if level + depths[pattern].deepest > NESTING_LIMIT:
             return True

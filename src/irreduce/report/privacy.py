@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from irreduce.report import credentials
+from irreduce.report.wording import SCRATCH
 
 NEUTRAL_STEM = "reduced"
 PATH_BEGINS = r"(?:(?<![\w.~-])|(?<=-[A-Z]))"
@@ -20,7 +21,6 @@ ANY_HOME = r"(/home/|/Users/|[A-Za-z]:(?:\\5C|\\{1,2}|/)Users(?:\\5C|\\{1,2}|/))
 FOLDERS = re.compile(
     r"""(?<![\w.:/…])~?/(?!dev/)(?:(?:[^\s/"':]+/)*?(?=(?:\w+-)?packages/)|(?:[^\s/"':]+/)+)"""
 )
-SCRATCH = re.compile(r"""[^\s"']*/irreduce-\w{8}/tmp/""")
 SECRET_PART = re.compile(r"""(\\0A|\\.|["'\s]|(?<=["']),)|.""")
 NOTHING = "(?!)"
 

@@ -11,9 +11,8 @@ from irreduce.core.failure import Failure, Place
 from irreduce.core.oracle import Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
-from irreduce.report.privacy import SCRATCH
 from irreduce.report.progress import describe
-from irreduce.report.wording import origin_sentences, site_sentence, telling
+from irreduce.report.wording import SCRATCH, origin_sentences, site_sentence, telling
 
 SHOWN_LINES = 40
 SHOWN_BYTES = 4000

@@ -1,5 +1,6 @@
 """The sentences about a result's origin, which the summary and the reports share."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from irreduce.core.explanation import Role, Sentence, Site
@@ -8,6 +9,7 @@ from irreduce.core.program import Origin
 
 MOST_RANGES, MOST_FUNCTIONS, MOST_FILES, MOST_SITES = 12, 4, 6, 4
 LONGEST_NAME = 80
+SCRATCH = re.compile(r"""[^\s"']*/irreduce-\w{8}/tmp/""")
 LEADS = {
     Role.DEFINITION: "The definition comes from",
     Role.USE: "The use comes from",
