@@ -100,6 +100,8 @@ def reduce(
     sandbox: bool = False,
     resume: bool = False,
     scheduler: str | None = None,
+    writable: StrPath | Iterable[StrPath] = (),
+    unconfined: bool = False,
 ) -> Result:
     """Reduce a file or a folder to the smallest one with the same failure.
 
@@ -123,8 +125,6 @@ def reduce(
         if isinstance(event, Note):
             logging.getLogger("irreduce").info("%s", event.text)
 
-    if isinstance(with_paths, str | os.PathLike):
-        with_paths = [with_paths]
     options = Options(
         oracle=oracle,
         regex=regex,
@@ -132,7 +132,7 @@ def reduce(
         hang=hang,
         run=run,
         test=DirectoryKeeping(test) if callable(test) else _script(test),
-        with_paths=tuple(map(_path, with_paths)),
+        with_paths=_paths(with_paths),
         llvm=_text(llvm),
         gpu=gpu,
         python=_text(python),
@@ -148,6 +148,8 @@ def reduce(
         sandbox=sandbox,
         resume=resume,
         scheduler=scheduler,
+        writable=tuple(path.absolute() for path in _paths(writable)),
+        unconfined=unconfined,
     )
     with inputs.within_memory(), Job(inputs.read(os.path.expanduser(input)), options, log) as job:
         reduction = job.reduce(job.failures()[0], options.output)
@@ -164,6 +166,10 @@ def reduce(
 def _path(value: StrPath) -> Path:
     """No shell has expanded `~` for a caller in Python."""
     return Path(os.path.expanduser(value))
+
+
+def _paths(value: StrPath | Iterable[StrPath]) -> tuple[Path, ...]:
+    return tuple(map(_path, [value] if isinstance(value, str | os.PathLike) else value))
 
 
 def _text(value: StrPath | int | None) -> str | None:

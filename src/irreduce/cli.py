@@ -17,9 +17,8 @@ GROUPS = {
     "Which failure": ("oracle", "regex", "loose", "hang", "list_only", "each_failure"),
     "How to check it": ("run", "test", "with_paths", "llvm", "gpu", "python", "julia", "entry"),
     "What to write": ("output", "json_path", "report", "anonymize", "reduce_passes", "emit_ir"),
-    "Time and machines": (
-        *("jobs", "timeout", "time_limit", "memory_limit", "sandbox", "resume", "scheduler"),
-    ),
+    "Your files": ("writable", "unconfined", "sandbox"),
+    "Time and machines": ("jobs", "timeout", "time_limit", "memory_limit", "resume", "scheduler"),
     "About": ("version", "usage"),
 }
 EXAMPLES = """\b
@@ -105,9 +104,11 @@ class GroupedCommand(click.Command):
 @click.option("--timeout", type=float, metavar="S", help="Limit for one call. Default: adaptive.")
 @click.option("--time-limit", type=float, metavar="S", help="Stop then, with the best result.")
 @click.option("--memory-limit", metavar="SIZE", help="For one call, such as 8G.")
-@click.option("--sandbox", is_flag=True, help="No network or writes for calls (bubblewrap).")
+@click.option("--sandbox", is_flag=True, help="Confine all calls, with no network or GPU.")
 @click.option("--resume", is_flag=True, help="Go on from where the same command stopped.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run calls on this Dask cluster.")
+@click.option("--writable", type=PATH, multiple=True, help="Writes there are real, not discarded.")
+@click.option("--unconfined", is_flag=True, help="Let edited copies change any of your files.")
 @click.help_option("--help", "-h", "usage")
 @click.version_option(package_name="irreduce", message="irreduce %(version)s")
 def main(

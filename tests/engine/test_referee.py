@@ -45,7 +45,7 @@ def reduce(monkeypatch):
     Path("in.txt").write_text(LINES)
 
     def reduce(dice, jobs=1):
-        monkeypatch.setattr(command, "_oracle", lambda source, options: dice)
+        monkeypatch.setattr(command, "_oracle", lambda *arguments: dice)
         events = []
         options = Options(test="dice", jobs=jobs)
         with Job(inputs.read("in.txt"), options, events.append) as job:

@@ -1,6 +1,4 @@
-import os
 import signal
-import socket
 import sys
 import threading
 from contextlib import closing
@@ -8,13 +6,12 @@ from pathlib import Path
 
 import psutil
 import pytest
-from processes import LINES, NEEDLES, TEST, alive, started, until
-from support import irreduce, missing, script
+from processes import LINES, alive, started, until
+from support import script
 
 from irreduce import UsageError
 from irreduce.core.oracle import Containment
 from irreduce.oracles import host as hosts
-from irreduce.oracles import sandbox
 from irreduce.oracles.host import Host
 
 STUBBORN = "trap '' TERM INT HUP; (setsid sleep 600 & echo $! >> {0}); sleep 600 & echo $! >> {0}"
@@ -134,44 +131,3 @@ def test_a_server_answers_until_it_times_out(host):
     assert (answer.data, answer.output, answer.status) == (b"ONE", "serving\n", 0)
     assert server.ask(b"hang", 0.1).status is None
     assert not server.alive
-
-
-@pytest.fixture
-def bubblewrap():
-    try:
-        sandbox.bubblewrap()
-    except UsageError:
-        missing("a bubblewrap that works")
-
-
-def test_the_sandbox_has_no_network_and_one_writable_folder(bubblewrap, host, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as ours:
-        connect = f"import socket; socket.create_connection({ours.getsockname()})"
-        with closing(Host(Containment(sandbox=True))) as boxed:
-            assert host.run([sys.executable, "-c", connect], None).status == 0
-            assert "ConnectionRefused" in boxed.run([sys.executable, "-c", connect], None).output
-            assert "Read-only" in shell(boxed, f"touch {tmp_path}/escaped").output
-            assert shell(boxed, "touch here && mktemp").status == 0
-    assert not (tmp_path / "escaped").exists()
-
-
-def test_a_sandboxed_run_reduces(bubblewrap, tmp_path):
-    Path("in.txt").write_text(LINES)
-    script(Path("test.sh"), f"touch {tmp_path}/escaped; touch object && {TEST}")
-    assert irreduce("in.txt", "--test", "./test.sh", "--sandbox").returncode == 0
-    assert Path("in.reduced.txt").read_text() == NEEDLES
-    assert not (tmp_path / "escaped").exists()
-
-
-@pytest.mark.parametrize(
-    ("bwrap", "said"),
-    [(None, "needs bubblewrap"), ("echo No permissions >&2; exit 1", "here (No permissions)")],
-)
-def test_the_sandbox_refuses_where_it_cannot_work(tmp_path, bwrap, said):
-    Path("in.txt").write_text(LINES)
-    if bwrap:
-        script(tmp_path / "bwrap", bwrap)
-    env = {**os.environ, "PATH": str(tmp_path)}
-    done = irreduce("in.txt", "--run", "exit 1", "--sandbox", env=env)
-    assert done.returncode == 2
-    assert said in done.stderr

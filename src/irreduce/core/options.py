@@ -45,6 +45,8 @@ class Options:
     sandbox: bool = False
     resume: bool = False
     scheduler: str | None = None
+    writable: tuple[Path, ...] = ()
+    unconfined: bool = False
     patient: bool = True
     """Not a flag: whether an input that does not fail is run again, in case that was chance."""
 
@@ -56,6 +58,7 @@ class Options:
             (self.regex and not self.oracle, "--regex needs a pattern: add --oracle PATTERN"),
             (self.run and self.test, "--run and --test both decide the failure: keep one"),
             (self.hang and not self.timeout, "--hang needs --timeout SECONDS to tell a hang"),
+            (self.sandbox and self.unconfined, "--sandbox and --unconfined conflict: keep one"),
             (self.reduce_passes and not self.run, "--reduce-passes needs --run 'opt ... {}'"),
         ):
             if broken:

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
 
 from irreduce.core.candidate import Candidate, Files
 
@@ -23,6 +25,26 @@ class Call:
         return f"{self.candidate.digest}/{self.cold:d}/{self.attempt}/{self.probe}"
 
 
+class Confinement(Enum):
+    """What becomes of a write to the user's files, where edited code is executed."""
+
+    DISCARDS = auto()
+    DENIES = auto()
+    UNAVAILABLE = auto()
+
+
+class Writes(NamedTuple):
+    """What a call did to the user's files."""
+
+    confinement: Confinement | None = None
+    """None where it is not called for, or is switched off."""
+    is_watched: bool = False
+    """Otherwise the rest is unknown."""
+    discarded: tuple[str, ...] = ()
+    denied: tuple[str, ...] = ()
+    hit_input: bool = False
+
+
 @dataclass(frozen=True)
 class Outcome:
     output: str
@@ -32,6 +54,8 @@ class Outcome:
     seconds: float
     data: bytes = b""
     """What a probe or a warm worker found out, in a form that its language knows."""
+    writes: Writes | None = field(default=None, compare=False)
+    """None for a check that runs nothing of the user's, and for a saved outcome."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +63,9 @@ class Containment:
     memory: int | None = None
     """Resident bytes that the processes of one call may hold together."""
     sandbox: bool = False
+    writable: tuple[str, ...] = ()
+    """Real paths."""
+    unconfined: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +82,8 @@ class Recipe:
 
 class Session(ABC):
     """A started oracle. It serves one call at a time."""
+
+    confinement: Confinement | None = None
 
     @abstractmethod
     def run(self, call: Call) -> Outcome:

@@ -24,7 +24,7 @@ import distributed
 from irreduce.core.candidate import Files
 from irreduce.core.errors import IrreduceError, UsageError
 from irreduce.core.events import Note, Observer
-from irreduce.core.oracle import Call, Containment, Oracle, Outcome
+from irreduce.core.oracle import Call, Confinement, Containment, Oracle, Outcome
 from irreduce.engine import station
 from irreduce.engine.workers import Workers
 
@@ -181,13 +181,22 @@ class ClusterWorkers:
                 lease = f"irreduce-station-{uuid.uuid4().hex}"
                 request = station.open_station, lease
                 self._leases[address] = self._submit(request, address, self._shipment, key=lease)
-            elif self._leases[address].done() and self._result(self._leases[address], address):
-                self._ready.append(address)
+            elif self._leases[address].done():
+                self._admit(address)
         if threads and threads.keys() <= self._left_out.keys() and not self._running:
             address = next(iter(threads))
             raise UsageError(
                 f"no worker can run the check ({address}: {self._left_out[address]}): "
                 "give the workers the same irreduce and tools as here, or send files with --with"
+            )
+
+    def _admit(self, address: str) -> None:
+        if opened := self._result(self._leases[address], address):
+            self._ready.append(address)
+        if opened is Confinement.UNAVAILABLE:
+            self._site.note(
+                f"Edited copies run UNCONFINED on the worker {address}, and may change any file "
+                "that it can."
             )
 
     def _dismiss(self, address: str) -> None:

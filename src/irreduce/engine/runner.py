@@ -1,11 +1,14 @@
 """Makes calls, and never makes one twice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from irreduce.core.candidate import Files
 from irreduce.core.oracle import Call, Oracle, Outcome
 from irreduce.engine.workers import Site, Workers
+
+AfterCalls = Callable[[Sequence[Call], Sequence[Outcome]], None]
+"""Hears of each round of an oracle that is not quick. An abandoned round has no outcomes."""
 
 
 class Journal(Protocol):
@@ -23,7 +26,15 @@ class Journal(Protocol):
 
 
 class Runner:
-    def __init__(self, local: Site, remote: Site | None = None, journal: Journal | None = None):
+    def __init__(
+        self,
+        local: Site,
+        remote: Site | None = None,
+        journal: Journal | None = None,
+        after_calls: AfterCalls = lambda calls, outcomes: None,
+    ) -> None:
+        self._after_calls = after_calls
+        self._unfinished: Sequence[Call] = ()
         self.calls = 0
         """Runs of a deciding check, replayed ones included; not probes or cache hits."""
         self._local, self._main, self._journal = local, remote or local, journal
@@ -47,12 +58,18 @@ class Runner:
                 outcomes[key] = saved
             else:
                 missing.append(call)
+        if not oracle.quick:
+            self._unfinished = calls
         if missing:
             for call, outcome in self._workers_for(oracle, missing).run(missing):
                 outcomes[call.key] = outcome
                 if journal:
                     journal.record(oracle, call, outcome)
-        return [outcomes[call.key] for call in calls]
+        results = [outcomes[call.key] for call in calls]
+        if not oracle.quick:
+            self._unfinished = ()
+            self._after_calls(calls, results)
+        return results
 
     def ask(self, oracle: Oracle, call: Call) -> Outcome:
         return self.run(oracle, [call])[0]
@@ -65,6 +82,9 @@ class Runner:
         """Abandon the calls in flight. A later call starts fresh workers."""
         while self._workers:
             self._workers.popitem()[1].close()
+        if calls := self._unfinished:
+            self._unfinished = ()
+            self._after_calls(calls, ())
 
     def close(self) -> None:
         try:

@@ -9,7 +9,7 @@ from typing import Any
 from distributed import get_worker
 
 from irreduce.core.candidate import Files
-from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Session
+from irreduce.core.oracle import Call, Confinement, Containment, Oracle, Outcome, Session
 
 LEASE_POLL_SECONDS = 0.2
 
@@ -22,6 +22,7 @@ class Station:
         self._oracle, self._containment, self._files = oracle, containment, files
         self._sessions = [oracle.start(containment)]
         self._idle = self._sessions.copy()
+        self.confinement = self._sessions[0].confinement
         self._lock, self._closed = threading.Lock(), False
 
     def run(self, call: Call, names: list[str]) -> Outcome:
@@ -50,10 +51,11 @@ class Station:
             return self._sessions[-1]
 
 
-def open_station(shipment: bytes, lease: str) -> bool:
+def open_station(shipment: bytes, lease: str) -> Confinement | bool:
+    """True where no edited code is executed."""
     _stations[lease] = station = Station(*pickle.loads(shipment))
     threading.Thread(target=_close_after, args=(get_worker(), lease, station), daemon=True).start()
-    return True
+    return station.confinement or True
 
 
 def run_call(lease: str, call: Call, names: list[str]) -> Outcome | bool:

@@ -56,11 +56,9 @@ class LocalWorkers:
         self._sessions: list[Session] = []
         self._idle: queue.LifoQueue[Session] = queue.LifoQueue()
         self._threads: ThreadPoolExecutor | None = None
+        self._is_closed = False
 
     def run(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Outcome]]:
-        while len(self._sessions) < min(len(calls), self._slots):
-            self._sessions.append(self._oracle.start(self._containment))
-            self._idle.put(self._sessions[-1])
         if len(calls) == 1 or self._slots == 1:
             yield from map(self._run, calls)
             return
@@ -71,13 +69,19 @@ class LocalWorkers:
             yield future.result()
 
     def _run(self, call: Call) -> tuple[Call, Outcome]:
-        session = self._idle.get()
         try:
+            session = self._idle.get_nowait()
+        except queue.Empty:  # On this thread, so that workers start side by side.
+            self._sessions.append(session := self._oracle.start(self._containment))
+        try:
+            if self._is_closed:
+                session.close()
             return call, session.run(call)
         finally:
             self._idle.put(session)
 
     def close(self) -> None:
+        self._is_closed = True
         if self._threads:
             self._threads.shutdown(wait=False, cancel_futures=True)
         for session in self._sessions:

@@ -16,7 +16,11 @@ from irreduce.oracles.workspace import Workspace
 
 
 def command_task(
-    program: Program, passes: Sequence[Pass[Any]], source: Input, options: Options
+    program: Program,
+    passes: Sequence[Pass[Any]],
+    source: Input,
+    options: Options,
+    executes: bool = True,
 ) -> Task:
     """For options that have a command. Use `dataclasses.replace` to add to the task."""
     wanted = options.wanted
@@ -24,7 +28,7 @@ def command_task(
     return Task(
         program=program,
         passes=passes,
-        oracle=_oracle(source, options),
+        oracle=_oracle(program, source, options, executes),
         read=read,
         wanted=wanted,
         eligible=lambda failure: bool(options.run) or failure.kind in ("test", "hang"),
@@ -43,9 +47,9 @@ def shell_command(options: Options) -> str:
     return shlex.quote(script if os.sep in script else f"./{script}") + " {}"
 
 
-def _oracle(source: Input, options: Options) -> Oracle:
+def _oracle(program: Program, source: Input, options: Options, executes: bool) -> Oracle:
     command = shell_command(options)
-    workspace = Workspace.around(source, options, command)
+    workspace = Workspace.around(source, options, command, program.candidate.files, executes)
     if callable(options.test):
         return PredicateOracle(options.test, workspace)
     return CommandOracle(command, workspace, is_test=options.test is not None)

@@ -32,7 +32,9 @@ def prepare(source: Input, context: Context) -> Task:
     if not options.has_command:
         options = replace(options, run=_compile_command(source.label, entry, options))
     passes = (*PASSES, *(ANONYMIZE if options.anonymize else ()))
-    task = command_task(CudaProgram(files, entry), passes, source, options)
+    task = command_task(
+        CudaProgram(files, entry), passes, source, options, context.options.has_command
+    )
     if not context.options.has_command:
         _refuse_an_unknown_target(task, context)
     return task if source.is_folder or options.hang else _with_headers(source, task, context)

@@ -15,7 +15,7 @@ from irreduce.llvm.dialect import (
 )
 from irreduce.oracles.llvm import installs
 from irreduce.oracles.llvm.installs import Llvm
-from irreduce.oracles.workspace import WORD, scripts
+from irreduce.oracles.scripts import WORD, scripts
 
 BACK_END = re.compile(r"(?:llc|clang(?:\+\+)?)(?:-\d+)?")
 TARGET_FLAG = re.compile(r"--?(?:mtriple|march|target)")

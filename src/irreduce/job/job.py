@@ -19,7 +19,7 @@ from irreduce.core.task import Input
 from irreduce.engine.referee import Referee, run_original
 from irreduce.engine.search import Search
 from irreduce.failures.command import read_hang
-from irreduce.job import kinds, refusals
+from irreduce.job import kinds, refusals, writes
 from irreduce.job.context import Context
 from irreduce.job.outputs import Destination, check_not_needed
 from irreduce.job.runners import open_runner
@@ -47,6 +47,10 @@ class Job:
             self._original = run_original(self._runner, task, options.timeout, options.patient)
             self._failures = task.read(self._original[-1], task.program)
             refusals.check_command_ran(self._original[-1], options)
+            shown = task.matching(self._failures)
+            writes.refuse_our_own_failure(
+                self._original[-1], shown, source.label, options, self._observe
+            )
             self._stack = stack.pop_all()
         return self
 

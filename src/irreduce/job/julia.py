@@ -66,7 +66,7 @@ def prepare(source: Input, context: Context) -> Task:
     is_pluto = isinstance(program, pluto.PlutoProgram) and not (command.project or options.run)
     oracle = JuliaOracle(
         command,
-        Workspace.around(source, options, command.shell()),
+        Workspace.around(source, options, command.shell(), program.candidate.files),
         project.packages,
         (*pluto.environment(files[entry]).items(),) if is_pluto else (),
         is_notebook=notebook is not None,

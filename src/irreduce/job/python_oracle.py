@@ -39,7 +39,7 @@ def choose(
     return PythonOracle(
         interpreter,
         command,
-        Workspace.around(source, options, shlex.join(command.arguments)),
+        Workspace.around(source, options, shlex.join(command.arguments), program.candidate.files),
         runs_inside=source.is_folder and not (options.run and command.names_candidate),
         target=_target(program, interpreter, context),
         preload=_preload(program, command),
@@ -55,7 +55,7 @@ def _target(program: PythonProgram, interpreter: Interpreter, context: Context) 
         if not TARGET.fullmatch(gpu):
             raise UsageError(f"--gpu {gpu} is no architecture: give one such as sm_80 or gfx942")
         return gpu
-    if interpreter.has_gpu or not program.uses_gpu:
+    if (interpreter.has_gpu and not context.options.sandbox) or not program.uses_gpu:
         return None
     context.note(
         f"There is no GPU here, so kernels are compiled for {DEFAULT_TARGET} and not run. "

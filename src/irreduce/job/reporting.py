@@ -6,7 +6,6 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -14,7 +13,7 @@ from pathlib import Path
 from irreduce.core.candidate import Files, Size
 from irreduce.core.errors import UsageError
 from irreduce.core.explanation import Explanation
-from irreduce.core.oracle import Containment, Outcome, Recipe
+from irreduce.core.oracle import Outcome, Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.failures.masks import plain
 from irreduce.job import reproducing, secrets_at_hand
@@ -42,9 +41,9 @@ MOST_NAMES = 50
 def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[str]:
     """Returns what was checked and what was not, as sentences for the user."""
     recipe = reduction.task.oracle.recipe(reduction.program.candidate)
-    options, privacy = reduction.options, _privacy(reduction, recipe)
+    privacy = _privacy(reduction, recipe)
     try:
-        with closing(Host(Containment(options.memory_limit, options.sandbox))) as host:
+        with reproducing.host_for(reduction) as host:
             shown = reproducing.reproduce(reduction, recipe, privacy, host)
             test, verdict = _regression_test(reduction, shown, privacy, host)
         facts = _dossier(reduction, explanation, shown, recipe.needs, privacy)

@@ -4,18 +4,23 @@ import math
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irreduce.core.candidate import Files
-from irreduce.core.oracle import Outcome, Recipe
+from irreduce.core.oracle import Call, Outcome, Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import plain
 from irreduce.job import mentions
 from irreduce.job.bundles import SCRIPT, Bundle, Extra, Form, Packer
+from irreduce.job.input_guard import InputGuard
 from irreduce.job.kinds import BITCODE_MAGIC
+from irreduce.job.runners import containment_for
 from irreduce.oracles.command import ENVIRONMENT
+from irreduce.oracles.dependencies import workspaces
 from irreduce.oracles.host import Host
 from irreduce.report.privacy import Privacy
 from irreduce.report.script import FOLDER
@@ -40,6 +45,22 @@ class Reproduction:
     """The credential files that the command names, or that the result holds."""
     exposed: tuple[str, ...] = ()
     """The files of the result that keep a secret, since the failure needs it."""
+
+
+@contextmanager
+def host_for(reduction: Reduction) -> Iterator[Host]:
+    """The result is an edited copy like any other, so it runs confined as they did."""
+    containment = containment_for(reduction.input, reduction.options)
+    workspace = next(workspaces(reduction.task.oracle), None)
+    if plan := workspace.plan(containment) if workspace else None:
+        absent = () if plan.confines else plan.absent
+        plan = plan._replace(absent=absent, scripts=(*plan.scripts, SCRIPT))
+    guard = InputGuard(reduction.input, lambda event: None)
+    try:
+        with closing(Host(containment, plan)) as host:
+            yield host
+    finally:
+        guard.check([Call(reduction.program.candidate)], ())
 
 
 def reproduce(reduction: Reduction, recipe: Recipe, privacy: Privacy, host: Host) -> Reproduction:
@@ -161,7 +182,8 @@ def run(reduction: Reduction, bundle: Bundle, host: Host, stand_in: Path | None 
     options = reduction.options
     timeout = options.timeout if options.hang else max(options.timeout or 0, PATIENCE_SECONDS)
     argv = [str(folder / SCRIPT), *map(str, filter(None, [stand_in]))]
-    ran = host.run(["bash", *argv], timeout, env={**ENVIRONMENT, **bundle.settings})
+    env = {**ENVIRONMENT, **bundle.settings}
+    ran = host.call(lambda: host.run(["bash", *argv], timeout, env=env), {})
     output = re.sub(rf"{re.escape(str(host.scratch))}/tmp/tmp\.\w+/", "", plain(ran.output))
     output = SHELL_OBITUARY.sub(lambda found: re.split("  +", found[1])[0], output)
     return replace(ran, output=output.replace(f"{folder}/", ""))

@@ -1,6 +1,6 @@
 """Sets up where calls run and where their outcomes are kept."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +14,9 @@ from irreduce.core.oracle import Call, Containment, Oracle, Outcome
 from irreduce.core.task import Input
 from irreduce.engine.runner import Runner
 from irreduce.engine.workers import LocalSite, Site, usable_cores
-from irreduce.oracles.sandbox import bubblewrap
+from irreduce.job.input_guard import InputGuard
+from irreduce.job.writes import announce
+from irreduce.oracles.workspace import writable_paths
 
 if TYPE_CHECKING:
     from irreduce.job.journal import SavedJournal
@@ -25,14 +27,24 @@ def open_runner(
     source: Input, options: Options, observe: Observer, unfinished: Callable[[], bool]
 ) -> Iterator[tuple[Runner, "LazyJournal"]]:
     """`unfinished()` tells, at the end, whether a reduction stopped early without an error."""
-    containment = _containment(options)
+    containment = containment_for(source, options)
     local = LocalSite(options.jobs or usable_cores(), containment)
     remote = None if options.scheduler is None else _cluster(options, containment, observe)
     journal = LazyJournal(source, options, (remote or local).slots, observe)
     error: BaseException | None = None
+    guard, is_first = InputGuard(source, observe), True
+
+    def after_calls(calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
+        nonlocal is_first
+        if is_first and outcomes and outcomes[0].writes:
+            announce(outcomes[0].writes, source.label, options, observe)
+        is_first = False
+        guard.check(calls, outcomes)
+
     try:
         # An impatient run only looks at one input of many, and has nothing worth saving.
-        with closing(Runner(local, remote, journal if options.patient else None)) as runner:
+        saved = journal if options.patient else None
+        with closing(Runner(local, remote, saved, after_calls)) as runner:
             yield runner, journal
     except BaseException as raised:
         error = raised
@@ -43,14 +55,24 @@ def open_runner(
             journal.opened.close(interrupted, failed=error is not None)
 
 
-def _containment(options: Options) -> Containment:
+def containment_for(source: Input, options: Options) -> Containment:
     if callable(options.test) and (options.sandbox or options.memory_limit):
         raise UsageError(
             "`sandbox` and `memory_limit` cannot contain a Python function: give `test` a script"
         )
-    if options.sandbox:
-        bubblewrap()
-    return Containment(options.memory_limit, options.sandbox)
+    writable = writable_paths(options)
+    for given, path in zip(options.writable, writable, strict=True):
+        if path == path.parent:
+            raise UsageError(f"--writable {given} leaves nothing to confine: use --unconfined")
+        if path == source.real_path or (source.is_folder and path.is_relative_to(source.path)):
+            raise UsageError(
+                f"--writable {given} is in the input, which is never modified: choose another path"
+            )
+        if not path.parent.is_dir():
+            raise UsageError(f"--writable {given} is in no folder that exists: check the path")
+    return Containment(
+        options.memory_limit, options.sandbox, tuple(map(str, writable)), options.unconfined
+    )
 
 
 def _cluster(options: Options, containment: Containment, observe: Observer) -> Site:

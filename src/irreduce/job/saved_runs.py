@@ -20,8 +20,11 @@ from irreduce.engine.saved import InUseError, NewerFormatError, SavedRun, Storag
 from irreduce.oracles.dependencies import fingerprint
 
 ABANDONED_SECONDS = 30 * 24 * 3600
-# These change neither what a call does nor which calls are made.
-FREE_OPTIONS = ("output", "jobs", "time_limit", "resume", "scheduler", "patient", "emit_ir")
+# These change neither what a call shows nor which calls are made.
+FREE_OPTIONS = (
+    *("output", "jobs", "time_limit", "resume", "scheduler", "patient", "emit_ir"),
+    *("writable", "unconfined"),
+)
 START_AGAIN = "or drop --resume to start again"
 
 

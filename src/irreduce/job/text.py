@@ -2,6 +2,7 @@
 
 from irreduce.core.errors import UsageError
 from irreduce.core.task import Input, Task
+from irreduce.job import execution
 from irreduce.job.command import command_task
 from irreduce.job.context import Context
 from irreduce.job.inputs import as_plain_text
@@ -25,7 +26,9 @@ def prepare(source: Input, context: Context) -> Task:
             "say how it fails with --run 'COMMAND {}'"
         )
     entry = options.entry or "" if source.is_folder else source.name
+    is_data = not source.is_folder and source.path.suffix.lower() in execution.DATA_SUFFIXES
+    executes = not is_data or execution.runs(source.data, options)
     if options.anonymize:
         program = words.RenamableText(files, entry)
-        return command_task(program, (*text.PASSES, *words.PASSES), source, options)
-    return command_task(Sources(files, entry), text.PASSES, source, options)
+        return command_task(program, (*text.PASSES, *words.PASSES), source, options, executes)
+    return command_task(Sources(files, entry), text.PASSES, source, options, executes)

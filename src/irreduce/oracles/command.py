@@ -7,19 +7,28 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irreduce.core.candidate import Candidate
-from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
+from irreduce.core.oracle import (
+    Call,
+    Confinement,
+    Containment,
+    Oracle,
+    Outcome,
+    Recipe,
+    Session,
+    Writes,
+)
 from irreduce.core.shell import fill
-from irreduce.oracles.host import Host
-from irreduce.oracles.mirror import Mirror
-from irreduce.oracles.workspace import WORD, WRITTEN, Workspace, scripts
+from irreduce.oracles.confinement.needs import privately
+from irreduce.oracles.confinement.own_writes import COMPILER
+from irreduce.oracles.scripts import COMMENT, WORD, scripts
+from irreduce.oracles.workplace import Workplace
+from irreduce.oracles.workspace import WRITTEN, Workspace
 
 LONE_SCRIPT = re.compile(r"([\w.-]*/[\w./-]+) \{\}")
-COMPILER = re.compile(r"(opt|llc|lli|llvm-\w+|clang\S*|mlir-\w+|ptxas|nvcc|hipcc|rustc|g(cc|\+\+))")
-COMMENT = re.compile(r"(?m)^\s*#.*")
 FIRST_WORD = re.compile(
     r"(?m)(?:^|[;&|(`])[ \t]*"
     r"(?:(?:\w+=\S*|!|if|then|else|do|exec|env|time|timeout[ \t]+[\d.]+\w?)[ \t]+)*"
@@ -91,47 +100,38 @@ class CommandOracle(Oracle):
         return {os.path.basename(t): version for t in compilers if (version := version_of(t))}
 
 
-def _has_shebang(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(2) == b"#!"
-    except OSError:
-        return False
-
-
 class CommandSession(Session):
     def __init__(self, oracle: CommandOracle, containment: Containment) -> None:
         self._oracle = oracle
-        self._host = Host(containment)
-        self._mirror = Mirror(oracle.workspace, self._host.scratch)
+        self._place = Workplace(oracle.workspace, containment)
         self._shell = shutil.which("bash") or "/bin/sh"
+        self.confinement = self._place.host.confinement
 
     def run(self, call: Call) -> Outcome:
-        candidate, mirror = call.candidate, self._mirror
-        path = mirror.lay(candidate)
-        command = call.probe or candidate.command or self._oracle.command
-        home = str(self._oracle.workspace.cwd)
-        if home != "/":
-            inside = rf"(?<![\w./-]){re.escape(home)}(?![^/\s'\"])"
-            command = re.sub(inside, lambda _: str(mirror.cwd), command)
-        if self._oracle.is_test and path.is_file() and path.parent != mirror.cwd:
-            mirror.write(mirror.cwd / path.name, candidate.files[candidate.entry])
-        cwd, stdin = mirror.cwd, None
-        if "{}" not in command:
-            is_folder = self._oracle.workspace.holds_folder
-            cwd, stdin = (mirror.slot, None) if is_folder else (cwd, path)
-        found = self._host.scratch / "probe"
-        found.unlink(missing_ok=True)
-        argv = [self._shell, "-c", fill(command, shlex.quote(str(path)))]
-        if (script := LONE_SCRIPT.fullmatch(command)) and _has_shebang(cwd / script[1]):
+        candidate, workspace, more = call.candidate, self._oracle.workspace, {}
+        if self._oracle.is_test and candidate.entry:
+            more[workspace.cwd / Path(candidate.entry).name] = candidate.files[candidate.entry]
+        return self._place.run(candidate, lambda path: self._run(call, path), more)
+
+    def _run(self, call: Call, path: Path) -> Outcome:
+        place, workspace = self._place, self._oracle.workspace
+        command = call.probe or call.candidate.command or self._oracle.command
+        command = privately(command, workspace.cwd, str(place.cwd))
+        cwd, argv = place.cwd, [self._shell, "-c", fill(command, shlex.quote(str(path)))]
+        if "{}" not in command and workspace.holds_folder:
+            cwd = place.slot
+        elif "{}" not in command:
+            argv[2] = f"exec <{shlex.quote(str(path))}; {command}"
+        elif (script := LONE_SCRIPT.fullmatch(command)) and place.has_shebang(script[1]):
             argv = [script[1], str(path)]  # The shell would add a twentieth to a short call.
+        found = place.host.scratch / "probe"
+        found.unlink(missing_ok=True)
         env = {**ENVIRONMENT, "PROBE": str(found)} if call.probe else ENVIRONMENT
-        ran = self._host.run(argv, call.timeout, cwd, env, stdin)
-        data = found.read_bytes() if found.exists() else b""
-        return Outcome(mirror.unmask(ran.output), ran.status, ran.seconds, data)
+        ran = place.host.run(argv, call.timeout, cwd, env)
+        return replace(ran, data=found.read_bytes() if found.exists() else b"")
 
     def close(self) -> None:
-        self._host.close()
+        self._place.close()
 
 
 @dataclass(frozen=True)
@@ -151,12 +151,17 @@ class PredicateOracle(Oracle):
 class _PredicateSession(Session):
     def __init__(self, oracle: PredicateOracle, containment: Containment) -> None:
         self._predicate = oracle.predicate
-        self._host = Host(containment)
-        self._mirror = Mirror(oracle.workspace, self._host.scratch)
+        self._place = Workplace(oracle.workspace, replace(containment, unconfined=True))
+        is_exposed = oracle.workspace.needs.executes and not containment.unconfined
+        self.confinement = Confinement.UNAVAILABLE if is_exposed else None
 
     def run(self, call: Call) -> Outcome:
-        path, start = self._mirror.lay(call.candidate), time.monotonic()
+        ran = self._place.run(call.candidate, self._decide)
+        return replace(ran, writes=Writes(self.confinement))
+
+    def _decide(self, path: Path) -> Outcome:
+        start = time.monotonic()
         return Outcome("", 0 if self._predicate(path) else 1, time.monotonic() - start)
 
     def close(self) -> None:
-        self._host.close()
+        self._place.close()

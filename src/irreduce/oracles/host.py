@@ -1,7 +1,6 @@
 """Child processes: commands that run once, and servers that answer many requests."""
 
 import contextlib
-import marshal
 import os
 import selectors
 import shutil
@@ -12,20 +11,28 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from irreduce.core.errors import UsageError
-from irreduce.core.oracle import Containment, Outcome
-from irreduce.oracles.sandbox import sandboxed
+from irreduce.core.oracle import Confinement, Containment, Outcome, Writes
+from irreduce.oracles import caches, channel
+from irreduce.oracles.channel import HEADER_BYTES
+from irreduce.oracles.confinement.plan import CACHE, TMP, Plan
 
 KEEPER = Path(__file__).with_name("keeper.py")
-HEADER_BYTES = 8
 # Of longer output, this much is kept from each end: crashes print last, verifiers first.
 OUTPUT_CAP = 1 << 20
 # The default memory limit leaves the machine enough to stay usable.
 MEMORY_SHARE = 0.75
+# The view learns one thing from each attempt at a call; see `View.adopt`.
+MOST_ATTEMPTS = 12
 OUT_OF_MEMORY = "irreduce: the call passed its memory limit and was killed (see --memory-limit)"
 KEEPER_KILLED = "a helper process of irreduce was killed: run the command again"
+
+LaidFiles = Mapping[str, tuple[bytes, bool]]
+"""By absolute path: the content, and whether it is executable."""
 
 
 class _Output:
@@ -50,21 +57,40 @@ class _Output:
 class _Keeper:
     """Our end of a keeper process; see keeper.py."""
 
-    def __init__(self, memory: int, removes: str) -> None:
-        self.channel, theirs = socket.socketpair()
-        with theirs:
+    def __init__(self, memory: int, removes: str, plan: Plan | None) -> None:
+        pairs = [socket.socketpair() for _ in range(2 if plan else 1)]
+        self.channel, self._control = pairs[0][0], pairs[-1][0]
+        descriptors = [theirs.fileno() for _, theirs in pairs]
+        with pairs[0][1], pairs[-1][1]:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", KEEPER, str(theirs.fileno()), str(memory), removes],
+                [sys.executable, "-P", KEEPER, str(memory), removes, *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 start_new_session=True,
             )
+        self.files: LaidFiles | None = None
+        """Of a call that has begun, until this keeper takes part in it."""
+        self.is_in_call = False
 
     def send(self, request: Mapping[str, object], descriptors: Sequence[int] = ()) -> None:
-        body = marshal.dumps(dict(request))
-        socket.send_fds(self.channel, [len(body).to_bytes(HEADER_BYTES, "little")], descriptors)
-        self.channel.sendall(body)
+        channel.send(self.channel, dict(request), descriptors)
+
+    def consult(self, message: object) -> Any:
+        """About confinement; see `Enclosure.obey`."""
+        try:
+            channel.send(self._control, message)
+            return channel.receive(self._control)[0]
+        except (OSError, EOFError):
+            raise UsageError(KEEPER_KILLED) from None
+
+    def prepare(self) -> None:
+        if (files := self.files) is not None:
+            self.files, self.is_in_call = None, True
+            if trouble := self.consult(dict(files)):
+                raise UsageError(
+                    f"cannot confine a call ({trouble}): free some memory, or add --unconfined"
+                )
 
     def ending(self) -> tuple[int, bool]:
         reply = b""
@@ -79,6 +105,7 @@ class _Keeper:
             self.channel.shutdown(socket.SHUT_RDWR)  # This also wakes a thread that waits on it.
         self._process.wait()
         self.channel.close()
+        self._control.close()
 
 
 class Process:
@@ -88,13 +115,11 @@ class Process:
     its length as 8 little-endian bytes. What it prints is collected apart from that.
     """
 
-    def __init__(
-        self, keeper: _Keeper, request: Mapping[str, object], stdin: Path | None, server: bool
-    ) -> None:
+    def __init__(self, keeper: _Keeper, request: Mapping[str, object], server: bool) -> None:
         self.alive = True
         self._keeper = keeper
         self._output, printed = os.pipe()
-        theirs = [os.open(stdin or os.devnull, os.O_RDONLY), printed, os.dup(printed)]
+        theirs = [os.open(os.devnull, os.O_RDONLY), printed, os.dup(printed)]
         self._ours = [self._output]
         if server:
             (requests, self._requests), (self._replies, replies) = os.pipe(), os.pipe()
@@ -119,6 +144,7 @@ class Process:
 
         If the server dies or times out first, `alive` turns false and the status says which.
         """
+        self._keeper.prepare()
         return self._exchange(request, timeout)
 
     def kill(self) -> None:
@@ -202,18 +228,72 @@ def _write_from(unsent: list[memoryview], descriptor: int) -> bool:
 class Host:
     """A scratch folder and the processes that work in it. Neither outlives irreduce."""
 
-    def __init__(self, containment: Containment) -> None:
+    def __init__(self, containment: Containment, plan: Plan | None = None) -> None:
+        """With a plan, or under `--sandbox`, the processes are confined."""
         self._containment = containment
         self._lock, self._closed = threading.Lock(), False
         self._running: dict[_Keeper, Process | None] = {}
+        self._files: LaidFiles | None = None
+        self._wrapper: Sequence[str] = ()
+        self._facts: tuple[bool, ...] = (False, False, False)
+        if containment.sandbox and not plan:
+            plan = Plan(sandbox=True, writable=containment.writable)
         try:
             self.scratch = Path(tempfile.mkdtemp(prefix="irreduce-")).resolve()
-            self._running[self._new_keeper(removes=str(self.scratch))] = None
-            (self.scratch / "tmp").mkdir()
+            self._plan = plan and plan._replace(scratch=str(self.scratch))
+            (self.scratch / TMP).mkdir()
+            self._new_keeper()
         except OSError as error:
             raise UsageError(
                 f"cannot make a scratch folder ({error.strerror}): free some space, or set TMPDIR"
             ) from None
+        if self._plan and not self.has_overlays:
+            from irreduce.oracles.confinement.wrappers import wrapper
+
+            with contextlib.ExitStack() as stack:
+                stack.callback(self.close)
+                self._wrapper = wrapper(self._plan)
+                stack.pop_all()
+        self.cache = self.scratch / CACHE
+        """It lasts from call to call."""
+        is_confined = self.confinement in (Confinement.DISCARDS, Confinement.DENIES)
+        self._settings = caches.settings(self.cache) if is_confined else {}
+
+    @property
+    def has_overlays(self) -> bool:
+        return self._facts[0]
+
+    @property
+    def confinement(self) -> Confinement | None:
+        if not (self._plan and self._plan.confines):
+            return None
+        if self.has_overlays:
+            return Confinement.DISCARDS
+        return Confinement.DENIES if self._facts[1] or self._wrapper else Confinement.UNAVAILABLE
+
+    def call(self, attempt: Callable[[], Outcome], files: LaidFiles) -> Outcome:
+        """Make one call, with these files in its view, and undo its writes afterwards."""
+        for _ in range(MOST_ATTEMPTS):
+            self._files = files if self._plan else None
+            for keeper in list(self._running):
+                keeper.files = self._files
+            outcome = attempt()
+            writes, is_spoilt = self._end_call()
+            if not is_spoilt:
+                break
+        return replace(outcome, writes=writes)
+
+    def _end_call(self) -> tuple[Writes, bool]:
+        writes, is_spoilt = Writes(self.confinement, is_watched=self._facts[2]), False
+        self._files = None
+        for keeper in list(self._running):
+            if keeper.is_in_call:
+                discarded, denied, hit_input, is_spoilt = keeper.consult(None)
+                writes = writes._replace(
+                    discarded=tuple(discarded), denied=tuple(denied), hit_input=hit_input
+                )
+            keeper.files, keeper.is_in_call = None, False
+        return writes, is_spoilt
 
     def run(
         self,
@@ -221,15 +301,14 @@ class Host:
         timeout: float | None,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
-        stdin: Path | None = None,
     ) -> Outcome:
         """Run a command. `env` adds to our own environment."""
-        return self._start(argv, cwd, env, stdin, server=False).wait(timeout)
+        return self._start(argv, cwd, env, server=False).wait(timeout)
 
     def serve(
         self, argv: Sequence[str], cwd: Path | None = None, env: Mapping[str, str] | None = None
     ) -> Process:
-        return self._start(argv, cwd, env, None, server=True)
+        return self._start(argv, cwd, env, server=True)
 
     def close(self) -> None:
         with self._lock:
@@ -244,22 +323,32 @@ class Host:
         argv: Sequence[str],
         cwd: Path | None,
         env: Mapping[str, str] | None,
-        stdin: Path | None,
         server: bool,
     ) -> Process:
         folder = str(cwd or self.scratch)
-        if self._containment.sandbox:
-            argv = sandboxed(argv, self.scratch, folder)
-        ours = {"TMPDIR": str(self.scratch / "tmp"), "PWD": folder}
-        request = {"argv": list(argv), "cwd": folder, "env": {**os.environ, **ours, **(env or {})}}
+        ours = {"TMPDIR": str(self.scratch / TMP), "PWD": folder}
+        environment = {**os.environ, **ours, **self._settings, **(env or {})}
+        request = {"argv": [*self._wrapper, *argv], "cwd": folder, "env": environment}
         with self._lock:
             if self._closed:
                 raise InterruptedError("the run has ended")
             idle = (k for k, process in self._running.items() if not (process and process.alive))
-            keeper = next(idle, None) or self._new_keeper(removes="")
-            self._running[keeper] = process = Process(keeper, request, stdin, server)
+            keeper = next(idle, None) or self._new_keeper()
+            keeper.prepare()
+            self._running[keeper] = process = Process(keeper, request, server)
         return process
 
-    def _new_keeper(self, removes: str) -> _Keeper:
+    def _new_keeper(self) -> _Keeper:
         physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        return _Keeper(self._containment.memory or int(MEMORY_SHARE * physical), removes)
+        memory = self._containment.memory or int(MEMORY_SHARE * physical)
+        is_first = not self._running
+        keeper = _Keeper(memory, str(self.scratch) if is_first else "", self._plan)
+        self._running[keeper], keeper.files = None, self._files
+        if self._plan:
+            facts = keeper.consult(tuple(self._plan))
+            if not is_first and facts != self._facts:
+                self._running.pop(keeper)
+                keeper.close()
+                raise UsageError("this machine no longer confines calls as it did: run this again")
+            self._facts = facts
+        return keeper

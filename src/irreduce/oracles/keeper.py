@@ -2,23 +2,32 @@
 
 It adopts every orphan of its commands, so that even a daemon can be found and killed. When its
 socket closes, as it does however irreduce ends, it kills what is running and removes the scratch
-folder. It is run as a script and imports little, because each worker waits for it to start.
+folder. Given a second socket, it also confines its commands, and is told there when calls begin
+and end. It is run as a script and imports little, because each worker waits for it to start.
 """
 
 import contextlib
-import marshal
 import os
 import resource
 import select
 import signal
 import socket
 import sys
-from typing import Any
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if __name__ == "__main__":  # irreduce may be importable only through its caller's sys.path.
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+
+from irreduce.oracles.channel import MOST_DESCRIPTORS, receive, send
+
+if TYPE_CHECKING:
+    from irreduce.oracles.confinement.enclosure import Enclosure
 
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 MEMORY_POLL_SECONDS = 0.25
-HEADER_BYTES = 8
-DESCRIPTORS = 5
+NO_OVERLAYS = 75
 
 
 def prctl(option: int, value: int) -> None:
@@ -28,28 +37,17 @@ def prctl(option: int, value: int) -> None:
         ctypes.pythonapi.prctl(option, value, 0, 0, 0)
 
 
-def receive(channel: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
-    """The next request, or None once irreduce is gone. An empty one means "kill"."""
-    header, descriptors, _, _ = socket.recv_fds(channel, HEADER_BYTES, DESCRIPTORS)
-    if not header:
-        return None
-    size = int.from_bytes(header, "little")
-    return marshal.loads(channel.recv(size, socket.MSG_WAITALL)), descriptors
-
-
-def spawn(request: dict[str, Any], descriptors: list[int]) -> int:
-    if pid := os.fork():
-        for descriptor in descriptors:
-            os.close(descriptor)
-        return pid
+def become(request: dict[str, Any], descriptors: list[int], confine: Callable[[], None]) -> None:
+    """In a child: turn into the command."""
     try:
         os.setsid()
-        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # In case it is the keeper that gets kill -9.
         signal.set_wakeup_fd(-1)
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
             signal.signal(ignored, signal.SIG_DFL)
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # In case it is the keeper that gets kill -9.
+        confine()
         # Two steps, since a descriptor's number may be another's destination.
-        above = max(DESCRIPTORS, *descriptors) + 1
+        above = max(MOST_DESCRIPTORS, *descriptors) + 1
         moved = [os.dup2(descriptor, above + i) for i, descriptor in enumerate(descriptors)]
         for number, descriptor in enumerate(moved):
             os.dup2(descriptor, number)
@@ -91,40 +89,126 @@ def kill_all(leader: int) -> None:
                 select.select([], [], [], 0.001)
 
 
-def supervise(pid: int, channel: socket.socket, wakeup: int, memory: int) -> tuple[int, bool]:
-    """Wait until the command ends or must. Return its status, and whether it outgrew `memory`."""
-    while True:
-        ended, status = os.waitpid(-1, os.WNOHANG)
-        if ended == pid:
-            return os.waitstatus_to_exitcode(status), False
-        if ended:
-            continue
-        ready = select.select([channel.fileno(), wakeup], [], [], MEMORY_POLL_SECONDS)[0]
-        if wakeup in ready:
-            os.read(wakeup, 4096)
-        elif ready or resident_bytes() > memory:
-            return -signal.SIGKILL, not ready
+class Keeper:
+    def __init__(
+        self,
+        channel: socket.socket,
+        memory: int,
+        control: socket.socket | None = None,
+        enclosure: "Enclosure | None" = None,
+    ) -> None:
+        self._channel, self._memory = channel, memory
+        self._control, self._enclosure = control, enclosure
+        self._wakeup, notify = os.pipe()
+        os.set_blocking(notify, False)
+        signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda number, frame: None)
+        self._events = select.poll()
+        for source in (channel.fileno(), (control or channel).fileno(), self._wakeup):
+            self._events.register(source, select.POLLIN)
+
+    def serve(self) -> None:
+        """Until irreduce is gone. An empty request means "kill", which may come too late."""
+        if self._control and self._enclosure:
+            send(self._control, self._enclosure.facts)
+        with contextlib.suppress(ConnectionError, EOFError):
+            while True:
+                if self._has_request(None) and (message := receive(self._channel))[0]:
+                    status, outgrew = self._run(*message)
+                    self._channel.sendall(
+                        status.to_bytes(2, "little", signed=True) + bytes([outgrew])
+                    )
+
+    def _run(self, request: dict[str, Any], descriptors: list[int]) -> tuple[int, bool]:
+        enclosure = self._enclosure
+        if not (pid := os.fork()):
+            become(request, descriptors, enclosure.enter if enclosure else lambda: None)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        try:
+            with enclosure.watching(pid, self._events) if enclosure else contextlib.nullcontext():
+                return self._supervise(pid)
+        finally:
+            kill_all(pid)
+
+    def _supervise(self, pid: int) -> tuple[int, bool]:
+        """Wait until the command ends or must. Return its status, and whether it outgrew memory."""
+        weighed = time.monotonic()
+        while True:
+            ended, status = os.waitpid(-1, os.WNOHANG)
+            if ended == pid:
+                return os.waitstatus_to_exitcode(status), False
+            if not ended and self._has_request(MEMORY_POLL_SECONDS):
+                return -signal.SIGKILL, False
+            if time.monotonic() - weighed >= MEMORY_POLL_SECONDS:
+                if resident_bytes() > self._memory:
+                    return -signal.SIGKILL, True
+                weighed = time.monotonic()
+
+    def _has_request(self, seconds: float | None) -> bool:
+        """Wait for one, or for anything else, which is then dealt with."""
+        ready = dict(self._events.poll(seconds and 1000 * seconds))
+        if self._wakeup in ready:
+            os.read(self._wakeup, 4096)
+        if self._control and self._enclosure:
+            self._enclosure.attend(ready)
+            if self._control.fileno() in ready and self._channel.fileno() not in ready:
+                self._enclosure.obey(self._control)
+        return self._channel.fileno() in ready
 
 
-def serve(channel: socket.socket, memory: int) -> None:
-    wakeup, notify = os.pipe()
-    os.set_blocking(notify, False)
-    signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda number, frame: None)
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(1))
-    while message := receive(channel):
-        if message[0]:
-            pid = spawn(*message)
-            try:
-                status, outgrew = supervise(pid, channel, wakeup, memory)
-            finally:
-                kill_all(pid)
-            channel.sendall(status.to_bytes(2, "little", signed=True) + bytes([outgrew]))
+def serve_confined(channel: socket.socket, memory: int, control: socket.socket) -> None:
+    """A child makes the namespaces, so that we can go on without them if it fails halfway.
+
+    We also stay outside them to remove the scratch folder, in which it mounts the user's files.
+    """
+    from irreduce.oracles.confinement.enclosure import Enclosure, enter_namespaces
+    from irreduce.oracles.confinement.plan import Plan
+
+    def in_namespaces() -> int:
+        enter_namespaces(plan)
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        # Only a child is in a new namespace of processes.
+        return in_a_child(with_overlays) if plan.sandbox else with_overlays()
+
+    def with_overlays() -> int:
+        enclosure = Enclosure(plan, has_namespaces=True)
+        try:
+            Keeper(channel, memory, control, enclosure).serve()
+        except OSError:
+            return 1  # Calls have run, so it is too late to go on in another way.
+        return 0
+
+    plan = Plan(*receive(control)[0])
+    if not (plan.overlays and sys.platform == "linux") or in_a_child(in_namespaces) == NO_OVERLAYS:
+        Keeper(channel, memory, control, Enclosure(plan, has_namespaces=False)).serve()
+
+
+def in_a_child(work: Callable[[], int]) -> int:
+    """Its exit status."""
+    if not (child := os.fork()):
+        status = 1
+        try:
+            prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+            prctl(PR_SET_CHILD_SUBREAPER, 1)
+            status = work()
+        except OSError:
+            status = NO_OVERLAYS
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            os._exit(status)
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    finally:
+        kill_all(child)
 
 
 def remove(folder: str) -> None:
     import shutil
 
+    with contextlib.suppress(OSError):
+        os.chmod(folder, 0o700)
     for parent, folders, _ in os.walk(folder):  # A command may leave read-only folders.
         for name in folders:
             if not os.path.islink(path := os.path.join(parent, name)):
@@ -133,13 +217,19 @@ def remove(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def main(descriptor: str, memory: str, scratch: str) -> None:
-    os.set_inheritable(int(descriptor), False)
+def main(memory: str, scratch: str, *descriptors: str) -> None:
+    channel, *control = sockets = [socket.socket(fileno=int(number)) for number in descriptors]
+    for one in sockets:
+        one.set_inheritable(False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     prctl(PR_SET_CHILD_SUBREAPER, 1)
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(1))
     try:
-        with contextlib.suppress(ConnectionError, EOFError):
-            serve(socket.socket(fileno=int(descriptor)), int(memory))
+        if control:
+            with contextlib.suppress(ConnectionError, EOFError):
+                serve_confined(channel, int(memory), *control)
+        else:
+            Keeper(channel, int(memory)).serve()
     finally:
         if scratch:
             try:

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
-from irreduce.core.candidate import Candidate
-from irreduce.core.errors import UsageError
+from irreduce.oracles.confinement.plan import MIRROR
+from irreduce.oracles.keeper import remove
 from irreduce.oracles.workspace import Workspace
 
 # Mirrored folders are dated far back, so that any change shows whatever the clock's resolution.
@@ -22,54 +23,49 @@ def _stamp(path: str) -> tuple[int, ...] | None:
 
 def _remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path, ignore_errors=True)
+        remove(path)
     elif os.path.lexists(path):
         os.unlink(path)
 
 
+def empty(folder: Path) -> None:
+    """Leave an empty folder there, whatever a call has done to it."""
+    if folder.is_symlink() or not folder.is_dir():
+        _remove(str(folder))
+        folder.mkdir(parents=True)
+    folder.chmod(0o700)
+    for name in os.listdir(folder):
+        _remove(f"{folder}/{name}")
+
+
 class Mirror:
     def __init__(self, workspace: Workspace, scratch: Path) -> None:
-        self._workspace, self._root = workspace, str(scratch / "root")
-        self.cwd = self.path(workspace.cwd)
-        self.slot = self.path(workspace.slot)
-        self._folders = [str(self.path(folder)) for folder in workspace.folders]
-        self._copies = {str(self.path(path)): path for path in workspace.copies}
+        self._workspace, self.root = workspace, str(scratch / MIRROR)
+        self._slot = self._path(workspace.slot)
+        self._folders = [str(self._path(folder)) for folder in workspace.folders]
+        self._copies = {str(self._path(path)): path for path in workspace.copies}
         self._links: dict[str, list[Path]] = {folder: [] for folder in self._folders}
         for path in workspace.links:
-            self._links[str(self.path(path.parent))].append(path)
+            self._links[str(self._path(path.parent))].append(path)
         self._lasting = {*self._folders, *self._copies}
         self._stamps: dict[str, tuple[int, ...] | None] = {}
 
-    def path(self, original: Path) -> Path:
-        return Path(self._root + str(original))
+    def _path(self, original: Path) -> Path:
+        return Path(self.root + str(original))
 
-    def lay(self, candidate: Candidate) -> Path:
-        """Undo what the last call did, and write the candidate. Return what `{}` stands for."""
-        try:
-            self._restore()
-            for name, data in candidate.files.items():
-                self.write(self.slot / name, data)
-        except OSError as error:
-            raise UsageError(
-                f"cannot prepare a scratch folder ({error}): free some space, or set TMPDIR"
-            ) from None
-        return self.slot / candidate.entry
-
-    def write(self, path: Path, data: bytes) -> None:
-        """Write a file for one call, never through a link."""
-        for folder in reversed(path.parents[: len(path.parts) - len(self.slot.parts)]):
-            if folder.is_symlink():
-                folder.unlink()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _remove(str(path))
-        path.write_bytes(data)
-        original, packed = str(path).removeprefix(self._root), self._workspace.packed
-        if original in packed.executables if packed else os.access(original, os.X_OK):
-            path.chmod(0o755)
-
-    def unmask(self, output: str) -> str:
-        """Output as if the call had run in the user's directory, and so alike for all workers."""
-        return output.replace(self._root + "/", "/")
+    def lay(self, files: Mapping[str, tuple[bytes, bool]]) -> None:
+        """Undo what the last call did, and write each file, executable or not."""
+        self._restore()
+        for original, (data, is_executable) in files.items():
+            path = Path(self.root + original)
+            for folder in reversed(path.parents[: len(path.parts) - len(self._slot.parts)]):
+                if folder.is_symlink():  # It would lead to the user's own files.
+                    folder.unlink()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _remove(str(path))
+            path.write_bytes(data)
+            if is_executable:
+                path.chmod(0o755)
 
     def _restore(self) -> None:
         changed = [f for f in self._folders if _stamp(f) != self._stamps.get(f, ())]
@@ -103,8 +99,8 @@ class Mirror:
             target = packed.targets.get(original)
         else:
             target = os.path.realpath(original) if os.path.islink(original) else None
-        is_mirrored = target and self._root + target in self._lasting
-        return f"{self._root}{target}" if is_mirrored else str(original)
+        is_mirrored = target and self.root + target in self._lasting
+        return f"{self.root}{target}" if is_mirrored else str(original)
 
     def _copy(self, original: Path, copy: str) -> None:
         _remove(copy)

@@ -13,7 +13,6 @@ from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Containment, Oracle, Recipe, Session
 from irreduce.oracles.command import is_compiler, version_of
 from irreduce.oracles.dependencies import workspaces
-from irreduce.oracles.sandbox import bubblewrap
 from irreduce.oracles.workspace import Workspace
 
 VERSION = re.compile(r"\d+(?:\.\d+)+")
@@ -47,8 +46,6 @@ class TravellingOracle(Oracle):
                 raise UsageError(f"it lacks {tool}")
             if (found := _version(tool)) != version:
                 raise UsageError(f"its {tool} is version {found}, not {version}")
-        if containment.sandbox:
-            bubblewrap()
         return self.inner.start(containment)
 
     def recipe(self, candidate: Candidate) -> Recipe:

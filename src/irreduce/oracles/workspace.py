@@ -1,6 +1,6 @@
-"""Which of the user's files a command gets to see, and how.
+"""What a call needs of the user's files; workplace.py provides it.
 
-Each worker runs in a mirror of the user's directory, at the same absolute path under a scratch
+Most of this is for a mirror: the user's directory at the same absolute path under a scratch
 folder, so that `flags.txt` and `../build/bin/opt` are where the command expects them. What the
 command might write to is copied. The rest, which may be a whole LLVM build, is linked.
 """
@@ -8,16 +8,19 @@ command might write to is copied. The rest, which may be a whole LLVM build, is 
 import contextlib
 import os
 import re
-import shlex
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from irreduce.core.errors import UsageError
 from irreduce.core.options import Options
+from irreduce.core.oracle import Containment
 from irreduce.core.task import Input
+from irreduce.oracles.confinement.needs import Needs
+from irreduce.oracles.confinement.plan import Plan
+from irreduce.oracles.scripts import WORD, scripts, words
 
 # Each worker copies this much once, and checks that many files for changes after each call.
 COPY_BYTES = 64 << 20
@@ -26,9 +29,7 @@ COPY_ENTRIES = 1000
 NAMED_COPY_BYTES = 512 << 20
 # Of a crowded parent such as /tmp, only this many entries are linked, besides the named ones.
 PARENT_LINKS = 300
-SCRIPT_BYTES = 64 << 10
 NEVER_COPIED = frozenset({".git", ".hg", ".svn", "node_modules"})
-WORD = re.compile(r"""[^\s"'`=,;:|&<>(){}$]+""")
 WRITTEN = re.compile(rf"""(?:>|\s-o|\btee(?:\s+-a)?)\s*["']?({WORD.pattern})""")
 
 
@@ -50,6 +51,7 @@ class Workspace:
     cwd: Path
     slot: Path
     """The folder that a candidate's files go into: the input itself, or the one that holds it."""
+    needs: Needs = field(compare=False, repr=False)
     holds_folder: bool = False
     """The input is a folder."""
     named: tuple[Path, ...] = ()
@@ -62,38 +64,58 @@ class Workspace:
     packed: Packed | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def around(cls, source: Input, options: Options, command: str = "") -> "Workspace":
-        cwd = Path.cwd()
+    def around(
+        cls,
+        source: Input,
+        options: Options,
+        command: str = "",
+        names: Iterable[str] = (),
+        executes: bool = True,
+    ) -> "Workspace":
+        """`names` are those of a candidate's files, where they are not the input's."""
+        cwd, writable = Path.cwd(), writable_paths(options)
+        needs = Needs.of(source, names or source.files, command, executes, writable)
         slot = source.path if source.is_folder else source.path.parent
         extras = [Path(os.path.abspath(path)) for path in options.with_paths]
         for path in extras:
             if not path.exists():
                 raise UsageError(f"--with {path} does not exist: check the path")
         texts = list(scripts(command, cwd))
-        words = [word for text in texts for word in _words(text)]
-        paths = _absolute(w for w in words if w[0] != "/" or w.startswith(str(cwd)))
+        said = [word for text in texts for word in words(text)]
+        paths = _absolute(w for w in said if w[0] != "/" or w.startswith(str(cwd)))
         named = sorted({*extras, *(p for p in paths if os.path.isdir(p.parent))} - {source.path})
-        plan = _Plan(hidden=source.path)
+        layout = _Layout(hidden=source.path)
         for folder in (cwd, slot):
-            plan.open(folder)
+            layout.open(folder)
         for path in named:
-            plan.name(path)
-        plan.copy_tree(extras, unlimited=True)
+            layout.name(path)
+        layout.copy_tree(extras, unlimited=True)
         # A script's absolute paths lead out of the mirror, so calls may well change those files.
-        direct = _absolute([*_words(command), *(word for word in words if word[0] != "/")])
+        direct = _absolute([*words(command), *(word for word in said if word[0] != "/")])
         written = _absolute(word for text in texts for word in WRITTEN.findall(text))
         written |= _absolute([options.output] if options.output else [])
         read = tuple(
             path
-            for path in sorted(plan.copies - written)
+            for path in sorted(layout.copies - written)
             if (path in direct or any(map(path.is_relative_to, extras)))
+            and not any(map(path.is_relative_to, writable))
             and not (".reduced" in str(path) or path.suffix == ".pyc")
         )
-        plan.copy_tree([cwd, source.path.parent])
-        plan.link_the_rest(cwd)
-        present = tuple(path for path in named if path in plan.copies or path in extras)
-        folders, copies, links = (tuple(sorted(s)) for s in (plan.folders, plan.copies, plan.links))
-        return cls(cwd, slot, source.is_folder, present, folders, copies, links, read)
+        layout.copy_tree([cwd, source.path.parent])
+        # A link would not do for a folder that the program removes.
+        for path in _absolute(word for word in needs.mentioned if word[0] != "/"):
+            if os.path.isdir(path) and not source.is_folder:
+                layout.name(path)
+        layout.link_instead(writable, kept=(cwd, slot))
+        layout.link_the_rest(cwd)
+        present = tuple(path for path in named if path in layout.copies or path in extras)
+        folders, copies, links = (
+            tuple(sorted(s)) for s in (layout.folders, layout.copies, layout.links)
+        )
+        return cls(cwd, slot, needs, source.is_folder, present, folders, copies, links, read)
+
+    def plan(self, containment: Containment) -> Plan | None:
+        return self.needs.plan((self.cwd, self.slot), containment)
 
     def pack(self, names: Iterable[str]) -> "Workspace":
         """This workspace with its files inside it. `names` are those of the input's files."""
@@ -104,7 +126,12 @@ class Workspace:
                 files[path] = path.stat().st_mode & 0o777, path.read_bytes()
         executables = (str(self.slot / name) for name in names)
         runnable = frozenset(path for path in executables if os.access(path, os.X_OK))
-        return replace(self, copies=tuple(files), packed=Packed(files, targets, runnable))
+        packed, needs = Packed(files, targets, runnable), replace(self.needs, absent=())
+        return replace(self, copies=tuple(files), packed=packed, needs=needs)
+
+    def is_executable(self, path: Path) -> bool:
+        """For one of the input's files."""
+        return str(path) in self.packed.executables if self.packed else os.access(path, os.X_OK)
 
     def provides(self, path: Path) -> bool:
         """Whether a packed workspace holds this file."""
@@ -117,23 +144,8 @@ def _absolute(paths: Iterable[str | Path]) -> set[Path]:
     return {Path(os.path.abspath(path)) for path in paths}
 
 
-def scripts(command: str, cwd: Path, depth: int = 3) -> Iterator[str]:
-    """The command, and the text of each script that it names, directly or through others."""
-    yield command
-    for word in dict.fromkeys(_words(command)) if depth else ():
-        with contextlib.suppress(OSError, ValueError):
-            path = cwd / word
-            if path.is_file() and path.stat().st_size < SCRIPT_BYTES:
-                text = path.read_text(errors="replace")
-                if text.startswith("#!") or path.suffix in (".sh", ".bash"):
-                    yield from scripts(text, cwd, depth - 1)
-
-
-def _words(text: str) -> list[str]:
-    words = WORD.findall(text)
-    with contextlib.suppress(ValueError):
-        words += shlex.split(text, comments=True)  # These may hold spaces.
-    return [word for word in words if word and "\0" not in word]
+def writable_paths(options: Options) -> list[Path]:
+    return [Path(os.path.realpath(path)) for path in options.writable]
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -147,7 +159,7 @@ def _is_bulk(folder: Path) -> bool:
     return folder.name in NEVER_COPIED or os.path.exists(folder / "pyvenv.cfg")
 
 
-class _Plan:
+class _Layout:
     def __init__(self, hidden: Path) -> None:
         self.folders: set[Path] = set()
         self.copies: set[Path] = set()
@@ -186,6 +198,15 @@ class _Plan:
                     self._bytes -= size
                     self.open(path.parent)
                     self.copies.add(path)
+
+    def link_instead(self, paths: Iterable[Path], kept: Iterable[Path]) -> None:
+        """So that writes there are real. The folders above those `kept` cannot be links."""
+        needed = {folder for path in kept for folder in (path, *path.parents)}
+        for path in paths:
+            self.copies = {copy for copy in self.copies if not copy.is_relative_to(path)}
+            self.folders = {f for f in self.folders if f in needed or not f.is_relative_to(path)}
+            if path.parent in self.folders and path not in self.folders:
+                self.links.add(path)
 
     def link_the_rest(self, cwd: Path) -> None:
         placed = {self._hidden, *self.folders, *self.copies}

@@ -57,18 +57,6 @@ def project_flags(project: ProjectFiles, scratch: Path) -> list[str]:
     return [f"--project={scratch / NOTEBOOK_PROJECT}"] if project else []
 
 
-def private_depot(depots: str | None, scratch: Path) -> str:
-    """A depot path that reads the user's depots and writes to none of them.
-
-    Otherwise each precompiled candidate would push one of their own files out of their cache.
-    """
-    depots = depots or f"{Path.home() / '.julia'}:"
-    (scratch / "depot").mkdir()
-    for name in ("config", "juliaup"):  # These are looked for in the first depot only.
-        (scratch / "depot" / name).symlink_to(Path(depots.partition(":")[0], name))
-    return f"{scratch / 'depot'}:{depots}"
-
-
 def _ask(
     command: JuliaCommand, cwd: Path, script: str, words: Sequence[str], project: ProjectFiles = ()
 ) -> str:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
+from irreduce.oracles import caches
 from irreduce.oracles.command import CommandOracle
-from irreduce.oracles.host import Host, Process
+from irreduce.oracles.host import Process
 from irreduce.oracles.julia import environment
 from irreduce.oracles.julia.command import JuliaCommand
 from irreduce.oracles.julia.environment import (
@@ -19,7 +20,7 @@ from irreduce.oracles.julia.environment import (
     ProjectFiles,
     imported_names,
 )
-from irreduce.oracles.mirror import Mirror
+from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 
 WORKER = Path(__file__).with_name("worker.jl")
@@ -87,8 +88,9 @@ def included(outcome: Outcome) -> Iterator[tuple[Path, int, Path]]:
 
 class _Session(Session):
     def __init__(self, oracle: JuliaOracle, containment: Containment) -> None:
-        self._oracle, self._host = oracle, Host(containment)
-        self._mirror = mirror = Mirror(oracle.workspace, self._host.scratch)
+        self._place = place = Workplace(oracle.workspace, containment)
+        self._oracle, self._host = oracle, place.host
+        self.confinement = self._host.confinement
         command, scratch = oracle.command, self._host.scratch
         flags = (
             *map(self._mirrored, command.flags),
@@ -96,21 +98,23 @@ class _Session(Session):
         )
         arguments = tuple(map(self._mirrored, command.arguments))
         self._command = replace(command, flags=flags, arguments=arguments)
-        self._cwd = mirror.path(oracle.cwd)
+        self._cwd = place.path(oracle.cwd)
         ambient = {name: value for name, value in os.environ.items() if name.startswith("JULIA_")}
         settings = {**ambient, **dict(command.environment)}
         self._environment = {
             name: value if name == "JULIA_DEPOT_PATH" else self._mirrored(value)
             for name, value in settings.items()
         }
-        if oracle.packages or command.project or oracle.project or containment.sandbox:
-            depots = environment.private_depot(settings.get("JULIA_DEPOT_PATH"), scratch)
+        if oracle.packages or command.project or oracle.project or self._host.confinement:
+            depots = caches.julia_depots(settings.get("JULIA_DEPOT_PATH"), self._host.cache)
             self._environment["JULIA_DEPOT_PATH"] = depots
         self._worker: Process | None = None
         self._runs, self._warming, self._longest = 0, 0.0, 0.0
 
     def run(self, call: Call) -> Outcome:
-        path = self._mirror.lay(call.candidate)
+        return self._place.run(call.candidate, lambda path: self._run(call, path))
+
+    def _run(self, call: Call, path: Path) -> Outcome:
         if call.cold or not (self._oracle.warm or call.probe):
             script = [*(SOFT_SCOPE if self._oracle.is_notebook else ()), str(path)]
             argv = self._command.words(script)
@@ -119,8 +123,8 @@ class _Session(Session):
             ran = self._run_warm(call, path)
         if ran.status is not None:
             self._longest = max(self._longest, ran.seconds)
-        output, data = (self._mirror.unmask(text) for text in (ran.output, os.fsdecode(ran.data)))
-        return Outcome(FRESH_MODULE.sub("Main", output), ran.status, ran.seconds, os.fsencode(data))
+        data = os.fsencode(self._place.unmask(os.fsdecode(ran.data)))
+        return Outcome(FRESH_MODULE.sub("Main", ran.output), ran.status, ran.seconds, data)
 
     def close(self) -> None:
         self._host.close()
@@ -133,7 +137,7 @@ class _Session(Session):
         fields = ["trace" if call.probe else "run", "soft" if self._oracle.is_notebook else "hard"]
         fields += [str(self._cwd), str(path)]
         for name, uuid, main in self._imported_packages(call.candidate):
-            fields += [name, uuid, str(self._mirror.slot / main)]
+            fields += [name, uuid, str(self._place.slot / main)]
         # A young worker is still loading and compiling packages, which is no sign of a hang.
         timeout = call.timeout and call.timeout + self._warming
         ran = self._worker.ask(os.fsencode("\0".join(fields)), timeout)
@@ -166,4 +170,4 @@ class _Session(Session):
         homes = {workspace.cwd, workspace.slot} - {Path("/")}
         if homes.isdisjoint([path, *path.parents]):
             return word
-        return f"{option}{equals}{self._mirror.path(path)}"
+        return f"{option}{equals}{self._place.path(path)}"

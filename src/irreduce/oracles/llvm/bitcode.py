@@ -31,6 +31,9 @@ class _AssemblingSession(Session):
     inner: Session
     assembler: Session
 
+    def __post_init__(self) -> None:
+        self.confinement = self.inner.confinement
+
     def run(self, call: Call) -> Outcome:
         assembled = self.assembler.run(Call(call.candidate, probe=ASSEMBLE))
         if assembled.status:

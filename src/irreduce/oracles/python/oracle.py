@@ -3,17 +3,17 @@
 import json
 import os
 import shlex
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
+from irreduce.oracles import caches
 from irreduce.oracles.command import ENVIRONMENT, CommandOracle
-from irreduce.oracles.host import Host, Process
-from irreduce.oracles.mirror import Mirror
+from irreduce.oracles.host import Process
 from irreduce.oracles.python.interpreter import GUEST, Interpreter, PythonCommand
+from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 
 RUNNER = "compile_only.py"
@@ -94,22 +94,23 @@ def _quoted(text: str) -> str:
 class _PythonSession(Session):
     def __init__(self, oracle: PythonOracle, containment: Containment) -> None:
         self._oracle = oracle
-        self._host = Host(containment)
-        self._mirror = Mirror(oracle.workspace, self._host.scratch)
-        self._cwd = self._mirror.slot if oracle.runs_inside else self._mirror.cwd
+        self._place = Workplace(oracle.workspace, containment)
+        self._host = self._place.host
+        self.confinement, self._caches = self._host.confinement, caches.settings(self._host.cache)
+        self._cwd = self._place.slot if oracle.runs_inside else self._place.cwd
         self._python = [oracle.interpreter.path, *oracle.command.flags]
-        self._findings, self._cache = self._host.scratch / "findings", self._host.scratch / "cache"
+        self._findings = self._host.scratch / "findings"
         self._server: Process | None = None
         self._preloads = [oracle.preload, ()] if oracle.warm else []
-        self._root = f"{self._mirror.slot}/"
 
     def run(self, call: Call) -> Outcome:
-        oracle, mirror = self._oracle, self._mirror
-        path = str(mirror.lay(call.candidate))
+        return self._place.run(call.candidate, lambda path: self._run(call, str(path)))
+
+    def _run(self, call: Call, path: str) -> Outcome:
+        oracle = self._oracle
         argv = [self._inside(word).replace("{}", path) for word in oracle.command.arguments]
         self._findings.unlink(missing_ok=True)
-        shutil.rmtree(self._cache / "numba", ignore_errors=True)
-        if not call.cold and (server := self._warm_server()):
+        if not call.cold and (server := self._warm_server(call)):
             ran = self._forked(server, call, argv)
         else:
             runner = [str(GUEST / RUNNER), oracle.target] if oracle.target else []
@@ -117,7 +118,7 @@ class _PythonSession(Session):
                 [*self._python, *runner, *argv], call.timeout, self._cwd, self._env()
             )
         data = self._findings.read_bytes() if self._findings.exists() else b""
-        return Outcome(mirror.unmask(ran.output), ran.status, ran.seconds, data)
+        return Outcome(ran.output, ran.status, ran.seconds, data)
 
     def close(self) -> None:
         self._host.close()
@@ -127,33 +128,36 @@ class _PythonSession(Session):
         workspace = self._oracle.workspace
         homes = [home for home in (workspace.cwd, workspace.slot) if home != home.parent]
         is_users = any(Path(word).is_relative_to(home) for home in homes)
-        return str(self._mirror.path(Path(word))) if is_users else word
+        return str(self._place.path(Path(word))) if is_users else word
+
+    def _own(self, call: Call) -> tuple[str, list[str]]:
+        """What the guest's `OwnCode` is made from."""
+        return str(self._place.slot), list(call.candidate.files)
 
     def _env(self) -> dict[str, str]:
         env = {
             **ENVIRONMENT,
             "MPLBACKEND": "Agg",
-            "NUMBA_CACHE_DIR": str(self._cache / "numba"),
-            "TRITON_CACHE_DIR": str(self._cache / "triton"),
+            **self._caches,
             "TRITON_ALWAYS_COMPILE": "1",
             "PYTEST_ADDOPTS": os.environ.get("PYTEST_ADDOPTS", "") + " --tb=native",
             **dict(self._oracle.command.settings),
         }
         inherited = env.get("PYTHONPATH", os.environ.get("PYTHONPATH", "")).split(os.pathsep)
-        path = [str(self._mirror.path(root)) for root in self._oracle.roots]
+        path = [str(self._place.path(root)) for root in self._oracle.roots]
         path += map(self._inside, filter(None, inherited))
         if path:
             env["PYTHONPATH"] = os.pathsep.join(path)
         return env
 
-    def _warm_server(self) -> Process | None:
+    def _warm_server(self, call: Call) -> Process | None:
         while self._preloads and not (self._server and self._server.alive):
             argv = [*self._python, "-c", BOOTSTRAP, str(GUEST)]
             server = self._server = self._host.serve(argv, self._cwd, self._env())
             request = {
                 "target": self._oracle.target,
                 "preload": self._preloads[0],
-                "root": self._root,
+                "own": self._own(call),
             }
             reply = server.ask(json.dumps(request).encode(), WARM_UP_SECONDS)
             # A library that has imported one of the candidate's modules would keep that version.
@@ -167,10 +171,10 @@ class _PythonSession(Session):
             "argv": argv,
             "cwd": str(self._cwd),
             "timeout": call.timeout,
-            "originals": self._oracle.originals,
+            "originals": () if self._place.hides_input else self._oracle.originals,
             "probe": call.probe,
             "findings": str(self._findings),
-            "root": self._root,
+            "own": self._own(call),
         }
         ran = server.ask(
             json.dumps(request).encode(), call.timeout and call.timeout + GRACE_SECONDS

@@ -14,13 +14,14 @@ from collections.abc import Callable
 from typing import Any
 
 from .compile_only import AfterImport
+from .own_code import OwnCode
 from .replay import Replay
 
 # A loop launches one kernel again and again. Past this count, a launch is noted only if it fails.
 LAUNCHES_AHEAD = 8
 
 
-def start(probe: str, findings: str, root: str) -> None:
+def start(probe: str, findings: str, own: OwnCode) -> None:
     descriptor = os.open(findings, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
     def note(*finding: Any) -> None:
@@ -30,8 +31,8 @@ def start(probe: str, findings: str, root: str) -> None:
         AfterImport("llvmlite.binding", functools.partial(_watch_llvm, note))
         AfterImport("numba.cuda", functools.partial(_watch_nvvm, note))
     else:
-        _trace_lines(note, root)
-        _Launches(note, root)
+        _trace_lines(note, own)
+        _Launches(note, own)
 
 
 def _wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
@@ -39,18 +40,18 @@ def _wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
         setattr(owner, name, lambda *args, **keywords: around(inner, *args, **keywords))
 
 
-def _trace_lines(note: Callable[..., None], root: str) -> None:
+def _trace_lines(note: Callable[..., None], own: OwnCode) -> None:
     seen: set[tuple[str, int]] = set()
 
     def on_line(frame: Any, event: str, _: Any) -> Any:
         place = frame.f_code.co_filename, frame.f_lineno
         if event == "line" and place not in seen:
             seen.add(place)
-            note("line", os.path.relpath(place[0], root), place[1])
+            note("line", own.name(place[0]), place[1])
         return on_line
 
     def on_call(frame: Any, event: str, _: Any) -> Any:
-        return on_line if frame.f_code.co_filename.startswith(root) else None
+        return on_line if own.name(frame.f_code.co_filename) else None
 
     threading.settrace(on_call)
     sys.settrace(on_call)
@@ -59,8 +60,8 @@ def _trace_lines(note: Callable[..., None], root: str) -> None:
 class _Launches:
     """Notes each compilation as it begins and as it succeeds. What is left open has failed."""
 
-    def __init__(self, note: Callable[..., None], root: str) -> None:
-        self._note, self._root = note, root
+    def __init__(self, note: Callable[..., None], own: OwnCode) -> None:
+        self._note, self._own = note, own
         self._counts: Counter[Any] = Counter()
         self._number = 0
         AfterImport("numba", self._watch_numba)
@@ -84,40 +85,39 @@ class _Launches:
         inner(generator, statement)
         with contextlib.suppress(AttributeError, LookupError, TypeError):
             kind = generator.lscope[statement.targets[0].id].type
-            if generator.file_name.startswith(self._root) and not kind.scalar.is_ptr():
+            if (file := self._own.name(generator.file_name)) and not kind.scalar.is_ptr():
                 language = vars(sys.modules["triton.language"]).items()
                 names = [
                     k for k, v in language if type(v) is type(kind.scalar) and v == kind.scalar
                 ]
                 shape = [int(size) for size in kind.shape] if kind.is_block() else []
-                file = os.path.relpath(generator.file_name, self._root)
                 self._note("value", file, generator.begin_line + statement.lineno, shape, names[0])
 
     def _compile(self, inner: Any, jitted: Any, *args: Any, **keywords: Any) -> Any:
         ways = (False, True) if inner.__name__ == "compile_device" else (False,)
         return self._watched(
             jitted.py_func,
-            lambda: [Replay(self._root).numba_launch(jitted, args[0], way) for way in ways],
+            lambda: [Replay(self._own).numba_launch(jitted, args[0], way) for way in ways],
             lambda: inner(jitted, *args, **keywords),
         )
 
     def _run(self, inner: Any, jitted: Any, *args: Any, **keywords: Any) -> Any:
         return self._watched(
             jitted.fn,
-            lambda: [Replay(self._root).triton_launch(jitted, args, keywords)],
+            lambda: [Replay(self._own).triton_launch(jitted, args, keywords)],
             lambda: inner(jitted, *args, **keywords),
         )
 
     def _watched(self, function: Any, describe: Any, proceed: Callable[[], Any]) -> Any:
         code = function.__code__
-        if not code.co_filename.startswith(self._root):
+        if not self._own.name(code.co_filename):
             return proceed()
         self._number += 1
         self._counts[code] += 1
         number, is_ahead = self._number, self._counts[code] <= LAUNCHES_AHEAD
 
         def begin() -> None:
-            self._note("compiled", os.path.relpath(code.co_filename, self._root), code.co_name)
+            self._note("compiled", self._own.name(code.co_filename), code.co_name)
             with contextlib.suppress(Exception):  # What cannot be replayed is reduced in place.
                 self._note("begin", number, describe())
 

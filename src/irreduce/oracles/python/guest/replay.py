@@ -12,12 +12,12 @@ import contextlib
 import enum
 import inspect
 import itertools
-import os
 import sys
 import types
 from collections.abc import Iterator
 from typing import Any
 
+from .own_code import OwnCode
 from .values import Speller, is_a
 
 # Options that are the default, or that say nothing about the compilation.
@@ -44,8 +44,8 @@ def _dotted(node: ast.AST) -> list[str]:
 
 
 class Replay(Speller):
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, own: OwnCode) -> None:
+        self._own = own
         self._values: dict[str, Any] = {}
         self._imports: list[str] = []
         self._members: dict[str, list[str]] = {}
@@ -88,12 +88,12 @@ class Replay(Speller):
 
     def is_users(self, value: Any) -> bool:
         if function := _python_function(value):
-            return bool(function.__code__.co_filename.startswith(self._root))
+            return bool(self._own.name(function.__code__.co_filename))
         module = sys.modules.get(value.__module__) if isinstance(value, type) else value
         if not isinstance(module, types.ModuleType):
             return False
         where = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), "")
-        return bool(where.startswith(self._root))
+        return bool(self._own.name(where))
 
     def bind(self, name: str, value: Any) -> str:
         is_unique = callable(value) or isinstance(value, types.ModuleType)
@@ -151,7 +151,7 @@ class Replay(Speller):
             new = self.bind(path[-1], found)
             if [new] != path:
                 renames[".".join(path)] = new
-        file = os.path.relpath(code.co_filename, self._root)
+        file = self._own.name(code.co_filename)
         line = code.co_firstlineno + definition.lineno - 1 - is_nested
         self._steps.append([file, line, name, decorator, renames])
 

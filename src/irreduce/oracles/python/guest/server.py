@@ -18,6 +18,7 @@ import time
 from typing import Any, NoReturn
 
 from . import compile_only, probes
+from .own_code import OwnCode
 
 REQUESTS, REPLIES, HEADER_BYTES = 3, 4, 8
 PR_SET_CHILD_SUBREAPER = 36
@@ -46,7 +47,7 @@ def _prepare(request: dict[str, Any]) -> dict[str, Any]:
     sys.stdout.flush()
     gc.freeze()  # A collection in a child would otherwise touch, and so copy, every page.
     files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
-    return {"is_stale": any(str(file).startswith(request["root"]) for file in files)}
+    return {"is_stale": any(map(OwnCode(*request["own"]).name, map(str, files)))}
 
 
 def _call(request: dict[str, Any]) -> dict[str, Any]:
@@ -121,7 +122,7 @@ def _be_the_program(request: dict[str, Any]) -> NoReturn:
         if request["originals"]:
             sys.meta_path.insert(0, _OnlyTheCopy(request["originals"]))
         if request["probe"]:
-            probes.start(request["probe"], request["findings"], request["root"])
+            probes.start(request["probe"], request["findings"], OwnCode(*request["own"]))
         status = _run(request["argv"])
         threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()

@@ -1,0 +1,109 @@
+"""What the user is told about their calls' writes, and when those make the failure doubtful."""
+
+import errno
+import os
+import re
+import shlex
+from collections.abc import Sequence
+
+from irreduce.core.errors import UsageError
+from irreduce.core.events import Note, Observer
+from irreduce.core.failure import Failure
+from irreduce.core.options import Options
+from irreduce.core.oracle import Confinement, Outcome, Writes
+from irreduce.report.wording import clipped
+
+SHOWN_PATHS, SHOWN_COLUMNS = 3, 200
+# Libraries keep state here, and go on without it.
+CACHE = re.compile(r"/(?:__pycache__|\.(?:cache|config|local/share|julia|nv|triton|cupy))(?:/|$)")
+# The errors that confinement can cause without the keeper's knowing.
+UNSEEN_ERRORS = {
+    Confinement.DISCARDS: (errno.EXDEV, errno.EROFS, errno.EOVERFLOW, errno.EBUSY, errno.ENOSPC),
+    Confinement.DENIES: (errno.EXDEV, errno.EROFS),
+}
+DENIALS = (errno.EACCES, errno.EPERM)
+LINKED_FOLDER = "Cannot call rmtree on a symbolic link"
+QUOTED_PATH = re.compile(r"""["'\u2018]([^"'\u2019\n]+)["'\u2019]|(/[^\s"':,()]+)""")
+UNCONFINED = (
+    "Edited copies of {label} are about to run UNCONFINED, since {why}. One of them may change or "
+    "delete any of your files. Press Ctrl-C now unless you have a backup or are in a container."
+)
+
+
+def announce(writes: Writes, label: str, options: Options, observe: Observer) -> None:
+    """After the input's first run, and so before any edited copy runs."""
+    if writes.confinement is Confinement.UNAVAILABLE:
+        why = "this machine offers neither user namespaces nor Landlock"
+        why = "`test` is a function in your process" if callable(options.test) else why
+        observe(Note(UNCONFINED.format(label=label, why=why)))
+    if writes.discarded and writes.confinement:
+        observe(
+            Note(
+                f"The run of {label} changed {_listed(writes.discarded)}. Such writes are "
+                "discarded after each call; to keep some, add --writable PATH."
+            )
+        )
+
+
+def refuse_our_own_failure(
+    outcome: Outcome, failures: Sequence[Failure], label: str, options: Options, observe: Observer
+) -> None:
+    """A program may swallow a denial and fail later, so only --oracle can vouch for a failure."""
+    if not (writes := outcome.writes):
+        return
+    denied = [p for p in writes.denied if p in outcome.output or not CACHE.search(p)]
+    symptom = _symptom(outcome.output, writes)
+    if not denied and not symptom:
+        return
+    signs = [*denied, *_phrases(writes), *map(os.strerror, DENIALS)]
+    if options.oracle and failures and not any(sign in failures[0].text for sign in signs):
+        if denied:
+            observe(Note(f"The write to {_listed(denied)} is denied; --writable would allow it."))
+        return
+    line, paths = symptom or ("", [])
+    cause = f"may not write to {_listed(denied)}" if denied else f"meets an error ({line})"
+    allowed = " ".join(f"--writable {shlex.quote(p)}" for p in _outermost(denied or paths)[:1])
+    raise UsageError(
+        f"{label} {cause} while it is confined, so its failure may not be the one that you saw. "
+        f"If edited copies may change what is there, add {allowed or '--writable PATH'}; or take "
+        "that write out; or, if the failure does not depend on it, name the failure with --oracle. "
+        "--unconfined lifts all protection."
+    )
+
+
+def _phrases(writes: Writes) -> list[str]:
+    if writes.confinement not in UNSEEN_ERRORS:
+        return []
+    is_blind = writes.confinement is Confinement.DENIES and not writes.is_watched
+    errors = (*UNSEEN_ERRORS[writes.confinement], *DENIALS * is_blind)
+    return [*map(os.strerror, errors), LINKED_FOLDER]
+
+
+def _symptom(output: str, writes: Writes) -> tuple[str, list[str]] | None:
+    """The last line that tells of such an error, with its paths, unless the error is real."""
+    phrases = "|".join(map(re.escape, _phrases(writes)))
+    for line in reversed(re.findall(rf"(?im)^.*(?:{phrases}).*$", output) if phrases else ()):
+        paths = [os.path.abspath(quoted or bare) for quoted, bare in QUOTED_PATH.findall(line)]
+        if not paths or _would_work(paths):
+            return clipped(line.strip(), SHOWN_COLUMNS), paths
+    return None
+
+
+def _would_work(paths: Sequence[str]) -> bool:
+    places = []
+    for path in paths:
+        while not os.path.exists(path):
+            path = os.path.dirname(path)
+        places.append(path)
+    writable = [place for place in places if os.access(place, os.W_OK)]
+    return len({os.stat(place).st_dev for place in writable}) == 1
+
+
+def _outermost(paths: Sequence[str]) -> list[str]:
+    known = set(paths)
+    return [path for path in paths if os.path.dirname(path) not in known]
+
+
+def _listed(paths: Sequence[str]) -> str:
+    paths = _outermost(paths)
+    return ", ".join(paths[:SHOWN_PATHS]) + " and more" * (len(paths) > SHOWN_PATHS)

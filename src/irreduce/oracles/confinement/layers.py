@@ -1,0 +1,133 @@
+"""Overlays: a real folder below, and above it a folder of ours that takes every change."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import stat
+from collections.abc import Collection
+
+from irreduce.oracles.confinement import linux
+from irreduce.oracles.confinement.paths import is_under, is_under_any, lineage
+
+# What a user namespace shows for every owner and group but ours.
+UNMAPPED = 65534
+WHITEOUT = stat.S_IFCHR
+MEMORY_SHARE = "25%"
+
+Paths = Collection[str]
+
+_numbers = itertools.count()
+
+
+class Layers:
+    """Where the upper folders are kept: in memory, or on the scratch disk before Linux 6.6."""
+
+    def __init__(self, folder: str) -> None:
+        linux.mount("irreduce", folder, "tmpfs", options=f"size={MEMORY_SHARE},mode=700")
+        linux.mount("", folder, flags=linux.MS_UNBINDABLE)
+        self._options = "userxattr"
+        try:  # An overlay marks a folder that was removed and made again with such an attribute.
+            os.setxattr(folder, "user.irreduce", b"")
+        except OSError:
+            linux.unmount(folder)
+            os.setxattr(folder, "user.irreduce", b"")
+            self._options += ",volatile"
+        # By descriptor, since a comma or a colon in a path would split the mount's options.
+        own = f"{folder}/{os.urandom(6).hex()}"
+        os.mkdir(own)
+        self._folder = f"/proc/self/fd/{os.open(own, os.O_PATH)}"
+
+    def new(self, folder: str, anchors: Paths, copies: Paths, absent: Paths) -> "Layer":
+        """Of the paths, those under the folder count."""
+        copies, absent = ([p for p in paths if is_under(p, folder)] for paths in (copies, absent))
+        holders = {*anchors, *map(os.path.dirname, (*copies, *absent))}
+        chains = {p for holder in holders for p in lineage(holder) if is_under(p, folder)}
+        folders = sorted(p for p in {folder, *chains} if not is_under_any(p, absent))
+        folders = list(filter(os.path.isdir, folders))
+        return Layer(folder, folders, copies, absent, self._folder, self._options)
+
+
+class Layer:
+    """The upper folder starts with some folders and copies of our own, and hides what is absent."""
+
+    def __init__(
+        self,
+        folder: str,
+        folders: list[str],
+        copies: list[str],
+        absent: list[str],
+        store: str,
+        options: str,
+    ) -> None:
+        self._folder, self._copies, self._absent = folder, copies, absent
+        self._store, self._options, self._place = store, options, ""
+        self._modes = {path: _own_mode(path) for path in folders}
+        self._sizes = dict.fromkeys(folders, 0)
+        for path in folders[1:]:
+            self._sizes[os.path.dirname(path)] += 1
+
+    def mount(self) -> None:
+        """On the folder's place in the view, with nothing left of earlier calls."""
+        self.drop()
+        self._place = f"{self._store}/{next(_numbers)}"
+        os.mkdir(self._place)
+        os.mkdir(f"{self._place}/work")
+        for path, mode in self._modes.items():
+            os.mkdir(self._upper(path))
+            os.chmod(self._upper(path), mode)
+        for path in self._copies:
+            with contextlib.suppress(OSError):
+                _copy(path, self._upper(path))
+        for path in self._absent:
+            os.mknod(self._upper(path), WHITEOUT)
+        lower = os.open(self._folder, os.O_PATH)
+        try:
+            places = f"lowerdir=/proc/self/fd/{lower},upperdir={self._place}/upper"
+            options = f"{places},workdir={self._place}/work,{self._options}"
+            linux.mount("irreduce", f".{self._folder}", "overlay", options=options)
+        finally:
+            os.close(lower)
+
+    def is_changed(self) -> bool:
+        """A change anywhere adds an entry to one of the folders that were there at the start."""
+        try:
+            return bool(self._copies or self._absent) or any(
+                len(os.listdir(upper := self._upper(path))) != self._sizes[path]
+                or stat.S_IMODE(os.lstat(upper).st_mode) != mode
+                for path, mode in self._modes.items()
+            )
+        except OSError:
+            return True
+
+    def drop(self) -> None:
+        if self._place:
+            shutil.rmtree(self._place, ignore_errors=True)
+
+    def _upper(self, path: str) -> str:
+        return f"{self._place}/upper{path.removeprefix(self._folder)}"
+
+
+def is_foreign(path: str) -> bool:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return UNMAPPED in {status.st_uid, status.st_gid} - {os.geteuid(), os.getegid()}
+
+
+def copy_folder_mode(real: str, ours: str) -> None:
+    os.chmod(ours, _own_mode(real))
+
+
+def _own_mode(path: str) -> int:
+    """The mode with which a folder of ours lets us do what the real one does."""
+    rights = sum(right for right in (os.R_OK, os.W_OK, os.X_OK) if os.access(path, right))
+    return stat.S_IMODE(os.stat(path).st_mode) & ~0o700 | rights << 6
+
+
+def _copy(real: str, ours: str) -> None:
+    if os.path.isdir(real) and not os.path.islink(real):
+        shutil.copytree(real, ours, symlinks=True, dirs_exist_ok=True)
+    else:
+        shutil.copy2(real, ours, follow_symlinks=False)

@@ -1,0 +1,163 @@
+"""What a check needs of its confinement, as read from the input and the user's scripts."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from irreduce.core.oracle import Containment
+from irreduce.core.task import Input
+from irreduce.oracles.confinement.own_writes import named_paths
+from irreduce.oracles.confinement.plan import Plan
+from irreduce.oracles.scripts import own_scripts
+
+APPENDS = re.compile(r"""(?:>>|\btee\s+-a)\s*["']?$""")
+# With the assignments that its file may depend on.
+REDIRECTION = re.compile(r"""\b\w+=\S+|(?:>|\btee(?:\s+-a)?)\s*("[^"]*"|[^\s;&|()]+)""")
+# With these, a script may run the candidate in its own process.
+LOADS_CODE = re.compile(
+    r"""\b(?:exec|eval|include|__import__)\( | ^using[ ]
+    | ^\s*(?:import|from)\ .*\b(?:runpy|importlib|ctypes|cffi|unittest|doctest|llvmlite)\b
+    | (?:\b(?:eval|source|sh\ -c)|(?:^|[;&|])\s*\.)\ [^;&|\n]*(?:\$\{?[1@]|\{\})""",
+    re.VERBOSE | re.MULTILINE,
+)
+IMPORT = re.compile(r"(?m)^\s*(?:import ([\w., ]+)|from ([\w.]+) import)")
+# What these start does not see our mounts, or they need their setuid bit.
+NEEDS_REAL_MOUNTS = re.compile(r"\b(?:docker|ssh|srun|sbatch)\s")
+NEEDS_PRIVILEGES = re.compile(r"\b(?:podman|sudo|doas|singularity|apptainer)\s")
+QUOTED_PATH = re.compile(rb"""["']([\w./~-]{2,200})["']""")
+MOST_MENTIONED = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """Made on the user's machine. A worker makes its own plan from it."""
+
+    executes: bool
+    """The check runs its candidate, and does not only read or compile it."""
+    input: Path
+    absent: tuple[Path, ...]
+    """What the candidate replaces. Empty where it cannot stand at the input's own path."""
+    mentioned: tuple[str, ...]
+    """The strings that may be paths, in an input that is executed."""
+    texts: tuple[str, ...]
+    """The command and its scripts, whose absolute paths may be written to."""
+    scripts: tuple[str, ...]
+    """The file names of those that never run the candidate in their own process."""
+    real_mounts: bool
+    privileges: bool
+
+    @classmethod
+    def of(
+        cls,
+        source: Input,
+        names: Iterable[str],
+        command: str,
+        executes: bool,
+        writable: Iterable[Path],
+    ) -> "Needs":
+        """`names` are those of a candidate's files."""
+        cwd, path = Path.cwd(), source.path
+        own = {
+            p: text for p, text in own_scripts(command, cwd).items() if not p.is_relative_to(path)
+        }
+        texts = (privately(command, cwd, "$PWD"), *own.values())
+        whole, code = "\n".join(texts), [*source.files.values()] if executes else []
+        # A script may compare with the input, and a folder's result may not lean on the input.
+        is_named = (executes and str(path) in whole) or (
+            source.is_folder and any(bytes(path) in data for data in code)
+        )
+        is_movable = not is_named and _can_be_replaced(source, names, writable)
+        mentioned = dict.fromkeys(found for data in code for found in QUOTED_PATH.findall(data))
+        return cls(
+            executes=executes,
+            input=path if source.is_folder else source.real_path or path,
+            absent=tuple(_cover(source)) if is_movable else (),
+            mentioned=tuple(map(os.fsdecode, mentioned))[:MOST_MENTIONED],
+            texts=() if LOADS_CODE.search(command) else texts,
+            scripts=tuple(p.name for p, text in own.items() if not _may_load(text, source)),
+            real_mounts=bool(NEEDS_REAL_MOUNTS.search(whole)),
+            privileges=bool(NEEDS_PRIVILEGES.search(whole)),
+        )
+
+    def plan(self, homes: Iterable[Path], containment: Containment) -> Plan | None:
+        """None where calls run as they are."""
+        confines = self.executes or containment.sandbox
+        if containment.unconfined or (self.privileges and not confines):
+            return None
+        texts = self.texts if confines and not containment.sandbox else ()
+        named = tuple(sorted(set(named_paths(texts, os.environ))))
+        redirections = (m[1] or m[0] for text in texts for m in REDIRECTION.finditer(text))
+        logs = named_paths(redirections, os.environ)
+        usual = (os.path.expanduser("~"), "/tmp", tempfile.gettempdir())
+        places = (*usual, *filter(os.path.isabs, self.mentioned), *containment.writable, *named)
+        folders = dict.fromkeys(map(_nearest_folder, places))
+        can_mount = not (self.real_mounts or self.privileges) and (confines or bool(self.absent))
+        return Plan(
+            confines=confines,
+            sandbox=containment.sandbox,
+            overlays=can_mount or containment.sandbox,
+            input=str(self.input),
+            homes=tuple(map(str, homes)),
+            absent=tuple(map(str, self.absent)),
+            anchors=tuple(folder for folder in folders if os.access(folder, os.W_OK)),
+            writable=containment.writable,
+            named=named,
+            scripts=self.scripts,
+            logs=tuple(log for log in logs if not (log.endswith("/") or os.path.isdir(log))),
+        )
+
+
+def privately(command: str, cwd: Path, copy: str) -> str:
+    """With absolute paths into the working directory leading to its copy, except a log's.
+
+    Workers would otherwise share the command's intermediate files.
+    """
+
+    def moved(path: re.Match[str]) -> str:
+        return path[0] if APPENDS.search(command, 0, path.start()) else copy
+
+    inside = rf"(?<![\w./-]){re.escape(str(cwd))}(?![^/\s'\"])"
+    return command if cwd == cwd.parent else re.sub(inside, moved, command)
+
+
+def _may_load(script: str, source: Input) -> bool:
+    imports = (name for found in IMPORT.findall(script) for name in "".join(found).split(","))
+    packages = {re.split(r"[. ]", name.strip())[0] for name in imports}
+    is_python = any(name.endswith(".py") for name in source.files)
+    return bool(LOADS_CODE.search(script) or (is_python and packages - sys.stdlib_module_names))
+
+
+def _can_be_replaced(source: Input, names: Iterable[str], writable: Iterable[Path]) -> bool:
+    is_real = any(map(source.path.is_relative_to, writable))
+    if source.is_folder:
+        needed = (Path.cwd(), Path.home(), Path(tempfile.gettempdir()))
+        return not is_real and not any(source.path in path.parents for path in needed)
+    # In a real folder, a candidate can only be mounted over a file that is there.
+    paths = (source.path.with_name(name) for name in names)
+    return not is_real or all(path.is_file() and not path.is_symlink() for path in paths)
+
+
+def _cover(source: Input) -> Iterator[Path]:
+    """The fewest paths that hold the input's files. A virtual environment among them stays."""
+    own = {source.path / name for name in source.files}
+    folders = {folder for path in own for folder in path.parents}
+
+    def cover(path: Path) -> list[Path]:
+        if path not in folders:
+            return [path] if path in own or path.name == "__pycache__" else []
+        entries = sorted(path.iterdir())
+        parts = [part for entry in entries for part in cover(entry)]
+        return [path] if parts == entries and path != source.path else parts
+
+    yield from cover(source.path) if source.is_folder else [source.path]
+
+
+def _nearest_folder(path: str) -> str:
+    path = os.path.realpath(path)
+    while not os.path.isdir(path):
+        path = os.path.dirname(path)
+    return path

@@ -1,0 +1,92 @@
+"""The writes that reach the user's files. The keeper makes each one on its caller's behalf."""
+
+import errno
+import os
+import shutil
+import stat
+
+from irreduce.oracles.confinement import own_writes
+from irreduce.oracles.confinement.paths import is_under, is_under_any
+from irreduce.oracles.confinement.plan import Plan
+from irreduce.oracles.confinement.seccomp import AT_REMOVEDIR, DONE, PROCEED, Answer, Write
+from irreduce.oracles.confinement.view import View
+
+
+class RealWrites:
+    """Where there is a view, it then shows the same change, so that the call can read it back."""
+
+    def __init__(self, plan: Plan, view: View | None) -> None:
+        self._plan, self._view = plan, view
+        self.leader = 0
+        """The call's first process."""
+
+    def includes(self, write: Write, path: str, is_relative: bool) -> bool:
+        """Whether the user asked for this write, with `--writable` or in their own script."""
+        plan = self._plan
+        if plan.input and is_under(path, plan.input):
+            return False
+        if is_under_any(path, plan.writable):
+            return True
+        if not own_writes.is_named(path, plan):
+            return False
+        # `cp a /logs/` and `mkdir -p /logs/a` go there first, and then use a relative path.
+        given = (word for word in own_writes.arguments(write.pid) if word.startswith("/"))
+        is_absolute = not is_relative or any(
+            is_under(path, real) or (write.kind == "mkdir" and is_under(real, path))
+            for real in map(os.path.realpath, given)
+        )
+        return is_absolute and own_writes.is_the_users(write.pid, self.leader, plan)
+
+    def make(self, write: Write, paths: list[str]) -> Answer:
+        path = paths[-1]
+        if write.kind == "open":
+            return self._open(write, path)
+        if write.kind == "mkdir":
+            os.mkdir(path, write.mode)
+            self._show(path)
+        elif write.kind == "remove":
+            (os.rmdir if write.flags & AT_REMOVEDIR else os.unlink)(path)
+            self._show(path)
+        elif write.kind == "rename":
+            self._rename(write, *paths)
+        else:
+            return PROCEED
+        return DONE
+
+    def _open(self, write: Write, path: str) -> Answer:
+        if self._view and os.path.exists(path):
+            if not os.path.isdir(path):
+                self._view.expose(path)
+            return PROCEED
+        if os.path.exists(path) and stat.S_ISFIFO(
+            os.stat(path).st_mode
+        ):  # It would block the keeper.
+            return PROCEED
+        descriptor = os.open(path, write.flags, write.mode)
+        self._show(path)
+        return descriptor
+
+    def _rename(self, write: Write, old: str, new: str) -> None:
+        seen = f".{old}" if self._view else old
+        if write.flags and os.path.lexists(new):
+            raise OSError(errno.EEXIST, new)
+        if self.includes(write, old, write.targets[0].is_relative) and os.path.lexists(old):
+            os.rename(old, new)
+            self._show(old)
+        elif os.path.isfile(seen) and not os.path.islink(seen):
+            shutil.copy2(seen, draft := f"{new}.irreduce-{os.urandom(4).hex()}")
+            os.rename(draft, new)
+            os.unlink(seen)
+        else:
+            raise OSError(errno.EXDEV, old)  # `mv` and its kin then copy.
+        self._show(new)
+
+    def _show(self, path: str) -> None:
+        """A script's own folder is not exposed, since the candidate could then write there."""
+        if not self._view or is_under_any(os.path.dirname(path), self._plan.writable):
+            return
+        self._view.discard(path)
+        if os.path.isdir(path) and path not in self._plan.writable:
+            shutil.copytree(path, f".{path}", symlinks=True)
+        elif os.path.exists(path):
+            self._view.expose(path)
