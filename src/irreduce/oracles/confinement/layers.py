@@ -25,7 +25,6 @@ class Layers:
 
     def __init__(self, folder: str) -> None:
         linux.mount("irreduce", folder, "tmpfs", options=f"size={MEMORY_SHARE},mode=700")
-        linux.mount("", folder, flags=linux.MS_UNBINDABLE)
         self._options = "userxattr"
         try:  # An overlay marks a folder that was removed and made again with such an attribute.
             os.setxattr(folder, "user.irreduce", b"")

@@ -52,8 +52,8 @@ def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str
     _checked(_libc.mount(*paths, kind.encode(), ctypes.c_ulong(flags), options.encode()))
 
 
-def bind(source: str, target: str) -> None:
-    mount(source, target, flags=MS_BIND | MS_REC)
+def bind(source: str, target: str, with_mounts_below: bool = True) -> None:
+    mount(source, target, flags=MS_BIND | MS_REC * with_mounts_below)
 
 
 def make_read_only(target: str, locked: int) -> None:

@@ -102,7 +102,7 @@ class View:
         ):
             return
         linux.unmount(seen)
-        linux.bind(path, seen)
+        linux.bind(path, seen, with_mounts_below=path != self._plan.scratch)
 
     def discard(self, path: str) -> None:
         _discard(f".{path}")
@@ -159,11 +159,11 @@ class View:
         status, seen = os.lstat(path), f".{path}"
         if stat.S_ISLNK(status.st_mode) or path == "/dev/ptmx":
             os.symlink("pts/ptmx" if path == "/dev/ptmx" else os.readlink(path), seen)
+        elif path in self._exposed:  # Never a skeleton, whose reset would remove real files.
+            self.expose(path)
         elif stat.S_ISDIR(status.st_mode):
             os.mkdir(seen)
             self._provide_folder(path, is_crowded)
-        elif path in self._exposed:
-            self.expose(path)
         elif stat.S_ISREG(status.st_mode) and self._is_copied(path, status.st_size, is_crowded):
             shutil.copy2(path, seen)
         else:
@@ -176,8 +176,8 @@ class View:
         return is_wanted and os.access(path, os.R_OK)
 
     def _provide_folder(self, path: str, is_crowded: bool) -> None:
-        if path == "/proc" or path in self._exposed:
-            linux.bind(path, f".{path}")
+        if path == "/proc":
+            linux.bind(path, "./proc")
         elif path == "/dev/pts":
             linux.mount("irreduce", f".{path}", "devpts", options="ptmxmode=666")
         elif path == "/dev" and self._plan.sandbox:
