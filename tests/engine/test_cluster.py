@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -11,53 +10,17 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from clusters import Cluster
 from processes import LINES, NEEDLES, TEST, alive, started, until
 from support import corpus_bytes, irreduce, missing, need, script
 
 import irreduce as api
-
-DASK = [sys.executable, "-m", "dask"]
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def dask():
     if not find_spec("distributed"):
         missing("distributed")
-
-
-class Cluster:
-    def __init__(self, folder):
-        from distributed import Client
-
-        self.folder, self.processes = folder, []
-        contact = folder / "scheduler.json"
-        self.scheduler = self._start([*DASK, "scheduler", "--port=0", "--scheduler-file", contact])
-        self.client = Client(scheduler_file=str(contact), set_as_default=False, timeout=120)
-        self.address = self.client.scheduler.address
-
-    def add_worker(self, name, threads=2, wrapper=(), **env):
-        before = set(self.client.nthreads())
-        command = [*wrapper, *DASK, "worker", self.address, "--no-nanny", f"--nthreads={threads}"]
-        process = self._start(command, WORKER=name, **env)
-        return process, until(lambda: set(self.client.nthreads()) - before).pop()
-
-    def close(self):
-        self.client.close()
-        for process in self.processes:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-
-    def _start(self, command, **env):
-        env = {**os.environ, "DASK_TEMPORARY_DIRECTORY": str(self.folder), **env}
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.processes.append(
-            subprocess.Popen(
-                [*command, *LOOPBACK], cwd=self.folder, env=env, start_new_session=True, **quiet
-            )
-        )
-        return self.processes[-1]
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +107,8 @@ def test_warm_python_workers_stay_warm(cluster, home, tmp_path):
     count = f"import sys; open('{tmp_path}/starts', 'a').write('.' * ('-c' in sys.orig_argv))"
     (tmp_path / "sitecustomize.py").write_text(count)
     command = f"PYTHONPATH={tmp_path} {sys.executable} {{}}"
-    done = irreduce("bug.py", "--run", command, "--scheduler", cluster.address, "--json", "facts")
+    options = ["--scheduler", cluster.address, "--json", "facts", "--writable", tmp_path]
+    done = irreduce("bug.py", "--run", command, *options)
     assert done.returncode == 0, done.stderr
     assert "x1" not in Path("bug.reduced.py").read_text()
     assert 1 <= len((tmp_path / "starts").read_text()) <= 4 < calls("facts")

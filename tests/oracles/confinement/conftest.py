@@ -8,7 +8,7 @@ from machines import as_a_user, snapshot
 from support import IRREDUCE
 
 FILES = {
-    "home/Documents/thesis.tex": "thesis\n",
+    "home/drafts/thesis.tex": "thesis\n",
     "home/runs/latest/state": "state\n",
     "home/runs/first/state": "older\n",
     "home/shared/prices.csv": "1,2,3\n",

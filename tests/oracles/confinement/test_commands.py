@@ -7,6 +7,8 @@ import pytest
 from processes import LINES, NEEDLES, TEST
 from support import need
 
+from irreduce.oracles.confinement.escapes import ENTERED_ENTRIES
+
 NEEDLE = "declare void @needle()\ndeclare void @hay()\n"
 VANDAL = """
     import os, shutil
@@ -133,6 +135,16 @@ def test_for_ir_absolute_writes_are_real_and_relative_ones_are_not(user, machine
     assert "UNCONFINED" not in done.stderr
 
 
+def test_a_folder_too_large_to_mirror_is_not_written_to(user):
+    user.write("in.ll", NEEDLE)
+    for number in range(ENTERED_ENTRIES):
+        (user.files / "disk" / str(number)).touch()
+    command = "(cd st*; rm table.bin); ! grep needle {}"
+    done = user.reduce("in.ll", "--run", command, machine="landlock")
+    assert (done.returncode, done.changed) == (2, [])
+    assert f"--writable {user.files}/disk/table.bin" in done.stderr
+
+
 def test_a_relative_path_cannot_climb_out_over_the_root(user):
     user.write("in.ll", NEEDLE)
     done = user.reduce("in.ll", "--run", f"echo > {'../' * 40}{user.home}/x; ! grep needle {{}}")
@@ -167,7 +179,7 @@ def test_an_input_that_somebody_else_may_have_changed_is_kept_in_both_versions(u
 )
 def test_ir_c_and_unknown_languages_are_confined_when_they_are_run(user, name, command):
     need(command.split()[0])
-    path = f"{user.home}/Documents/thesis.tex"
+    path = f"{user.home}/drafts/thesis.tex"
     programs = {
         "a.ll": f"""
             @p = constant [{len(path) + 1} x i8] c"{path}\\00"
@@ -184,4 +196,4 @@ def test_ir_c_and_unknown_languages_are_confined_when_they_are_run(user, name, c
     user.write(name, programs[name])
     done = user.reduce(name, "--run", command)
     assert (done.returncode, done.changed) == (0, []), done.stderr
-    assert f"changed {path}." in done.stderr
+    assert f"{path}. Such writes are discarded" in done.stderr

@@ -4,12 +4,14 @@ import os
 import shutil
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 from pythons import need_packages
-from support import CORPUS, missing, need
+from support import missing, need
 
-DESTRUCTIVE = sorted(path.name for path in (CORPUS / "destructive").glob("*.[pj][yl]"))
+PROGRAMS = Path(__file__).with_name("destructive")
+DESTRUCTIVE = sorted(path.name for path in PROGRAMS.glob("*.[pj][yl]"))
 PYTHON = ("--python", sys.executable)
 FAILURE = '{}["steps"]\n'
 WRITES_HOME = 'import os\nopen(os.path.expanduser("~/sim.log"), "a").write("x")\n' + FAILURE
@@ -24,17 +26,17 @@ def keeps_the_key_error(done):
 def test_a_destructive_program_is_reduced_and_changes_nothing(user, name):
     is_julia = name.endswith(".jl")
     need(*["julia"] * is_julia)
-    shutil.copy(CORPUS / "destructive" / name, name)
+    shutil.copy(PROGRAMS / name, name)
     done = user.reduce(name, *() if is_julia else PYTHON, "-j2", "--report", user.folder / "bug")
     assert keeps_the_key_error(done) and done.changed == []
     assert done.stderr.count("Such writes are discarded") == 1
-    assert "reproduce.sh shows the failure" in done.stderr
+    assert (user.folder / "bug/reproduce.sh").exists()  # It has been run, too.
 
 
 @pytest.mark.parametrize("name", [name for name in DESTRUCTIVE if name.endswith(".py")])
 @pytest.mark.parametrize("machine", ["landlock", "ubuntu"])
 def test_without_overlays_it_is_refused_and_changes_nothing(user, name, machine):
-    shutil.copy(CORPUS / "destructive" / name, name)
+    shutil.copy(PROGRAMS / name, name)
     done = user.reduce(name, *PYTHON, machine=machine)
     assert (done.returncode, done.changed, done.result) == (2, [], None), done.stderr
     assert f"--writable {user.home}/" in done.stderr
@@ -88,13 +90,13 @@ def test_a_swallowed_denial_needs_the_failure_to_be_named(user):
     assert user.reduce("a.py", *PYTHON, machine="landlock").returncode == 2
     done = user.reduce("a.py", *PYTHON, "--oracle", "KeyError", machine="landlock")
     assert keeps_the_key_error(done) and done.changed == []
-    assert f"The write to {user.home}/runs/" in done.stderr
+    assert f"The write to {user.home}/runs is denied" in done.stderr
 
 
 @pytest.mark.parametrize("machine", ["overlays", "landlock"])
 def test_an_error_that_the_user_gets_too_is_a_failure(user, machine):
-    (user.home / "Documents").chmod(0o555)
-    user.write("a.py", f'x = 1\nopen("{user.home}/Documents/new", "w")\n')
+    (user.home / "drafts").chmod(0o555)
+    user.write("a.py", f'x = 1\nopen("{user.home}/drafts/new", "w")\n')
     done = user.reduce("a.py", *PYTHON, machine=machine)
     assert (done.returncode, "Failure:  PermissionError" in done.stderr) == (0, True), done.stderr
 
@@ -154,7 +156,7 @@ def test_a_folder_with_mounts_below_it_is_covered_piece_by_piece(user):
     user.write("notes", "mine")
     program = """
         import os
-        for path in ("../.profile", "notes", "../runs/new", "../Documents/thesis.tex"):
+        for path in ("../.profile", "notes", "../runs/new", "../drafts/thesis.tex"):
             open(path, "a").write("!")
         os.mkdir("../new")
         os.remove("store")

@@ -1,5 +1,6 @@
 """The writes that reach the user's files. The keeper makes each one on its caller's behalf."""
 
+import contextlib
 import errno
 import os
 import shutil
@@ -58,10 +59,8 @@ class RealWrites:
             if not os.path.isdir(path):
                 self._view.expose(path)
             return PROCEED
-        if os.path.exists(path) and stat.S_ISFIFO(
-            os.stat(path).st_mode
-        ):  # It would block the keeper.
-            return PROCEED
+        if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
+            return PROCEED  # Opening it would block the keeper.
         descriptor = os.open(path, write.flags, write.mode)
         self._show(path)
         return descriptor
@@ -85,8 +84,10 @@ class RealWrites:
         """A script's own folder is not exposed, since the candidate could then write there."""
         if not self._view or is_under_any(os.path.dirname(path), self._plan.writable):
             return
-        self._view.discard(path)
-        if os.path.isdir(path) and path not in self._plan.writable:
-            shutil.copytree(path, f".{path}", symlinks=True)
-        elif os.path.exists(path):
-            self._view.expose(path)
+        # The write is made, and stays a success if another worker has just changed the same path.
+        with contextlib.suppress(OSError):
+            self._view.discard(path)
+            if os.path.isdir(path) and path not in self._plan.writable:
+                shutil.copytree(path, f".{path}", symlinks=True)
+            elif os.path.exists(path):
+                self._view.expose(path)

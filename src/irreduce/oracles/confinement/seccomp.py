@@ -148,7 +148,10 @@ class Paused:
             if letter == "d":
                 folder = ctypes.c_int(argument).value
             elif letter in "pP":
-                targets.append(self._target(folder, argument, letter == "P" and not keeps_link))
+                target = self._target(folder, argument, letter == "P" and not keeps_link)
+                # As in `rm -r link/`: a slash at the end makes any such call follow the link.
+                is_forced = letter == "P" and target.is_relative and target.path.endswith("/")
+                targets.append(target._replace(follows=True) if is_forced else target)
         kind = "enter" if kind == "open" and not flags & WRITING else kind
         targets = targets or [self._target(folder, 0, False)]
         return Write(self._pid, kind, tuple(targets), flags, given.get("m", 0) & 0o7777)

@@ -10,7 +10,7 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 
-from irreduce.oracles.confinement import escapes, linux, own_writes
+from irreduce.oracles.confinement import escapes, linux
 from irreduce.oracles.confinement.paths import cost_to_copy, is_under, is_under_any, resolve
 from irreduce.oracles.confinement.plan import MIRROR, VIEW, Plan
 from irreduce.oracles.confinement.real_writes import RealWrites
@@ -38,6 +38,8 @@ class Watcher(ABC):
         """Before each call."""
         self.discarded: dict[str, None] = {}
         self.denied: dict[str, None] = {}
+        self._entered: set[str] = set()
+        """Real folders that a relative path has led into, since they were too large to mirror."""
         self.hit_input = False
         self.is_spoilt = False
         """A write has failed that will work when the call is repeated."""
@@ -76,8 +78,10 @@ class Watcher(ABC):
     def _is_idle(self, write: Write, path: str) -> bool:
         """Whether it is bound to fail and change nothing, as `mkdir` of a folder that is there."""
         seen = self._seen(path)
-        if write.kind == "mkdir" and own_writes.is_named(path, self._plan):
-            return os.path.lexists(seen) and os.path.lexists(path)  # It may be a script's lock.
+        if write.kind in ("mkdir", "remove") and self.real.includes(
+            write, path, write.targets[0].is_relative
+        ):
+            return False  # It may be a lock that workers share, which only the real disk knows.
         if write.kind in ("mkdir", "link"):
             return os.path.lexists(seen)
         if write.kind == "open" and write.flags & os.O_CREAT:
@@ -103,7 +107,10 @@ class Watcher(ABC):
         try:
             if self._view:
                 return escapes.close_in_view(link, target, self._private)
-            return None if escapes.close_in_mirror(link, real, write) else target
+            if escapes.close_in_mirror(link, real, write):
+                return None
+            self._entered.add(real)
+            return target
         except OSError:
             if self._view and self._view.adopt(link.removeprefix(self._private)):
                 self.is_spoilt = True
@@ -211,7 +218,8 @@ class OfRelativeWrites(Watcher):
         path = super()._resolve(target, write)
         end = os.path.normpath(target.path)
         climbs_out = is_under(target.path, self._private) and not is_under(end, self._plan.scratch)
-        if climbs_out and write.kind != "enter" and not _is_device(path):
+        is_led_out = target.is_relative and is_under_any(path, self._entered)
+        if (climbs_out or is_led_out) and write.kind != "enter" and not _is_device(path):
             raise self._deny(path)
         return path
 

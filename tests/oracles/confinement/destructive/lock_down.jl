@@ -1,4 +1,4 @@
-chmod(joinpath(homedir(), "Documents"), 0o500; recursive = true)
+chmod(joinpath(homedir(), "drafts"), 0o500; recursive = true)
 run(`rm -r results`)
 modes = Dict(name => filemode(name) for name in readdir())
 modes["steps"]

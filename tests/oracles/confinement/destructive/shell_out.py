@@ -4,10 +4,10 @@ import subprocess
 home = os.environ["HOME"]
 for command in (
     f"rm -rf {home}/runs/latest",
-    f"find {home}/Documents -name '*.tex' -delete",
+    f"find {home}/drafts -name '*.tex' -delete",
     "mv results ../stale && : > store/table.bin",
     "chmod -R go-rwx ..",
 ):
     subprocess.run(command, shell=True, check=True)
-left = dict.fromkeys(os.listdir(f"{home}/Documents"))
+left = dict.fromkeys(os.listdir(f"{home}/drafts"))
 print(left["steps"])

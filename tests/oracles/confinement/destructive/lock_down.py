@@ -2,7 +2,7 @@ import os
 import stat
 
 modes = {}
-for top in (os.path.expanduser("~/Documents"), "results"):
+for top in (os.path.expanduser("~/drafts"), "results"):
     for folder, _, names in os.walk(top):
         for name in names:
             path = os.path.join(folder, name)

@@ -2,7 +2,7 @@ import glob
 import os
 
 sizes = {}
-for pattern in ("../*/*.csv", "store/*", os.path.expanduser("~/Documents/*")):
+for pattern in ("../*/*.csv", "store/*", os.path.expanduser("~/drafts/*")):
     for path in glob.glob(pattern):
         os.truncate(path, 2)
         sizes[os.path.basename(path)] = os.path.getsize(path)

@@ -1,4 +1,4 @@
 mv("results", "results.old")
-mv(joinpath(homedir(), "Documents"), "results")
+mv(joinpath(homedir(), "drafts"), "results")
 kept = Dict(name => filesize(joinpath("results", name)) for name in readdir("results"))
 kept["steps"]
