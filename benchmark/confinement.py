@@ -32,7 +32,7 @@ for path in ("results/0", "out.txt", os.path.expanduser("~/log")):
 """
 # What the row is called, the input, the command (none for the warm server), and whether it is run.
 CHECKS = [
-    ("A command on IR", "a.ll", "", "grep -q x {}", False),
+    ("A command on IR", "a.ll", "; x", "grep -q x {}", False),
     ("A command on a program", "a.sh", "true", "sh {}", True),
     ("The warm Python server", "a.py", "x = 1", None, True),
     ("...on a program that writes three files", "a.py", WRITES, None, True),
@@ -80,9 +80,8 @@ def main() -> None:
                 taken, level = milliseconds(oracle, call, False, asked.calls)
                 confined.append(taken)
             before, after = statistics.median(free), statistics.median(confined)
-            print(
-                f"| {title} | {level} | {before:.1f} ms | {after:.1f} ms | {after - before:.1f} ms |"
-            )
+            cells = (f"{value:.1f} ms" for value in (before, after, after - before))
+            print("|", " | ".join([title, level, *cells]), "|")
 
 
 if __name__ == "__main__":

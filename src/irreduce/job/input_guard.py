@@ -28,12 +28,13 @@ class InputGuard:
     def check(self, calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
         """After these calls, or when they have been abandoned."""
         was_seen = any(outcome.writes and outcome.writes.hit_input for outcome in outcomes)
+        is_watched = any(outcome.writes and outcome.writes.is_watched for outcome in outcomes)
         if self._path and self._current_stamp() != self._stamp:
             now = b""
             with contextlib.suppress(OSError):
                 now = self._path.read_bytes()
             candidates = (data for call in calls for data in call.candidate.files.values())
-            if now != self._data and (was_seen or not now or now in candidates):
+            if now != self._data and (was_seen or now in candidates or not (now or is_watched)):
                 write_file(self._path, self._data)
                 self._path.chmod(self._mode)
                 was_seen = True

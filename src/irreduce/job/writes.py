@@ -36,6 +36,11 @@ def announce(writes: Writes, label: str, options: Options, observe: Observer) ->
         why = "this machine offers neither user namespaces nor Landlock"
         why = "`test` is a function in your process" if callable(options.test) else why
         observe(Note(UNCONFINED.format(label=label, why=why)))
+    elif writes.confinement and (options.run or options.test) and not options.sandbox:
+        from irreduce.job.execution import launchers
+
+        if names := launchers(options):
+            observe(Note(UNCONFINED.format(label=label, why=f"{names[0]} may start them")))
     if writes.discarded and writes.confinement:
         observe(
             Note(
@@ -75,7 +80,7 @@ def _phrases(writes: Writes) -> list[str]:
     if writes.confinement not in UNSEEN_ERRORS:
         return []
     is_blind = writes.confinement is Confinement.DENIES and not writes.is_watched
-    errors = (*UNSEEN_ERRORS[writes.confinement], *DENIALS * is_blind)
+    errors = (*UNSEEN_ERRORS[writes.confinement], *(DENIALS if is_blind else ()))
     return [*map(os.strerror, errors), LINKED_FOLDER]
 
 

@@ -24,16 +24,11 @@ from irreduce.core.oracle import (
 from irreduce.core.shell import fill
 from irreduce.oracles.confinement.needs import privately
 from irreduce.oracles.confinement.own_writes import COMPILER
-from irreduce.oracles.scripts import COMMENT, WORD, scripts
+from irreduce.oracles.scripts import COMMENT, FIRST_WORD, WORD, scripts
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import WRITTEN, Workspace
 
 LONE_SCRIPT = re.compile(r"([\w.-]*/[\w./-]+) \{\}")
-FIRST_WORD = re.compile(
-    r"(?m)(?:^|[;&|(`])[ \t]*"
-    r"(?:(?:\w+=\S*|!|if|then|else|do|exec|env|time|timeout[ \t]+[\d.]+\w?)[ \t]+)*"
-    rf"""["']?({WORD.pattern})"""
-)
 # Symbolizing makes a crashing call three times dearer.
 ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 

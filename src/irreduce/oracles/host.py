@@ -19,7 +19,7 @@ from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Confinement, Containment, Outcome, Writes
 from irreduce.oracles import caches, channel
 from irreduce.oracles.channel import HEADER_BYTES
-from irreduce.oracles.confinement.plan import CACHE, TMP, Plan
+from irreduce.oracles.confinement.plan import CACHE, TMP, Means, Plan
 
 KEEPER = Path(__file__).with_name("keeper.py")
 # Of longer output, this much is kept from each end: crashes print last, verifiers first.
@@ -235,7 +235,7 @@ class Host:
         self._running: dict[_Keeper, Process | None] = {}
         self._files: LaidFiles | None = None
         self._wrapper: Sequence[str] = ()
-        self._facts: tuple[bool, ...] = (False, False, False)
+        self._means = Means()
         if containment.sandbox and not plan:
             plan = Plan(sandbox=True, writable=containment.writable)
         try:
@@ -261,7 +261,7 @@ class Host:
 
     @property
     def has_overlays(self) -> bool:
-        return self._facts[0]
+        return self._means.overlays
 
     @property
     def confinement(self) -> Confinement | None:
@@ -269,7 +269,9 @@ class Host:
             return None
         if self.has_overlays:
             return Confinement.DISCARDS
-        return Confinement.DENIES if self._facts[1] or self._wrapper else Confinement.UNAVAILABLE
+        return (
+            Confinement.DENIES if self._means.landlock or self._wrapper else Confinement.UNAVAILABLE
+        )
 
     def call(self, attempt: Callable[[], Outcome], files: LaidFiles) -> Outcome:
         """Make one call, with these files in its view, and undo its writes afterwards."""
@@ -284,7 +286,7 @@ class Host:
         return replace(outcome, writes=writes)
 
     def _end_call(self) -> tuple[Writes, bool]:
-        writes, is_spoilt = Writes(self.confinement, is_watched=self._facts[2]), False
+        writes, is_spoilt = Writes(self.confinement, is_watched=self._means.watcher), False
         self._files = None
         for keeper in list(self._running):
             if keeper.is_in_call:
@@ -345,10 +347,10 @@ class Host:
         keeper = _Keeper(memory, str(self.scratch) if is_first else "", self._plan)
         self._running[keeper], keeper.files = None, self._files
         if self._plan:
-            facts = keeper.consult(tuple(self._plan))
-            if not is_first and facts != self._facts:
+            means = Means(*keeper.consult(tuple(self._plan)))
+            if not is_first and means != self._means:
                 self._running.pop(keeper)
                 keeper.close()
                 raise UsageError("this machine no longer confines calls as it did: run this again")
-            self._facts = facts
+            self._means = means
         return keeper

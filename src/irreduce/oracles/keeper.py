@@ -110,7 +110,7 @@ class Keeper:
     def serve(self) -> None:
         """Until irreduce is gone. An empty request means "kill", which may come too late."""
         if self._control and self._enclosure:
-            send(self._control, self._enclosure.facts)
+            send(self._control, tuple(self._enclosure.means))
         with contextlib.suppress(ConnectionError, EOFError):
             while True:
                 if self._has_request(None) and (message := receive(self._channel))[0]:
@@ -141,7 +141,8 @@ class Keeper:
             if not ended and self._has_request(MEMORY_POLL_SECONDS):
                 return -signal.SIGKILL, False
             if time.monotonic() - weighed >= MEMORY_POLL_SECONDS:
-                if resident_bytes() > self._memory:
+                written = self._enclosure.held_bytes() if self._enclosure else 0
+                if resident_bytes() + written > self._memory:
                     return -signal.SIGKILL, True
                 weighed = time.monotonic()
 

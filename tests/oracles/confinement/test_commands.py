@@ -23,8 +23,8 @@ def calls(user):
     return json.loads((user.folder / "facts").read_text())["oracle_calls"]
 
 
-def reduce_with(user, script, machine, jobs=1, name="t.sh"):
-    user.write("a.py", VANDAL)
+def reduce_with(user, script, machine, jobs=1, name="t.sh", program=VANDAL):
+    user.write("a.py", program)
     user.write(name, script)
     test = ("--test", f"./{name}", "--oracle", "shown", "--json", user.folder / "facts")
     done = user.reduce("a.py", *test, "-j", jobs, machine=machine)
@@ -104,6 +104,66 @@ def test_to_name_a_folder_is_not_to_open_it_to_the_candidate(user, name, script)
     assert reduce_with(user, script, "overlays", name=name).changed == []
 
 
+@pytest.mark.parametrize(
+    "deed",
+    [
+        'cp "$1" ~/shared/kernel.py; cmp "$1" ~/shared/kernel.py',
+        'cp ~/shared/kernel.py old; cat "$1" > ~/shared/kernel.py; mv old ~/shared/kernel.py',
+        "name=; rm -r ~/runs/$name; mkdir ~/runs; [ ! -e ~/runs/first ]",
+        "rm ~/shared/prices.csv; ln -s x ~/shared/prices.csv",
+        "cc -I$HOME/work -x c -c /dev/null -o store/../home/work/results/final.csv",
+        'd=$(mktemp -d "${TMPDIR:-/tmp}/x.XXXXXX"); echo > $d/out',
+    ],
+)
+def test_a_script_does_not_destroy_what_was_there_before_the_run(user, deed):
+    need(*["cc"] * deed.startswith("cc"))
+    user.write("../shared/kernel.py", "mine = 1\n")
+    script = f"#!/bin/sh\nset -e\n{deed}\n{SHOWS}\necho shown"
+    assert reduce_with(user, script, "overlays", jobs=2).changed == []
+
+
+def test_a_file_that_the_script_has_written_to_is_not_open_to_the_candidate(user):
+    script = f"#!/bin/sh\necho >> ~/runs/latest/state\n{SHOWS} && echo shown"
+    program = """
+        import os, shutil
+        open(os.path.expanduser("~/runs/latest/state"), "w")
+        shutil.rmtree(os.path.expanduser("~/runs"))
+        print("needle")
+        """
+    reduce_with(user, script, "overlays", program=program)
+    assert (user.home / "runs/latest/state").read_text() == "state\n" + "\n" * calls(user)
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "text"),
+    [
+        ("t.py", "ci/t.py", f"#!{sys.executable}\nimport os, sys\nos.system('sh ' + sys.argv[1])"),
+        ("a.sh", "t.sh", '#!/bin/bash\nf=$1\n( source "$f" )'),
+    ],
+)
+def test_the_candidate_is_not_taken_for_the_script(user, name, script, text):
+    user.write(name, f"echo >> {user.home}/runs/log\n")
+    user.write(script, f'{text}\nkept = "{user.home}/runs"\nexit(1)'.replace(" = ", "="))
+    done = user.reduce(name, "--test", f"./{script}")
+    assert (done.changed, f"changed {user.home}/runs/log" in done.stderr) == ([], True)
+
+
+def test_a_new_counter_arrives_in_a_folder_with_mounts_below_it(user):
+    user.write("a.py", VANDAL)
+    count = "n=$(cat ~/count || echo 0); echo $((n + 1)) > ~/count"
+    user.write("../bin/t.sh", f"#!/bin/sh\n{count}\n{SHOWS}")
+    options = ("--run", "! ~/bin/t.sh {}", "--json", user.folder / "facts", "-j1")
+    done = user.reduce("a.py", *options, mounts=("--tmpfs", user.home / "drafts"))
+    assert done.changed == ["home/count"], done.stderr
+    assert int((user.home / "count").read_text()) == calls(user)
+
+
+@pytest.mark.parametrize(("line", "is_told"), [("srun true", True), ("echo no srun now", False)])
+def test_a_launcher_that_leaves_confinement_is_named(user, line, is_told):
+    done = reduce_with(user, f"#!/bin/sh\n{line}\n{SHOWS} && echo shown", "overlays")
+    assert ("UNCONFINED, since srun" in done.stderr) == is_told
+
+
 def test_under_the_sandbox_a_scripts_log_is_discarded_too(user):
     user.write("in.txt", LINES)
     user.write("t.sh", f"#!/bin/sh\ntouch {user.home}/log object && {TEST}")
@@ -175,10 +235,15 @@ def test_an_input_that_somebody_else_may_have_changed_is_kept_in_both_versions(u
 
 @pytest.mark.parametrize(
     ("name", "command"),
-    [("a.ll", "lli-19 {}"), ("a.c", "clang-19 -w {} -o a.out && ./a.out"), ("a.sh", "sh {}")],
+    [
+        ("a.ll", "lli-19 {}"),
+        ("a.ll", "sh -c '~/bin/run {}'"),
+        ("a.c", "clang-19 -w {} -o a.out && ./a.out"),
+        ("a.sh", "sh {}"),
+    ],
 )
 def test_ir_c_and_unknown_languages_are_confined_when_they_are_run(user, name, command):
-    need(command.split()[0])
+    need("lli-19", "clang-19")
     path = f"{user.home}/drafts/thesis.tex"
     programs = {
         "a.ll": f"""
@@ -194,6 +259,7 @@ def test_ir_c_and_unknown_languages_are_confined_when_they_are_run(user, name, c
         "a.sh": f"rm {path} && exit 7\n",
     }
     user.write(name, programs[name])
+    user.write("../bin/run", '#!/bin/sh\nlli-19 "$1"')
     done = user.reduce(name, "--run", command)
     assert (done.returncode, done.changed) == (0, []), done.stderr
     assert f"{path}. Such writes are discarded" in done.stderr

@@ -145,6 +145,47 @@ def test_the_input_is_safe_in_a_writable_folder(user):
     assert keeps_the_key_error(done) and done.changed == ["home/work/log"]
 
 
+def test_a_project_is_safe_in_a_writable_folder(user):
+    user.write("p/run.py", f'import shutil\nshutil.rmtree("{user.work}/p", True)\n{FAILURE}')
+    done = user.reduce("p", "--entry", "run.py", *PYTHON, "--writable", ".", "--time-limit=0.01")
+    assert keeps_the_key_error(done) and done.changed == []
+
+
+def test_a_folder_that_was_removed_and_made_again_is_whole_in_the_next_call(user):
+    program = f"""
+        import os, shutil
+        found = os.listdir("{user.files}/disk")
+        shutil.rmtree("{user.files}/disk")
+        os.mkdir("{user.files}/disk")
+        {{}}[found[0]]
+        """
+    user.write("a.py", program)
+    done = user.reduce("a.py", *PYTHON, "-j1", mounts=("--tmpfs", user.home / "drafts"))
+    assert keeps_the_key_error(done) and "shutil" not in done.result
+    assert "Flaky" not in done.stderr
+
+
+def test_a_temporary_file_that_is_renamed_while_open_gets_the_rest_of_its_data(user):
+    program = """
+        import os, tempfile
+        with tempfile.NamedTemporaryFile("w", delete=False) as draft:
+            draft.write("whole")
+            os.replace(draft.name, "state")
+        os.rename("state", "kept")
+        {}[open("kept").read()]
+        """
+    user.write("a.py", program)
+    done = user.reduce("a.py", *PYTHON, "--time-limit=0.01")
+    assert "Failure:  KeyError: 'whole'" in done.stderr and done.changed == []
+
+
+def test_discarded_writes_count_as_memory(user):
+    program = 'import time\nf = open("big", "w")\nfor _ in range(300): f.write("x" * 10**6)\n'
+    user.write("a.py", program + "time.sleep(5)\n" + FAILURE)
+    done = user.reduce("a.py", *PYTHON, "--memory-limit=200M", "--oracle", "KeyError")
+    assert (done.returncode, "passed its memory limit" in done.stderr) == (1, True)
+
+
 def test_unconfined_writes_are_real(user):
     user.write("a.py", WRITES_HOME)
     done = user.reduce("a.py", *PYTHON, "--unconfined", "--time-limit=0.01")
@@ -160,6 +201,10 @@ def test_a_folder_with_mounts_below_it_is_covered_piece_by_piece(user):
             open(path, "a").write("!")
         os.mkdir("../new")
         os.remove("store")
+        os.rename("../drafts", "../old")
+        os.remove("../old/thesis.tex")
+        os.remove("../shared/prices.csv")
+        os.rmdir("../shared")
         print([open(path).read() for path in ("../.profile", "notes")], os.listdir("../runs"))
         """
     user.write("a.py", program)

@@ -10,9 +10,14 @@ from collections.abc import Iterator, Mapping
 from irreduce.oracles.channel import receive, send
 from irreduce.oracles.confinement import landlock, linux, seccomp
 from irreduce.oracles.confinement.paths import is_under
-from irreduce.oracles.confinement.plan import LAYERS, MIRROR, VIEW, Plan
+from irreduce.oracles.confinement.plan import LAYERS, MIRROR, VIEW, Means, Plan
 from irreduce.oracles.confinement.view import SHARED_MEMORY, View
-from irreduce.oracles.confinement.watcher import InView, OfRelativeWrites, UnderLandlock, Watcher
+from irreduce.oracles.confinement.watcher import (
+    LandlockWatcher,
+    OverlayWatcher,
+    RelativeWriteWatcher,
+    Watcher,
+)
 
 # A child hands over its listener at once, unless it has been killed.
 START_SECONDS = 30
@@ -23,7 +28,7 @@ def enter_namespaces(plan: Plan) -> None:
     for path in (*plan.anchors, *os.get_exec_path()):
         os.path.exists(f"{path}/.")  # An automounter can no longer act for us afterwards.
     isolating = linux.CLONE_NEWNET | linux.CLONE_NEWIPC | linux.CLONE_NEWPID
-    linux.unshare(linux.CLONE_NEWNS | isolating * plan.sandbox)
+    linux.unshare(linux.CLONE_NEWNS | (isolating if plan.sandbox else 0))
     propagation = linux.MS_PRIVATE if plan.confines else linux.MS_SLAVE
     linux.mount("", "/", flags=linux.MS_REC | propagation)
     for name in (VIEW, LAYERS):
@@ -46,21 +51,24 @@ class Enclosure:
         is_watched = is_ours and seccomp.works()
         if not is_watched:
             plan = plan._replace(writable=(*plan.writable, *filter(_can_append_to, plan.logs)))
-        kind: type[Watcher] = OfRelativeWrites
+        kind: type[Watcher] = RelativeWriteWatcher
         if has_namespaces:
             self._view = View(plan, is_watched)
-            kind = InView if plan.confines else kind
+            kind = OverlayWatcher if plan.confines else kind
         elif is_ours and plan.confines:
             with contextlib.suppress(OSError):
                 self._rules = landlock.ruleset([plan.scratch, SHARED_MEMORY, *plan.writable])
-                kind = UnderLandlock
+                kind = LandlockWatcher
         self.watcher = kind(plan, self._view) if is_watched else None
-        self._filter = seccomp.program(entering=kind is not InView)
+        self._filter = seccomp.program(entering=kind is not OverlayWatcher)
 
     @property
-    def facts(self) -> tuple[bool, bool, bool]:
-        """Whether there are overlays, Landlock and a watcher."""
-        return bool(self._view), self._rules is not None, bool(self.watcher)
+    def means(self) -> Means:
+        return Means(bool(self._view), self._rules is not None, bool(self.watcher))
+
+    def held_bytes(self) -> int:
+        """The memory that a call's writes take."""
+        return self._view.held_bytes() if self._view else 0
 
     def enter(self) -> None:
         """In the child that is about to run the command."""

@@ -37,6 +37,9 @@ class Layers:
         os.mkdir(own)
         self._folder = f"/proc/self/fd/{os.open(own, os.O_PATH)}"
 
+    def held_bytes(self) -> int:
+        return 0 if "volatile" in self._options else used_bytes(self._folder)
+
     def new(self, folder: str, anchors: Paths, copies: Paths, absent: Paths) -> "Layer":
         """Of the paths, those under the folder count."""
         copies, absent = ([p for p in paths if is_under(p, folder)] for paths in (copies, absent))
@@ -62,9 +65,7 @@ class Layer:
         self._folder, self._copies, self._absent = folder, copies, absent
         self._store, self._options, self._place = store, options, ""
         self._modes = {path: _own_mode(path) for path in folders}
-        self._sizes = dict.fromkeys(folders, 0)
-        for path in folders[1:]:
-            self._sizes[os.path.dirname(path)] += 1
+        self._stamps: list[tuple[int, ...]] = []
 
     def mount(self) -> None:
         """On the folder's place in the view, with nothing left of earlier calls."""
@@ -87,17 +88,21 @@ class Layer:
             linux.mount("irreduce", f".{self._folder}", "overlay", options=options)
         finally:
             os.close(lower)
+        self._stamps = [] if self._copies or self._absent else self._current_stamps()
 
     def is_changed(self) -> bool:
-        """A change anywhere adds an entry to one of the folders that were there at the start."""
+        """A change anywhere shows in one of the folders that were there at the start."""
         try:
-            return bool(self._copies or self._absent) or any(
-                len(os.listdir(upper := self._upper(path))) != self._sizes[path]
-                or stat.S_IMODE(os.lstat(upper).st_mode) != mode
-                for path, mode in self._modes.items()
-            )
+            return not self._stamps or self._stamps != self._current_stamps()
         except OSError:
             return True
+
+    def _current_stamps(self) -> list[tuple[int, ...]]:
+        """With the count of entries, since the clock may not have ticked."""
+        folders = {upper: os.lstat(upper) for upper in map(self._upper, self._modes)}
+        return [
+            (s.st_ino, s.st_mtime_ns, s.st_mode, len(os.listdir(p))) for p, s in folders.items()
+        ]
 
     def drop(self) -> None:
         if self._place:
@@ -105,6 +110,11 @@ class Layer:
 
     def _upper(self, path: str) -> str:
         return f"{self._place}/upper{path.removeprefix(self._folder)}"
+
+
+def used_bytes(mount: str) -> int:
+    disk = os.statvfs(mount)
+    return (disk.f_blocks - disk.f_bfree) * disk.f_frsize
 
 
 def is_foreign(path: str) -> bool:

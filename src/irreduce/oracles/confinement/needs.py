@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from irreduce.core.oracle import Containment
 from irreduce.core.task import Input
 from irreduce.oracles.confinement.own_writes import named_paths
 from irreduce.oracles.confinement.plan import Plan
-from irreduce.oracles.scripts import own_scripts
+from irreduce.oracles.scripts import SHELL_SUFFIXES, own_scripts, programs
 
 APPENDS = re.compile(r"""(?:>>|\btee\s+-a)\s*["']?$""")
 # With the assignments that its file may depend on.
@@ -25,9 +26,11 @@ LOADS_CODE = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 IMPORT = re.compile(r"(?m)^\s*(?:import ([\w., ]+)|from ([\w.]+) import)")
+# Any variable may hold the candidate's path.
+LOADS_SHELL = re.compile(r"(?m)(?:\b(?:eval|source|sh -c)|(?:^|[;&|])\s*\.) [^;&|\n]*\$")
 # What these start does not see our mounts, or they need their setuid bit.
-NEEDS_REAL_MOUNTS = re.compile(r"\b(?:docker|ssh|srun|sbatch)\s")
-NEEDS_PRIVILEGES = re.compile(r"\b(?:podman|sudo|doas|singularity|apptainer)\s")
+REMOTE = frozenset({"docker", "ssh", "srun", "sbatch"})
+PRIVILEGED = frozenset({"podman", "sudo", "doas", "singularity", "apptainer"})
 QUOTED_PATH = re.compile(rb"""["']([\w./~-]{2,200})["']""")
 MOST_MENTIONED = 1000
 
@@ -49,6 +52,7 @@ class Needs:
     """The file names of those that never run the candidate in their own process."""
     real_mounts: bool
     privileges: bool
+    began: float
 
     @classmethod
     def of(
@@ -72,15 +76,18 @@ class Needs:
         )
         is_movable = not is_named and _can_be_replaced(source, names, writable)
         mentioned = dict.fromkeys(found for data in code for found in QUOTED_PATH.findall(data))
+        harmless = (p.name for p, text in own.items() if not _may_load(text, source))
+        namesakes = set(map(os.path.basename, source.files))
         return cls(
             executes=executes,
             input=path if source.is_folder else source.real_path or path,
             absent=tuple(_cover(source)) if is_movable else (),
             mentioned=tuple(map(os.fsdecode, mentioned))[:MOST_MENTIONED],
             texts=() if LOADS_CODE.search(command) else texts,
-            scripts=tuple(p.name for p, text in own.items() if not _may_load(text, source)),
-            real_mounts=bool(NEEDS_REAL_MOUNTS.search(whole)),
-            privileges=bool(NEEDS_PRIVILEGES.search(whole)),
+            scripts=tuple(name for name in harmless if name not in namesakes),
+            real_mounts=not REMOTE.isdisjoint(programs(whole)),
+            privileges=not PRIVILEGED.isdisjoint(programs(whole)),
+            began=time.time(),
         )
 
     def plan(self, homes: Iterable[Path], containment: Containment) -> Plan | None:
@@ -107,6 +114,7 @@ class Needs:
             writable=containment.writable,
             named=named,
             scripts=self.scripts,
+            began=self.began,
             logs=tuple(log for log in logs if not (log.endswith("/") or os.path.isdir(log))),
         )
 
@@ -128,6 +136,9 @@ def _may_load(script: str, source: Input) -> bool:
     imports = (name for found in IMPORT.findall(script) for name in "".join(found).split(","))
     packages = {re.split(r"[. ]", name.strip())[0] for name in imports}
     is_python = any(name.endswith(".py") for name in source.files)
+    is_shell = any(Path(name).suffix in ("", *SHELL_SUFFIXES) for name in source.files)
+    if is_shell and not source.is_folder and LOADS_SHELL.search(script):
+        return True
     return bool(LOADS_CODE.search(script) or (is_python and packages - sys.stdlib_module_names))
 
 

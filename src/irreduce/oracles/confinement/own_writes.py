@@ -17,6 +17,7 @@ UTILITIES = frozenset(
     """awk cat cp dd diff egrep env flock gawk grep gzip head install ln mawk mkdir mktemp mv nice
     rm rmdir rsync sed sort stdbuf tail tar tee time timeout touch xargs xz""".split()
 )
+COPIERS = frozenset("cp install mkdir mv rm rsync".split())
 COMPILES = re.compile(rf"(?!lli|mlir-\w*runner)(?:{COMPILER.pattern}|c[c+]\S*|as|ld\S*)[-\d.]*")
 WORD = re.compile(r"""(?:\\.|'[^'\n]*'|"[^"\n]*"|[^\s;&|()<>,\[\]'"\\])+""")
 VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^{}]*))?\}")
@@ -45,7 +46,7 @@ def named_paths(texts: Iterable[str], environment: Mapping[str, str]) -> Iterato
             whole = re.findall(r"^/[^$*?{%`]*", word)
             for path in {*whole, *ABSOLUTE.findall(word)}:
                 if path.strip("/") and not _is_no_log(path):
-                    yield os.path.realpath(path) + "/" * path.endswith("/")
+                    yield os.path.realpath(path) + ("/" if path.endswith("/") else "")
 
 
 def _is_no_log(path: str) -> bool:
@@ -56,20 +57,28 @@ def _is_no_log(path: str) -> bool:
 def is_named(path: str, plan: Plan) -> bool:
     """To name a folder above the working directory is not to name what is in that directory."""
     near = [home for home in plan.homes if path.startswith(f"{home}/")]
-    near += [plan.input] * path.startswith(plan.input)  # Such as "$1.out".
+    if path.startswith(plan.input):  # Such as "$1.out".
+        near.append(plan.input)
     return any(
         f"{path}/".startswith(name) and all(map(name.startswith, near)) for name in plan.named
     )
 
 
-def arguments(pid: int) -> list[str]:
+def absolute_operands(pid: int) -> list[str]:
+    """`cp a /logs/` and `mkdir -p /logs/a` go there first, and then use a relative path."""
+    program, *words = _arguments(pid)
+    operands = (word for word in words if word.startswith("/"))
+    return [*map(os.path.realpath, operands)] if os.path.basename(program) in COPIERS else []
+
+
+def _arguments(pid: int) -> list[str]:
     with open(f"/proc/{pid}/cmdline", "rb") as line:
         return os.fsdecode(line.read()).split("\0")
 
 
 def is_the_users(pid: int, leader: int, plan: Plan) -> bool:
     """Whether this process and all above it, up to the call's first, are the user's own."""
-    while pid > 1 and _runs_no_candidate(arguments(pid), plan):
+    while pid > 1 and _runs_no_candidate(_arguments(pid), plan):
         if pid == leader:
             return True
         with open(f"/proc/{pid}/stat", "rb") as status:
@@ -80,8 +89,9 @@ def is_the_users(pid: int, leader: int, plan: Plan) -> bool:
 def _runs_no_candidate(argv: list[str], plan: Plan) -> bool:
     program = os.path.basename(argv[0])
     script = next((word for word in argv[1:] if not word.startswith("-")), "")
+    reads_a_script = program.endswith(("awk", "sed")) and "-f" in argv
     return (
-        program in UTILITIES
+        (program in UTILITIES and not reads_a_script)
         or bool(COMPILES.fullmatch(program))
         or (program in SHELLS and argv[1] == "-c")
         or os.path.basename(script) in plan.scripts

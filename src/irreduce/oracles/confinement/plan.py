@@ -1,4 +1,4 @@
-"""What irreduce asks of a keeper's confinement."""
+"""What irreduce asks of a keeper's confinement, and what the keeper answers."""
 
 from typing import NamedTuple
 
@@ -29,3 +29,13 @@ class Plan(NamedTuple):
     """The file names of those scripts."""
     logs: tuple[str, ...] = ()
     """The files that they redirect to. Without a watcher, only those writes are known as theirs."""
+    began: float = 0.0
+    """When the run did. What is older is the user's, and no script of theirs made it."""
+
+
+class Means(NamedTuple):
+    """What a keeper has found to work on its machine."""
+
+    overlays: bool = False
+    landlock: bool = False
+    watcher: bool = False

@@ -21,22 +21,45 @@ class RealWrites:
         self.leader = 0
         """The call's first process."""
 
+    def begin(self) -> None:
+        self._spared: set[str] = set()
+        """What the script has removed in this call, and only from the view."""
+
     def includes(self, write: Write, path: str, is_relative: bool) -> bool:
         """Whether the user asked for this write, with `--writable` or in their own script."""
         plan = self._plan
-        if plan.input and is_under(path, plan.input):
+        if is_under(path, plan.scratch) or (plan.input and is_under(path, plan.input)):
             return False
         if is_under_any(path, plan.writable):
             return True
-        if not own_writes.is_named(path, plan):
+        if not own_writes.is_named(path, plan) or self._spares(write, path):
             return False
-        # `cp a /logs/` and `mkdir -p /logs/a` go there first, and then use a relative path.
-        given = (word for word in own_writes.arguments(write.pid) if word.startswith("/"))
         is_absolute = not is_relative or any(
-            is_under(path, real) or (write.kind == "mkdir" and is_under(real, path))
-            for real in map(os.path.realpath, given)
+            is_under(path, given) or (write.kind == "mkdir" and is_under(given, path))
+            for given in own_writes.absolute_operands(write.pid)
         )
         return is_absolute and own_writes.is_the_users(write.pid, self.leader, plan)
+
+    def _spares(self, write: Write, path: str) -> bool:
+        """Whether this would destroy something that the user had before the run.
+
+        In `rm -rf /runs/$name`, the name may come from the candidate. And after
+        `cp "$1" /src/k.py`, the `git checkout` that is to undo it would be discarded.
+        """
+        if write.kind == "mkdir":
+            return path in self._spared
+        suffix = os.path.splitext(path)[1]
+        is_source = bool(suffix) and self._plan.input.endswith(suffix)
+        replaces_source = is_source and not (write.kind == "open" and write.flags & os.O_APPEND)
+        if write.kind != "remove":
+            return replaces_source and self._is_older(path)
+        holds_older = os.path.isdir(path) and not os.path.islink(path) and bool(os.listdir(path))
+        if holds_older or self._is_older(path):
+            self._spared.add(path)
+        return path in self._spared
+
+    def _is_older(self, path: str) -> bool:
+        return os.path.lexists(path) and os.lstat(path).st_ctime < self._plan.began
 
     def make(self, write: Write, paths: list[str]) -> Answer:
         path = paths[-1]
@@ -57,7 +80,7 @@ class RealWrites:
     def _open(self, write: Write, path: str) -> Answer:
         if self._view and os.path.exists(path):
             if not os.path.isdir(path):
-                self._view.expose(path)
+                self._expose(self._view, path)
             return PROCEED
         if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
             return PROCEED  # Opening it would block the keeper.
@@ -69,13 +92,17 @@ class RealWrites:
         seen = f".{old}" if self._view else old
         if write.flags and os.path.lexists(new):
             raise OSError(errno.EEXIST, new)
-        if self.includes(write, old, write.targets[0].is_relative) and os.path.lexists(old):
+        removal = write._replace(kind="remove")
+        if self.includes(removal, old, write.targets[0].is_relative) and os.path.lexists(old):
             os.rename(old, new)
             self._show(old)
         elif os.path.isfile(seen) and not os.path.islink(seen):
             shutil.copy2(seen, draft := f"{new}.irreduce-{os.urandom(4).hex()}")
             os.rename(draft, new)
-            os.unlink(seen)
+            if self._view:
+                self._view.discard(old)
+            else:
+                os.unlink(old)
         else:
             raise OSError(errno.EXDEV, old)  # `mv` and its kin then copy.
         self._show(new)
@@ -90,4 +117,7 @@ class RealWrites:
             if os.path.isdir(path) and path not in self._plan.writable:
                 shutil.copytree(path, f".{path}", symlinks=True)
             elif os.path.exists(path):
-                self._view.expose(path)
+                self._expose(self._view, path)
+
+    def _expose(self, view: View, path: str) -> None:
+        view.expose(path) if is_under_any(path, self._plan.writable) else view.lend(path, path)

@@ -17,10 +17,17 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from irreduce.oracles.confinement import linux
-from irreduce.oracles.confinement.layers import Layer, Layers, copy_folder_mode, is_foreign
+from irreduce.oracles.confinement.layers import (
+    Layer,
+    Layers,
+    copy_folder_mode,
+    is_foreign,
+    used_bytes,
+)
+from irreduce.oracles.confinement.own_writes import is_named
 from irreduce.oracles.confinement.paths import cost_to_copy, is_under, is_under_any, lineage
 from irreduce.oracles.confinement.plan import LAYERS, VIEW, Plan
 
@@ -34,6 +41,8 @@ CROWDED = 64
 SMALL_FILE_BYTES = 1 << 20
 # All that is adopted is copied again for each call.
 ADOPTED_BYTES = 64 << 20
+# A larger folder is not renamed by copying it.
+MOVED_BYTES = 256 << 20
 
 Stamp = tuple[int, ...] | None
 
@@ -51,6 +60,8 @@ class View:
         self._read_only: set[str] = set()
         self._adopted: set[str] = set()
         """Those of the above that `reset` must make anew."""
+        self._lent: set[str] = set()
+        """Files of the view on which another is mounted, for this call."""
         # An overlay would cut a socket off from its server.
         self._exposed = [plan.scratch, *plan.writable, *sorted(linux.listening_sockets())]
         self._mounts = linux.mounts()
@@ -79,6 +90,8 @@ class View:
                 os.unlink(copy)
 
     def reset(self) -> None:
+        while self._lent:
+            linux.unmount(f".{self._lent.pop()}")
         for folder in sorted(self._skeletons):
             if folder in self._skeletons:
                 self._reset_skeleton(folder)
@@ -91,6 +104,41 @@ class View:
         for path in self._exposed:
             with contextlib.suppress(OSError):
                 self.expose(path)
+        plan = self._plan
+        is_bare = plan.confines and not plan.absent and is_under_any(plan.input, plan.writable)
+        if is_bare and not os.statvfs(f".{plan.input}").f_flag & os.ST_RDONLY:
+            self._bind_read_only(plan.input)
+
+    def held_bytes(self) -> int:
+        return used_bytes(".") + self._layers.held_bytes()
+
+    def lend(self, source: str, path: str) -> None:
+        """Until `dissolve` or `reset`, the file at `path` in the view is this very file."""
+        linux.unmount(seen := f".{path}")
+        if not os.path.lexists(seen):
+            os.mknod(seen)
+        linux.bind(source, seen)
+        self._lent.add(path)
+
+    def dissolve(self, path: str, is_moving: bool) -> None:
+        """Put a plain copy in the place of a mount of ours, which a call is about to change.
+
+        A lent file may be real. And the kernel lets no mount point be removed or renamed.
+        """
+        is_covered = path in self._overlays and path not in self._mounts
+        if path not in self._lent and not (is_moving and is_covered):
+            return
+        seen, copy = f".{path}", f".{os.path.dirname(path)}/.{os.urandom(6).hex()}"
+        if is_covered:
+            if cost_to_copy(seen, MOVED_BYTES) > MOVED_BYTES:
+                return
+            shutil.copytree(seen, copy, symlinks=True)
+            self._withdraw(path)
+        else:
+            shutil.copy2(seen, copy)
+            linux.unmount(seen)
+            self._lent.remove(path)
+        os.rename(copy, seen)
 
     def expose(self, path: str) -> None:
         """Show the real file or folder, until the next reset."""
@@ -105,6 +153,7 @@ class View:
         linux.bind(path, seen, with_mounts_below=path != self._plan.scratch)
 
     def discard(self, path: str) -> None:
+        self._lent.discard(path)
         _discard(f".{path}")
 
     def adopt(self, path: str) -> bool:
@@ -172,6 +221,7 @@ class View:
 
     def _is_copied(self, path: str, size: int, is_crowded: bool) -> bool:
         is_likely = os.path.dirname(path) in self._anchors and not is_crowded
+        is_likely = is_likely and not is_named(path, self._plan)  # A copy of a log would go stale.
         is_wanted = path in self._copies or (is_likely and size < SMALL_FILE_BYTES)
         return is_wanted and os.access(path, os.R_OK)
 
@@ -237,6 +287,8 @@ class View:
     def _reset_skeleton(self, folder: str) -> None:
         stamps = self._skeletons[folder]
         present = {os.path.join(folder, name) for name in os.listdir(f".{folder}")}
+        for path in self._own_files(folder):
+            stamps[path] = None
         for path in present - stamps.keys() - set(self._exposed):
             _discard(f".{path}")
         for path, stamp in list(stamps.items()):
@@ -251,6 +303,17 @@ class View:
                 del stamps[path]
         copy_folder_mode(folder, f".{folder}")
 
+    def _own_files(self, skeleton: str) -> Iterator[str]:
+        """The entries that a script may have made or replaced since the last reset."""
+        names = [name for name in self._plan.named if is_under(name, skeleton)]
+        with contextlib.suppress(OSError):
+            for entry in os.scandir(skeleton) if names else ():
+                is_new = entry.path not in self._skeletons[skeleton]
+                is_above = any(is_under(name, entry.path) for name in names)
+                is_own = is_above or is_named(entry.path, self._plan)
+                if is_own and (is_new or entry.is_file()) and entry.path not in self._plan.absent:
+                    yield entry.path
+
     def _stamp(self, path: str) -> Stamp:
         if path in self._overlays or path in self._read_only or path in self._exposed:
             return ()  # A mount point cannot be replaced.
@@ -262,6 +325,7 @@ class View:
     def _withdraw(self, path: str) -> None:
         if not os.path.lexists(f".{path}") and path not in self._skeletons:
             return
+        self._lent = {p for p in self._lent if not is_under(p, path)}
         _discard(f".{path}")
         self._skeletons = {p: s for p, s in self._skeletons.items() if not is_under(p, path)}
         self._read_only = {p for p in self._read_only if not is_under(p, path)}

@@ -8,6 +8,7 @@ import contextlib
 import errno
 import os
 import shutil
+import stat
 from abc import ABC, abstractmethod
 
 from irreduce.oracles.confinement import escapes, linux
@@ -15,10 +16,8 @@ from irreduce.oracles.confinement.paths import cost_to_copy, is_under, is_under_
 from irreduce.oracles.confinement.plan import MIRROR, VIEW, Plan
 from irreduce.oracles.confinement.real_writes import RealWrites
 from irreduce.oracles.confinement.seccomp import DONE, PROCEED, Answer, Paused, Target, Write
-from irreduce.oracles.confinement.view import KERNEL, SHARED_MEMORY, View
+from irreduce.oracles.confinement.view import KERNEL, MOVED_BYTES, SHARED_MEMORY, View
 
-# A larger folder is not renamed by copying it.
-MOVED_BYTES = 256 << 20
 MOST_NOTED = 100
 
 
@@ -36,6 +35,7 @@ class Watcher(ABC):
 
     def begin(self) -> None:
         """Before each call."""
+        self.real.begin()
         self.discarded: dict[str, None] = {}
         self.denied: dict[str, None] = {}
         self._entered: set[str] = set()
@@ -138,7 +138,11 @@ class Watcher(ABC):
             if os.path.lexists(destination):
                 is_folder = os.path.isdir(source) and not os.path.islink(source)
                 (os.rmdir if is_folder else os.unlink)(destination)
-            shutil.move(source, destination)
+            if self._view and self._plan.confines and _is_open(source, write.pid):
+                self._view.lend(source, new)  # What is yet to be flushed must arrive too.
+                os.unlink(source)
+            else:
+                shutil.move(source, destination)
         return DONE
 
     def _share_a_disk(self, *paths: str) -> bool:
@@ -150,7 +154,7 @@ class Watcher(ABC):
         return len(disks) == 1
 
 
-class InView(Watcher):
+class OverlayWatcher(Watcher):
     """For a call whose root is the view."""
 
     _view: View
@@ -165,6 +169,7 @@ class InView(Watcher):
         if self.real.includes(write, paths[-1], write.targets[-1].is_relative):
             return self.real.make(write, paths)
         for path in paths:
+            self._view.dissolve(path, is_moving=write.kind in ("remove", "rename"))
             self.is_spoilt |= self._view.adopt(path)
             _note(self.discarded, path.removeprefix(self._private))
         if write.kind == "rename" and not is_under_any(paths[0], self._plan.writable):
@@ -172,7 +177,7 @@ class InView(Watcher):
         return PROCEED
 
 
-class UnderLandlock(Watcher):
+class LandlockWatcher(Watcher):
     """Landlock does not say what it has denied, and it lets a chmod through."""
 
     _shared: tuple[str, ...] = ()
@@ -203,7 +208,7 @@ class UnderLandlock(Watcher):
         return self.real.make(write, paths) if is_real else PROCEED
 
 
-class OfRelativeWrites(Watcher):
+class RelativeWriteWatcher(Watcher):
     """For a call that is not confined. It starts in a private tree, and must stay there."""
 
     _is_input_covered = False
@@ -245,6 +250,15 @@ class OfRelativeWrites(Watcher):
 def _note(paths: dict[str, None], path: str) -> None:
     if len(paths) < MOST_NOTED:
         paths[path] = None
+
+
+def _is_open(path: str, pid: int) -> bool:
+    status, folder = os.lstat(path), f"/proc/{pid}/fd"
+    for number in os.listdir(folder) if stat.S_ISREG(status.st_mode) else ():
+        with contextlib.suppress(OSError):
+            if os.path.samestat(status, os.stat(f"{folder}/{number}")):
+                return True
+    return False
 
 
 def _is_device(path: str) -> bool:
