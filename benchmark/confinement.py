@@ -33,9 +33,11 @@ for path in ("results/0", "out.txt", os.path.expanduser("~/log")):
 # What the row is called, the input, the command (none for the warm server), and whether it is run.
 CHECKS = [
     ("A command on IR", "a.ll", "; x", "grep -q x {}", False),
+    ("...that writes a file", "a.ll", "; x", "cat {} > out.txt", False),
     ("A command on a program", "a.sh", "true", "sh {}", True),
+    ("...that writes a file", "a.sh", "echo > out.txt", "sh {}", True),
     ("The warm Python server", "a.py", "x = 1", None, True),
-    ("...on a program that writes three files", "a.py", WRITES, None, True),
+    ("...with three files written", "a.py", WRITES, None, True),
 ]
 
 

@@ -77,7 +77,7 @@ class _Keeper:
         channel.send(self.channel, dict(request), descriptors)
 
     def consult(self, message: object) -> Any:
-        """About confinement; see `Enclosure.obey`."""
+        """About confinement; see `Enclosure._obey`."""
         try:
             channel.send(self._control, message)
             return channel.receive(self._control)[0]

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 if __name__ == "__main__":  # irreduce may be importable only through its caller's sys.path.
     sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
 
-from irreduce.oracles.channel import MOST_DESCRIPTORS, receive, send
+from irreduce.oracles.channel import MOST_DESCRIPTORS, receive
 
 if TYPE_CHECKING:
     from irreduce.oracles.confinement.enclosure import Enclosure
@@ -90,27 +90,18 @@ def kill_all(leader: int) -> None:
 
 
 class Keeper:
-    def __init__(
-        self,
-        channel: socket.socket,
-        memory: int,
-        control: socket.socket | None = None,
-        enclosure: "Enclosure | None" = None,
-    ) -> None:
-        self._channel, self._memory = channel, memory
-        self._control, self._enclosure = control, enclosure
+    def __init__(self, channel: socket.socket, memory: int, enclosure: "Enclosure | None") -> None:
+        self._channel, self._memory, self._enclosure = channel, memory, enclosure
         self._wakeup, notify = os.pipe()
         os.set_blocking(notify, False)
         signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
         self._events = select.poll()
-        for source in (channel.fileno(), (control or channel).fileno(), self._wakeup):
+        for source in (channel.fileno(), self._wakeup):
             self._events.register(source, select.POLLIN)
 
     def serve(self) -> None:
         """Until irreduce is gone. An empty request means "kill", which may come too late."""
-        if self._control and self._enclosure:
-            send(self._control, tuple(self._enclosure.means))
         with contextlib.suppress(ConnectionError, EOFError):
             while True:
                 if self._has_request(None) and (message := receive(self._channel))[0]:
@@ -121,13 +112,12 @@ class Keeper:
 
     def _run(self, request: dict[str, Any], descriptors: list[int]) -> tuple[int, bool]:
         enclosure = self._enclosure
-        if not (pid := os.fork()):
+        if not (pid := enclosure.fork() if enclosure else os.fork()):
             become(request, descriptors, enclosure.enter if enclosure else lambda: None)
         for descriptor in descriptors:
             os.close(descriptor)
         try:
-            with enclosure.watching(pid, self._events) if enclosure else contextlib.nullcontext():
-                return self._supervise(pid)
+            return self._supervise(pid)
         finally:
             kill_all(pid)
 
@@ -147,14 +137,10 @@ class Keeper:
                 weighed = time.monotonic()
 
     def _has_request(self, seconds: float | None) -> bool:
-        """Wait for one, or for anything else, which is then dealt with."""
+        """Wait for one, or for a child to end."""
         ready = dict(self._events.poll(seconds and 1000 * seconds))
         if self._wakeup in ready:
             os.read(self._wakeup, 4096)
-        if self._control and self._enclosure:
-            self._enclosure.attend(ready)
-            if self._control.fileno() in ready and self._channel.fileno() not in ready:
-                self._enclosure.obey(self._control)
         return self._channel.fileno() in ready
 
 
@@ -166,6 +152,10 @@ def serve_confined(channel: socket.socket, memory: int, control: socket.socket) 
     from irreduce.oracles.confinement.enclosure import Enclosure, enter_namespaces
     from irreduce.oracles.confinement.plan import Plan
 
+    def serve_in(enclosure: Enclosure) -> None:
+        enclosure.open(control)
+        Keeper(channel, memory, enclosure).serve()
+
     def in_namespaces() -> int:
         enter_namespaces(plan)
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -175,14 +165,14 @@ def serve_confined(channel: socket.socket, memory: int, control: socket.socket) 
     def with_overlays() -> int:
         enclosure = Enclosure(plan, has_namespaces=True)
         try:
-            Keeper(channel, memory, control, enclosure).serve()
+            serve_in(enclosure)
         except OSError:
             return 1  # Calls have run, so it is too late to go on in another way.
         return 0
 
     plan = Plan(*receive(control)[0])
     if not (plan.overlays and sys.platform == "linux") or in_a_child(in_namespaces) == NO_OVERLAYS:
-        Keeper(channel, memory, control, Enclosure(plan, has_namespaces=False)).serve()
+        serve_in(Enclosure(plan, has_namespaces=False))
 
 
 def in_a_child(work: Callable[[], int]) -> int:
@@ -230,7 +220,7 @@ def main(memory: str, scratch: str, *descriptors: str) -> None:
             with contextlib.suppress(ConnectionError, EOFError):
                 serve_confined(channel, int(memory), *control)
         else:
-            Keeper(channel, int(memory)).serve()
+            Keeper(channel, int(memory), None).serve()
     finally:
         if scratch:
             try:

@@ -1,11 +1,13 @@
 """The keeper's side of confinement: the strongest kind that this machine allows."""
 
+import _thread  # `threading` would add to the cost of each fork.
 import contextlib
 import os
 import select
+import signal
 import socket
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
 
 from irreduce.oracles.channel import receive, send
 from irreduce.oracles.confinement import landlock, linux, seccomp
@@ -18,9 +20,6 @@ from irreduce.oracles.confinement.watcher import (
     RelativeWriteWatcher,
     Watcher,
 )
-
-# A child hands over its listener at once, unless it has been killed.
-START_SECONDS = 30
 
 
 def enter_namespaces(plan: Plan) -> None:
@@ -40,8 +39,7 @@ class Enclosure:
         self._plan = plan
         self._view: View | None = None
         self._rules: int | None = None
-        self._from_child, self._to_keeper = socket.socketpair()
-        self._listeners: list[int] = []
+        self._lock = _thread.allocate_lock()
         self._trouble = ""
         if has_namespaces and plan.sandbox:
             linux.mount("proc", "/proc", "proc", sum(linux.LOCKED_FLAGS.values()))
@@ -70,58 +68,77 @@ class Enclosure:
         """The memory that a call's writes take."""
         return self._view.held_bytes() if self._view else 0
 
+    def open(self, control: socket.socket) -> None:
+        """Leave the files to a new thread, and pause the writes of this one and of its children.
+
+        A filter takes a millisecond to install, so each command inherits this one.
+        """
+        listeners: list[int] = []
+        with self._lock:
+            _thread.start_new_thread(self._serve, (control, listeners))
+            if self.watcher:
+                if not self._view:
+                    linux.forbid_new_privileges()
+                listeners.append(seccomp.install(self._filter))
+
+    def fork(self) -> int:
+        """The child is confined once it has called `enter`."""
+        with self._lock:
+            pid = os.fork()
+            if self.watcher:
+                self.watcher.real.leader = pid
+        return pid
+
     def enter(self) -> None:
-        """In the child that is about to run the command."""
         if self._view and self._plan.confines:
             os.chroot(".")
         if self._rules is not None:
             landlock.restrict(self._rules)
-        if self.watcher:
-            listeners = []
-            try:
-                if not self._view:
-                    linux.forbid_new_privileges()
-                listeners.append(seccomp.install(self._filter))
-            finally:
-                socket.send_fds(self._to_keeper, [b"."], listeners)
         if self._view and self._plan.sandbox:
             linux.drop_capabilities()
 
-    @contextlib.contextmanager
-    def watching(self, leader: int, events: "select.poll") -> Iterator[None]:
-        """While a command runs, its paused writes are among the events."""
-        if self.watcher and select.select([self._from_child], [], [], START_SECONDS)[0]:
-            self.watcher.real.leader = leader
-            self._listeners = socket.recv_fds(self._from_child, 1, 1)[1]
-        for listener in self._listeners:
-            seccomp.hasten(listener)
-            events.register(listener, select.POLLIN)
+    def _serve(self, control: socket.socket, listeners: list[int]) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        events = select.poll()
         try:
-            yield
-        finally:
-            while self._listeners:
-                events.unregister(listener := self._listeners.pop())
+            with self._lock:
+                for source in (control.fileno(), *listeners):
+                    events.register(source, select.POLLIN)
+            for listener in listeners:
+                seccomp.hasten(listener)
+            with contextlib.suppress(ConnectionError):
+                send(control, tuple(self.means))
+            while True:
+                for source, _ in events.poll():
+                    with self._lock:
+                        if self.watcher and source in listeners:
+                            self.watcher.attend(source)
+                        elif not self._obey(control):
+                            events.unregister(source)  # Clearing up may still be paused.
+        finally:  # So that nobody waits for this thread.
+            control.close()
+            for listener in listeners:
                 os.close(listener)
 
-    def attend(self, ready: Mapping[int, int]) -> None:
-        for listener in self._listeners:
-            if self.watcher and ready.get(listener, 0) & select.POLLIN:
-                self.watcher.attend(listener)
-
-    def obey(self, control: socket.socket) -> None:
-        """A call begins, with these files, or ends, with None."""
-        files = receive(control)[0]
-        if files is None:
-            send(control, self._findings())
+    def _obey(self, control: socket.socket) -> bool:
+        """A call begins, with these files, or ends, with None. False once irreduce is gone."""
         try:
-            if files is None:  # While irreduce makes the next candidate.
-                self._reset()
-            elif self._view:
-                self._view.lay(files)
+            if (files := receive(control)[0]) is None:
+                send(control, self._findings())
+                self._attempt(self._reset)  # While irreduce makes the next candidate.
+            else:
+                if view := self._view:
+                    self._attempt(lambda: view.lay(files))
+                send(control, self._trouble)
+        except (ConnectionError, EOFError):
+            return False
+        return True
+
+    def _attempt(self, work: Callable[[], object]) -> None:
+        try:
+            work()
         except OSError as error:
             self._trouble = self._trouble or str(error)
-        if files is not None:
-            send(control, self._trouble)
 
     def _findings(self) -> tuple[list[str], list[str], bool, bool]:
         """As in `Writes`, and then whether the call must be repeated."""

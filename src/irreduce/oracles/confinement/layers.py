@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import stat
+import time
 from collections.abc import Collection
 
 from irreduce.oracles.confinement import linux
@@ -14,8 +15,11 @@ from irreduce.oracles.confinement.paths import is_under, is_under_any, lineage
 UNMAPPED = 65534
 WHITEOUT = stat.S_IFCHR
 MEMORY_SHARE = "25%"
+# What we make is dated this much back, so that a change shows whatever the clock's resolution.
+BACKDATING_NS = 50_000_000
 
 Paths = Collection[str]
+Stamp = tuple[int, ...] | None
 
 _numbers = itertools.count()
 
@@ -65,7 +69,7 @@ class Layer:
         self._folder, self._copies, self._absent = folder, copies, absent
         self._store, self._options, self._place = store, options, ""
         self._modes = {path: _own_mode(path) for path in folders}
-        self._stamps: list[tuple[int, ...]] = []
+        self._stamps: dict[str, Stamp] = {}
 
     def mount(self) -> None:
         """On the folder's place in the view, with nothing left of earlier calls."""
@@ -88,21 +92,19 @@ class Layer:
             linux.mount("irreduce", f".{self._folder}", "overlay", options=options)
         finally:
             os.close(lower)
-        self._stamps = [] if self._copies or self._absent else self._current_stamps()
+        self.seal(())
+
+    def seal(self, laid: Paths) -> None:
+        """Take the present state for unchanged. `laid` is what we have put in since the mount."""
+        uppers = map(self._upper, {*self._modes, *(p for p in laid if is_under(p, self._folder))})
+        self._stamps = {upper: backdated_stamp(upper) for upper in uppers}
 
     def is_changed(self) -> bool:
-        """A change anywhere shows in one of the folders that were there at the start."""
+        """A change anywhere shows in one of the folders or files that were there at the seal."""
         try:
-            return not self._stamps or self._stamps != self._current_stamps()
+            return bool(self._copies) or any(stamp(p) != was for p, was in self._stamps.items())
         except OSError:
             return True
-
-    def _current_stamps(self) -> list[tuple[int, ...]]:
-        """With the count of entries, since the clock may not have ticked."""
-        folders = {upper: os.lstat(upper) for upper in map(self._upper, self._modes)}
-        return [
-            (s.st_ino, s.st_mtime_ns, s.st_mode, len(os.listdir(p))) for p, s in folders.items()
-        ]
 
     def drop(self) -> None:
         if self._place:
@@ -110,6 +112,16 @@ class Layer:
 
     def _upper(self, path: str) -> str:
         return f"{self._place}/upper{path.removeprefix(self._folder)}"
+
+
+def stamp(path: str) -> Stamp:
+    status = os.lstat(path)
+    return status.st_ino, status.st_mtime_ns, status.st_size, status.st_mode
+
+
+def backdated_stamp(path: str) -> Stamp:
+    os.utime(path, ns=(time.time_ns() - BACKDATING_NS,) * 2)
+    return stamp(path)
 
 
 def used_bytes(mount: str) -> int:

@@ -23,8 +23,11 @@ from irreduce.oracles.confinement import linux
 from irreduce.oracles.confinement.layers import (
     Layer,
     Layers,
+    Stamp,
+    backdated_stamp,
     copy_folder_mode,
     is_foreign,
+    stamp,
     used_bytes,
 )
 from irreduce.oracles.confinement.own_writes import is_named
@@ -44,8 +47,6 @@ ADOPTED_BYTES = 64 << 20
 # A larger folder is not renamed by copying it.
 MOVED_BYTES = 256 << 20
 
-Stamp = tuple[int, ...] | None
-
 
 class View:
     """Takes the working directory of this process for its root."""
@@ -60,6 +61,10 @@ class View:
         self._read_only: set[str] = set()
         self._adopted: set[str] = set()
         """Those of the above that `reset` must make anew."""
+        self._laid: list[str] = []
+        """The candidate's files, each after the folders that had to be made for it."""
+        self._intact: dict[str, Stamp] = {}
+        """Skeletons that hold no copies, so that their own stamp tells of any change."""
         self._lent: set[str] = set()
         """Files of the view on which another is mounted, for this call."""
         # An overlay would cut a socket off from its server.
@@ -81,19 +86,23 @@ class View:
         """Write each file, executable or not. None of them may reach the user's disk."""
         for path, (data, is_executable) in files.items():
             if not is_under_any(path, self._plan.writable):
-                _make_folder(os.path.dirname(path))
+                self._laid += [*_make_folder(os.path.dirname(path)), path]
                 _write(f".{path}", data, is_executable)
             elif os.path.isfile(path):
                 _write(copy := f"{self._plan.scratch}/{os.urandom(6).hex()}", data, is_executable)
                 linux.unmount(f".{path}")
                 linux.bind(copy, f".{path}")
                 os.unlink(copy)
+        touched = {*self._laid, *map(os.path.dirname, self._laid)}
+        for folder, layer in self._overlays.items():
+            if any(is_under(path, folder) for path in touched):
+                layer.seal(touched)
 
     def reset(self) -> None:
         while self._lent:
             linux.unmount(f".{self._lent.pop()}")
         for folder in sorted(self._skeletons):
-            if folder in self._skeletons:
+            if folder in self._skeletons and not self._is_intact(folder):
                 self._reset_skeleton(folder)
         self._adopted.clear()
         for folder, layer in self._overlays.items():
@@ -101,6 +110,11 @@ class View:
             if layer.is_changed() or any(is_under(name, folder) for name in self._plan.named):
                 linux.unmount(f".{folder}")
                 layer.mount()
+            elif laid := [path for path in self._laid if is_under(path, folder)]:
+                for path in reversed(laid):  # This is cheaper, and keeps the kernel's caches.
+                    _discard(f".{path}")
+                layer.seal(())
+        self._laid.clear()
         for path in self._exposed:
             with contextlib.suppress(OSError):
                 self.expose(path)
@@ -284,6 +298,11 @@ class View:
         self._skeletons[folder] = dict.fromkeys(entries.difference(self._plan.absent))
         self._reset_skeleton(folder)
 
+    def _is_intact(self, skeleton: str) -> bool:
+        if self._adopted or any(is_under(name, skeleton) for name in self._plan.named):
+            return False
+        return self._intact.get(skeleton) == stamp(f".{skeleton}")
+
     def _reset_skeleton(self, folder: str) -> None:
         stamps = self._skeletons[folder]
         present = {os.path.join(folder, name) for name in os.listdir(f".{folder}")}
@@ -291,8 +310,8 @@ class View:
             stamps[path] = None
         for path in present - stamps.keys() - set(self._exposed):
             _discard(f".{path}")
-        for path, stamp in list(stamps.items()):
-            if path in present and path not in self._adopted and stamp == self._stamp(path):
+        for path, was in list(stamps.items()):
+            if path in present and path not in self._adopted and was == self._stamp(path):
                 continue
             self._withdraw(path)
             try:
@@ -302,6 +321,8 @@ class View:
                 self._withdraw(path)
                 del stamps[path]
         copy_folder_mode(folder, f".{folder}")
+        has_copies = any(was and os.path.isfile(f".{path}") for path, was in stamps.items())
+        self._intact[folder] = None if has_copies else backdated_stamp(f".{folder}")
 
     def _own_files(self, skeleton: str) -> Iterator[str]:
         """The entries that a script may have made or replaced since the last reset."""
@@ -318,9 +339,7 @@ class View:
         if path in self._overlays or path in self._read_only or path in self._exposed:
             return ()  # A mount point cannot be replaced.
         status = os.lstat(f".{path}")
-        if stat.S_ISDIR(status.st_mode):
-            return (status.st_ino,)
-        return status.st_ino, status.st_mtime_ns, status.st_size, status.st_mode
+        return (status.st_ino,) if stat.S_ISDIR(status.st_mode) else stamp(f".{path}")
 
     def _withdraw(self, path: str) -> None:
         if not os.path.lexists(f".{path}") and path not in self._skeletons:
@@ -346,13 +365,14 @@ def _discard(path: str) -> None:
         os.unlink(path)
 
 
-def _make_folder(path: str) -> None:
-    """In the view, where an absolute link would lead this process to the real files."""
+def _make_folder(path: str) -> Iterator[str]:
+    """Yields what it makes. An absolute link on the way would lead us to the real files."""
     for folder in reversed([*lineage(path)]):
         if os.path.islink(f".{folder}"):
             os.unlink(f".{folder}")
         if not os.path.isdir(f".{folder}"):
             os.mkdir(f".{folder}")
+            yield folder
 
 
 def _write(path: str, data: bytes, is_executable: bool) -> None:
