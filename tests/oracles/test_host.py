@@ -11,8 +11,8 @@ from support import script
 
 from irreduce import UsageError
 from irreduce.core.oracle import Containment
-from irreduce.oracles import host as hosts
 from irreduce.oracles.host import Host
+from irreduce.oracles.process import OUT_OF_MEMORY, OUTPUT_CAP
 
 STUBBORN = "trap '' TERM INT HUP; (setsid sleep 600 & echo $! >> {0}); sleep 600 & echo $! >> {0}"
 ECHO_SERVER = """
@@ -53,7 +53,7 @@ def test_output_need_not_be_utf8(host):
 def test_long_output_keeps_whole_lines_of_both_ends(host):
     lines = shell(host, "echo first; yes 123456 | head -n 2000000; echo last").output.splitlines()
     assert (lines[0], set(lines[1:-1]), lines[-1]) == ("first", {"123456"}, "last")
-    assert 7 * len(lines) < 2 * hosts.OUTPUT_CAP + 100
+    assert 7 * len(lines) < 2 * OUTPUT_CAP + 100
 
 
 def test_endless_output_does_not_put_off_the_timeout(host):
@@ -121,7 +121,7 @@ def test_the_memory_limit_counts_all_of_a_calls_processes():
     with closing(Host(Containment(memory=120 << 20))) as host:
         ran = shell(host, f"{hog} & {hog}")
         assert ran.status == -signal.SIGKILL
-        assert hosts.OUT_OF_MEMORY in ran.output
+        assert OUT_OF_MEMORY in ran.output
         assert shell(host, "sleep 0.3").status == 0
 
 

@@ -9,8 +9,9 @@ from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Containment, Outcome
 from irreduce.oracles import caches
 from irreduce.oracles.confinement.plan import TMP, VIEW
-from irreduce.oracles.host import Host, LaidFiles
+from irreduce.oracles.host import Host
 from irreduce.oracles.mirror import Mirror, empty
+from irreduce.oracles.process import LaidFiles
 from irreduce.oracles.workspace import Workspace
 
 

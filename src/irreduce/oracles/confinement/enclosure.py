@@ -11,9 +11,10 @@ from collections.abc import Callable
 
 from irreduce.oracles.channel import receive, send
 from irreduce.oracles.confinement import landlock, linux, seccomp
+from irreduce.oracles.confinement.mount_tree import SHARED_MEMORY
 from irreduce.oracles.confinement.paths import is_under
 from irreduce.oracles.confinement.plan import LAYERS, MIRROR, VIEW, Means, Plan
-from irreduce.oracles.confinement.view import SHARED_MEMORY, View
+from irreduce.oracles.confinement.view import View
 from irreduce.oracles.confinement.watcher import (
     LandlockWatcher,
     OverlayWatcher,
@@ -66,7 +67,7 @@ class Enclosure:
 
     def held_bytes(self) -> int:
         """The memory that a call's writes take."""
-        return self._view.held_bytes() if self._view else 0
+        return self._view.tree.held_bytes() if self._view else 0
 
     def open(self, control: socket.socket) -> None:
         """Leave the files to a new thread, and pause the writes of this one and of its children.

@@ -120,4 +120,4 @@ class RealWrites:
                 self._expose(self._view, path)
 
     def _expose(self, view: View, path: str) -> None:
-        view.expose(path) if is_under_any(path, self._plan.writable) else view.lend(path, path)
+        view.tree.expose(path) if is_under_any(path, self._plan.writable) else view.lend(path, path)

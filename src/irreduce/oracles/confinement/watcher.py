@@ -12,11 +12,12 @@ import stat
 from abc import ABC, abstractmethod
 
 from irreduce.oracles.confinement import escapes, linux
+from irreduce.oracles.confinement.mount_tree import KERNEL, SHARED_MEMORY
 from irreduce.oracles.confinement.paths import cost_to_copy, is_under, is_under_any, resolve
 from irreduce.oracles.confinement.plan import MIRROR, VIEW, Plan
 from irreduce.oracles.confinement.real_writes import RealWrites
 from irreduce.oracles.confinement.seccomp import DONE, PROCEED, Answer, Paused, Target, Write
-from irreduce.oracles.confinement.view import KERNEL, MOVED_BYTES, SHARED_MEMORY, View
+from irreduce.oracles.confinement.view import MOVED_BYTES, View
 
 MOST_NOTED = 100
 # Nearly every shell opens these.
@@ -116,7 +117,7 @@ class Watcher(ABC):
             self._entered.add(real)
             return target
         except OSError:
-            if self._view and self._view.adopt(link.removeprefix(self._private)):
+            if self._view and self._view.tree.adopt(link.removeprefix(self._private)):
                 self.is_spoilt = True
             elif write.kind == "enter":
                 return target
@@ -174,7 +175,7 @@ class OverlayWatcher(Watcher):
             return self.real.make(write, paths)
         for path in paths:
             self._view.dissolve(path, is_moving=write.kind in ("remove", "rename"))
-            self.is_spoilt |= self._view.adopt(path)
+            self.is_spoilt |= self._view.tree.adopt(path)
             _note(self.discarded, path.removeprefix(self._private))
         if write.kind == "rename" and not is_under_any(paths[0], self._plan.writable):
             return self._move(write, *paths)
@@ -240,7 +241,7 @@ class RelativeWriteWatcher(Watcher):
             self._cover_the_input()
         inside = [p.removeprefix(self._private) for p in paths if is_under(p, self._private)]
         for path in inside:
-            self.is_spoilt |= self._view.adopt(path)
+            self.is_spoilt |= self._view.tree.adopt(path)
         return self._move(write, *paths) if write.kind == "rename" and inside else PROCEED
 
     def _cover_the_input(self) -> None:

@@ -12,8 +12,9 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.oracles.command import ENVIRONMENT, version_of
-from irreduce.oracles.host import Host, Process
+from irreduce.oracles.host import Host
 from irreduce.oracles.llvm.installs import Llvm
+from irreduce.oracles.process import Process
 
 NVVM_SCRIPT = Path(__file__).with_name("nvvm_compile.py")
 SOURCE, ASSEMBLY = "input.ll", "kernel.s"

@@ -11,7 +11,6 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.oracles import caches
 from irreduce.oracles.command import CommandOracle
-from irreduce.oracles.host import Process
 from irreduce.oracles.julia import environment
 from irreduce.oracles.julia.command import JuliaCommand
 from irreduce.oracles.julia.environment import (
@@ -20,6 +19,7 @@ from irreduce.oracles.julia.environment import (
     ProjectFiles,
     imported_names,
 )
+from irreduce.oracles.process import Process
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 

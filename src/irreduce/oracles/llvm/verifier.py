@@ -11,8 +11,9 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.oracles.command import ENVIRONMENT
-from irreduce.oracles.host import Host, Process
+from irreduce.oracles.host import Host
 from irreduce.oracles.llvm.installs import Llvm
+from irreduce.oracles.process import Process
 
 SERVER = Path(__file__).with_name("server.py")
 SCREEN, DISASSEMBLE, ASSEMBLE = "verify", "disassemble", "assemble"

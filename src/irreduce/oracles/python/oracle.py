@@ -11,7 +11,7 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.oracles import caches
 from irreduce.oracles.command import ENVIRONMENT, CommandOracle
-from irreduce.oracles.host import Process
+from irreduce.oracles.process import Process
 from irreduce.oracles.python.interpreter import GUEST, Interpreter, PythonCommand
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
