@@ -96,6 +96,7 @@ class Keeper:
         os.set_blocking(notify, False)
         signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
+        signal.siginterrupt(signal.SIGCHLD, False)  # Our own system calls may be paused, too.
         self._events = select.poll()
         for source in (channel.fileno(), self._wakeup):
             self._events.register(source, select.POLLIN)
