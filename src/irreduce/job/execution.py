@@ -21,7 +21,7 @@ RUNS_CODE = re.compile(
     | (?:^|[;&|(])\s*(?:make|ninja|cmake|cargo|julia)\s
     # A compiler that goes on to link.
     | (?<![\w.-])(?:\w+-)*(?:clang(?:\+\+)?|gcc|g\+\+|cc|c\+\+|nvcc|hipcc|CC|CXX|CLANG)[-\d]*
-      (?![\w=/.+-])
+      (?![\w=:/.+-])
       (?!(?:\\\n|[^;&|\n])*[\s"'](?:-[cSE]|-cc1|-fsyntax-only|-emit-llvm|-cubin|-ptx)\b)
     | (?<![\w.-]){INTERPRETER}\s+(?:-\S+\s+)*(?:<\s*)?{CANDIDATE}
     | (?:^|[;&|])\s*{CANDIDATE}\S*\s*(?:$|[|>])
