@@ -139,7 +139,7 @@ def test_anonymize_renames_plain_text_and_says_what_stays():
     command = "".join(f"grep -q '{n}' {{}} && " for n in needs) + "echo error: no && exit 1"
     summary = report("acme.mlir", text, "--run", command, "--anonymize")
     assert not re.search(r"acme|%margin|corp\b", published())
-    assert "--anonymize could not replace: func, bad, op\n" in summary
+    assert "--anonymize did not replace: func, bad, op\n" in summary
 
 
 def test_anonymize_renames_a_name_that_the_message_quotes():
@@ -177,7 +177,7 @@ def test_anonymize_renames_julia_with_a_syntax_error():
 def test_anonymize_discloses_the_names_that_ir_keeps():
     text = "define void @acme() {\n  ret void\n}\n"
     summary = report("a.ll", text, "--run", FINDS_TWO.replace("two", "acme"), "--anonymize")
-    assert "--anonymize could not replace: @acme\n" in summary
+    assert "--anonymize did not replace: @acme\n" in summary
 
 
 def test_a_notebooks_outputs_and_removed_lines_stay_out():
@@ -189,3 +189,17 @@ def test_a_notebooks_outputs_and_removed_lines_stay_out():
     report("n.ipynb", text, "--python", sys.executable)
     assert not re.search("acme|merger", published())
     assert b"KeyError" in subprocess.run(["bug/reproduce.sh"], capture_output=True).stderr
+
+
+def test_a_report_that_could_not_be_checked_holds_no_built_program():
+    Path("built").write_bytes(b"\x7fELF private code")
+    Path("unnamed").touch()
+    report("a.txt", "one\ntwo\n", "--run", f"test -e built && ls unn* && {FINDS_TWO}")
+    assert reproducer() == ["a.txt"]
+
+
+def test_a_pytest_failure_is_found_again_by_the_script():
+    Path("p").mkdir()
+    Path("p/test_a.py").write_text("def test_a():\n    x = 1\n    assert x == 2\n")
+    said = report("p", None, "--run", f"{sys.executable} -m pytest -q test_a.py", "--time-limit=1")
+    assert "reproduce.sh shows the failure" in said

@@ -19,7 +19,7 @@ def remains(reduction: Reduction) -> list[str]:
         return []
     said = []
     if words := [clipped(word, LONGEST_WORD) for word in _words(reduction)]:
-        said.append(f"--anonymize could not replace: {listed(words, MOST_WORDS)}")
+        said.append(f"--anonymize did not replace: {listed(words, MOST_WORDS)}")
     if reduction.input.is_folder:
         said.append(f"--anonymize keeps file names: {listed([*reduction.files], MOST_WORDS)}")
     elif any(name.endswith(".ipynb") for name in reduction.files):

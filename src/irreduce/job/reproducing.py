@@ -31,7 +31,8 @@ FLAKY_MARGIN, MOST_RUNS = 5, 50
 SHELL_OBITUARY = re.compile(
     rf"(?m)^\S*{SCRIPT}: line \d+: +\d+ (\w[\w ]*\w(?: \(core dumped\))?).*"
 )
-EXECUTABLE = (b"#!", b"\x7fELF")
+ELF = b"\x7fELF"
+EXECUTABLE = (b"#!", ELF)
 MESSAGE_IS_OURS = ("test", "status", "hang")
 
 
@@ -105,7 +106,9 @@ class _Trials:
     def _likely_needed(self) -> list[Extra]:
         """Where no run can tell: the files that the user asked for, or that code names."""
         asked = [os.path.relpath(path) for path in self._reduction.options.with_paths]
-        names = [name for name in (*self._named, *asked) if name not in self._packer.credentials]
+        # A program that was built here holds code and paths that the reduction has removed.
+        named = (name for name in self._named if not self._packer.optional[name].startswith(ELF))
+        names = [name for name in (*named, *asked) if name not in self._packer.credentials]
         return [Extra(name, is_file=True) for name in names]
 
     def _pruned(self, form: Form, extras: list[Extra], spare: list[Extra]) -> list[Extra]:

@@ -37,7 +37,7 @@ def open_runner(
     def after_calls(calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
         nonlocal is_first
         if is_first and outcomes and outcomes[0].writes:
-            announce(outcomes[0].writes, source.label, options, observe)
+            announce(outcomes[0].writes, source, options, observe)
         is_first = False
         guard.check(calls, outcomes)
 

@@ -11,11 +11,13 @@ from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure
 from irreduce.core.options import Options
 from irreduce.core.oracle import Confinement, Outcome, Writes
+from irreduce.core.task import Input
 from irreduce.report.wording import clipped
 
 SHOWN_PATHS, SHOWN_COLUMNS = 3, 200
 # Libraries keep state here, and go on without it.
-CACHE = re.compile(r"/(?:__pycache__|\.(?:cache|config|local/share|julia|nv|triton|cupy))(?:/|$)")
+CACHE = re.compile(r"/\.(?:cache|config|local/share|julia|nv|triton|cupy)(?:/|$)")
+COMPILED = re.compile(r"/(?:__pycache__|compiled/v[\d.]+)(?:/|$)")
 # The errors that confinement can cause without the keeper's knowing.
 UNSEEN_ERRORS = {
     Confinement.DISCARDS: (errno.EXDEV, errno.EROFS, errno.EOVERFLOW, errno.EBUSY, errno.ENOSPC),
@@ -30,24 +32,34 @@ UNCONFINED = (
 )
 
 
-def announce(writes: Writes, label: str, options: Options, observe: Observer) -> None:
+def announce(writes: Writes, source: Input, options: Options, observe: Observer) -> None:
     """After the input's first run, and so before any edited copy runs."""
+    label, has_command = source.label, bool(options.run or options.test)
     if writes.confinement is Confinement.UNAVAILABLE:
         why = "this machine offers neither user namespaces nor Landlock"
         why = "`test` is a function in your process" if callable(options.test) else why
         observe(Note(UNCONFINED.format(label=label, why=why)))
-    elif writes.confinement and (options.run or options.test) and not options.sandbox:
+    elif writes.confinement and has_command and not options.sandbox:
         from irreduce.job.execution import launchers
 
         if names := launchers(options):
             observe(Note(UNCONFINED.format(label=label, why=f"{names[0]} may start them")))
-    if writes.discarded and writes.confinement:
+    if writes.confinement and (paths := [p for p in writes.discarded if not COMPILED.search(p)]):
         observe(
             Note(
-                f"The run of {label} changed {_listed(writes.discarded)}. Such writes are "
-                "discarded after each call; to keep some, add --writable PATH."
+                f"Discarding the writes of {label} to {_listed(paths)}. "
+                "To make some real, add --writable PATH."
             )
         )
+    if source.is_folder and has_command:
+        rooted = (name for name, data in source.files.items() if bytes(source.path) in data)
+        if name := next(rooted, None):
+            observe(
+                Note(
+                    f"{name} holds the absolute path of {label}, which leads a copy to the "
+                    f"original's files. Check the result in the place of {label}."
+                )
+            )
 
 
 def refuse_our_own_failure(
@@ -56,7 +68,8 @@ def refuse_our_own_failure(
     """A program may swallow a denial and fail later, so only --oracle can vouch for a failure."""
     if not (writes := outcome.writes):
         return
-    denied = [p for p in writes.denied if p in outcome.output or not CACHE.search(p)]
+    said = "\n".join(failure.text for failure in failures) or outcome.output
+    denied = [p for p in writes.denied if p in said or not (CACHE.search(p) or COMPILED.search(p))]
     symptom = _symptom(outcome.output, writes)
     if not denied and not symptom:
         return
@@ -66,13 +79,15 @@ def refuse_our_own_failure(
             observe(Note(f"The write to {_listed(denied)} is denied; --writable would allow it."))
         return
     line, paths = symptom or ("", [])
-    cause = f"may not write to {_listed(denied)}" if denied else f"meets an error ({line})"
-    allowed = " ".join(f"--writable {shlex.quote(p)}" for p in _outermost(denied or paths)[:1])
+    cause = f"is denied a write to {_listed(denied)}" if denied else f"meets an error ({line})"
+    place = shlex.quote(next(iter(_outermost(denied or paths)), "PATH"))
+    remedy = f"add --writable {place} if edited copies may change or delete what is there"
+    if LINKED_FOLDER in line and not denied:
+        remedy = "name that folder with --with, and not with --writable"
+    other = "" if options.oracle else " If your failure is another one, name it with --oracle."
     raise UsageError(
-        f"{label} {cause} while it is confined, so its failure may not be the one that you saw. "
-        f"If edited copies may change what is there, add {allowed or '--writable PATH'}; or take "
-        "that write out; or, if the failure does not depend on it, name the failure with --oracle. "
-        "--unconfined lifts all protection."
+        f"{label} {cause} under confinement, so its failure may not be the one that you saw. "
+        f"Take that write out, or {remedy}.{other}"
     )
 
 
@@ -110,5 +125,5 @@ def _outermost(paths: Sequence[str]) -> list[str]:
 
 
 def _listed(paths: Sequence[str]) -> str:
-    paths = _outermost(paths)
+    paths = [path.removeprefix(os.path.join(os.getcwd(), "")) for path in _outermost(paths)]
     return ", ".join(paths[:SHOWN_PATHS]) + " and more" * (len(paths) > SHOWN_PATHS)

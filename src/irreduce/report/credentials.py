@@ -56,6 +56,7 @@ INNOCENT_NAME = re.compile(r"cache|hash|sort|primary|public|(?:^|_)(?:bos|eos|pa
 NO_VALUE = re.compile(r"^(?:[$<{%/~]|\.\.?/|x+$|(?i:none|null|true|false|nothing)$)|\$[{(]")
 SETTING = re.compile(r"""(?m)(?:[=:]|\bpassword\b)[ \t]*["']?([^\s"']{6,})|^([^\s=:]{8,}=*)$""")
 PLAIN_WORD = re.compile(r"[a-z_]{,11}")
+CHOSEN_PASSWORD = re.compile(r"[A-Za-z]{7,}\d+!?")
 SHORTEST, SHORTEST_RANDOM = 6, 8
 
 
@@ -121,6 +122,8 @@ def _is_secret(name: str, value: str) -> bool:
         return False
     is_variable = name.isupper() or name.startswith("--")
     if is_variable and words.endswith(("token", "key")) and not PLAIN_WORD.fullmatch(value):
+        return True
+    if words.endswith(("pass", "pwd")) and not is_variable and CHOSEN_PASSWORD.fullmatch(value):
         return True
     is_mixed = len(re.findall(r"\d", value)) > 2 and bool(re.search("[A-Za-z]", value))
     is_code = bool(re.match(r"0x|_Z", value) or re.search(r"[a-z]{4}[._]", value))

@@ -145,7 +145,7 @@ def test_the_candidate_is_not_taken_for_the_script(user, name, script, text):
     user.write(name, f"echo >> {user.home}/runs/log\n")
     user.write(script, f'{text}\nkept = "{user.home}/runs"\nexit(1)'.replace(" = ", "="))
     done = user.reduce(name, "--test", f"./{script}")
-    assert (done.changed, f"changed {user.home}/runs/log" in done.stderr) == ([], True)
+    assert (done.changed, f"to {user.home}/runs/log" in done.stderr) == ([], True)
 
 
 def test_a_new_counter_arrives_in_a_folder_with_mounts_below_it(user):
@@ -205,6 +205,14 @@ def test_a_folder_too_large_to_mirror_is_not_written_to(user):
     assert f"--writable {user.files}/disk/table.bin" in done.stderr
 
 
+def test_a_build_folder_that_names_its_project_leads_to_the_candidate(user):
+    user.write("p/source", LINES)
+    user.write("p/build/rule", f"{user.work}/p/source\n")
+    done = user.reduce("p", "--run", 'grep -h 17 "$(cat build/rule)" && exit 3', "--oracle", "17")
+    assert (user.folder / "out/p/source").read_text().split() == ["17"], done.stderr
+    assert "build/rule holds the absolute path of p" in done.stderr
+
+
 def test_a_relative_path_cannot_climb_out_over_the_root(user):
     user.write("in.ll", NEEDLE)
     done = user.reduce("in.ll", "--run", f"echo > {'../' * 40}{user.home}/x; ! grep needle {{}}")
@@ -262,4 +270,4 @@ def test_ir_c_and_unknown_languages_are_confined_when_they_are_run(user, name, c
     user.write("../bin/run", '#!/bin/sh\nlli-19 "$1"')
     done = user.reduce(name, "--run", command)
     assert (done.returncode, done.changed) == (0, []), done.stderr
-    assert f"{path}. Such writes are discarded" in done.stderr
+    assert f"{path}. To make some real" in done.stderr

@@ -29,7 +29,7 @@ def test_a_destructive_program_is_reduced_and_changes_nothing(user, name):
     shutil.copy(PROGRAMS / name, name)
     done = user.reduce(name, *() if is_julia else PYTHON, "-j2", "--report", user.folder / "bug")
     assert keeps_the_key_error(done) and done.changed == []
-    assert done.stderr.count("Such writes are discarded") == 1
+    assert done.stderr.count("Discarding the writes") == 1
     assert (user.folder / "bug/reproduce.sh").exists()  # It has been run, too.
 
 
@@ -129,6 +129,40 @@ def test_a_writable_folder_is_real_and_its_neighbours_are_not(user, machine, pat
         (user.work / path).resolve(),
         user.home,
     }
+
+
+@pytest.mark.parametrize(
+    ("machine", "out"), [("overlays", "results"), ("overlays", "~/runs"), ("landlock", "~/runs")]
+)
+def test_a_writable_folder_may_be_removed_and_made_again(user, machine, out):
+    program = f"""
+        import os, shutil
+        out = os.path.expanduser("{out}")
+        shutil.rmtree(out)
+        os.makedirs(out)
+        open(out + "/a", "w").write("1")
+        os.rename(out + "/a", out + "/b")
+        {{}}[tuple(os.listdir(out))]
+        """
+    user.write("a.py", program)
+    options = (f"--writable={out}", "-j1", "--time-limit=0.01")
+    done = user.reduce("a.py", *PYTHON, *options, machine=machine)
+    assert "Failure:  KeyError: ('b',)" in done.stderr
+
+
+def test_a_denied_removal_names_its_folder_and_a_denied_cache_is_no_obstacle(user):
+    user.write("a.py", f'import shutil\nshutil.rmtree("{user.home}/runs/latest")\n{FAILURE}')
+    done = user.reduce("a.py", *PYTHON, machine="landlock")
+    assert f"--writable {user.home}/runs/latest if" in done.stderr
+    program = f"""
+        import os
+        try:
+            os.mkdir("{user.home}/.config")
+        except OSError as error:
+            print(error)
+        {FAILURE}"""
+    user.write("a.py", program)
+    assert keeps_the_key_error(user.reduce("a.py", *PYTHON, machine="landlock"))
 
 
 def test_the_input_is_safe_in_a_writable_folder(user):

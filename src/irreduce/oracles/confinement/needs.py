@@ -70,9 +70,11 @@ class Needs:
         }
         texts = (privately(command, cwd, "$PWD"), *own.values())
         whole, code = "\n".join(texts), [*source.files.values()] if executes else []
-        # A script may compare with the input, and a folder's result may not lean on the input.
+        # A script may compare with the input. And only in a mirror can it be noticed that a
+        # project imports its own original. A build folder's paths had better lead to the candidate.
+        modules = (data for name, data in source.files.items() if name.endswith((".py", ".jl")))
         is_named = (executes and str(path) in whole) or (
-            source.is_folder and any(bytes(path) in data for data in code)
+            source.is_folder and any(bytes(path) in data for data in modules)
         )
         is_movable = not is_named and _can_be_replaced(source, names, writable)
         mentioned = dict.fromkeys(found for data in code for found in QUOTED_PATH.findall(data))

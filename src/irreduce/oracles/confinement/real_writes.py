@@ -69,6 +69,8 @@ class RealWrites:
             os.mkdir(path, write.mode)
             self._show(path)
         elif write.kind == "remove":
+            if write.flags & AT_REMOVEDIR and not os.listdir(path):
+                self._hide(path)  # An overlay cannot let go of a folder that has gone below it.
             (os.rmdir if write.flags & AT_REMOVEDIR else os.unlink)(path)
             self._show(path)
         elif write.kind == "rename":
@@ -109,15 +111,23 @@ class RealWrites:
 
     def _show(self, path: str) -> None:
         """A script's own folder is not exposed, since the candidate could then write there."""
-        if not self._view or is_under_any(os.path.dirname(path), self._plan.writable):
+        if not self._view or self._is_seen_as_it_is(path):
             return
+        self._hide(path)
         # The write is made, and stays a success if another worker has just changed the same path.
         with contextlib.suppress(OSError):
-            self._view.discard(path)
             if os.path.isdir(path) and path not in self._plan.writable:
                 shutil.copytree(path, f".{path}", symlinks=True)
             elif os.path.exists(path):
                 self._expose(self._view, path)
+
+    def _hide(self, path: str) -> None:
+        if self._view and not self._is_seen_as_it_is(path):
+            with contextlib.suppress(OSError):
+                self._view.discard(path)
+
+    def _is_seen_as_it_is(self, path: str) -> bool:
+        return is_under_any(os.path.dirname(path), self._plan.writable)
 
     def _expose(self, view: View, path: str) -> None:
         view.tree.expose(path) if is_under_any(path, self._plan.writable) else view.lend(path, path)

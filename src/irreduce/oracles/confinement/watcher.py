@@ -207,6 +207,10 @@ class LandlockWatcher(Watcher):
             elif os.path.dirname(path) == SHARED_MEMORY and not os.path.lexists(path):
                 self._shared += (path,)
             elif _could_write(path, write):
+                folder = os.path.dirname(path)
+                is_shared = folder in (os.path.expanduser("~"), "/tmp", "/")
+                if write.kind == "remove" and not (is_shared or os.path.isdir(path)):
+                    self._deny(folder)  # It is likely to be the first of many.
                 raise self._deny(path)
             else:
                 return PROCEED  # The kernel has its own objection.

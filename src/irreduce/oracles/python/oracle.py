@@ -64,6 +64,7 @@ class PythonOracle(Oracle):
             *command.flags,
             *([RUNNER, self.target] if self.target else ()),
             *command.arguments,
+            *(["--tb=native"] if command.module == "pytest" else ()),  # As the failure was read.
         ]
         line = " ".join(
             [f"{name}={shlex.quote(value)}" for name, value in settings.items()]
