@@ -1,5 +1,6 @@
 """What the user asked for."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable
@@ -89,3 +90,7 @@ class Options:
     @property
     def has_command(self) -> bool:
         return self.run is not None or self.test is not None
+
+    @property
+    def writable_paths(self) -> list[Path]:
+        return [Path(os.path.realpath(path)) for path in self.writable]

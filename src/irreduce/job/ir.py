@@ -14,8 +14,7 @@ from irreduce.core.oracle import Call, Outcome
 from irreduce.core.program import Pass, Program
 from irreduce.core.task import Input, Task
 from irreduce.failures import verifier
-from irreduce.job import dialects, execution
-from irreduce.job.command import command_task
+from irreduce.job import dialects
 from irreduce.job.context import Context
 from irreduce.job.inputs import as_plain_text
 from irreduce.job.kinds import BITCODE_MAGIC
@@ -64,6 +63,9 @@ def module_task(data: bytes, source: Input, context: Context) -> Task:
     if not options.has_command:
         return verifier_task(Module.read(name, data, is_broken=True), source, context)
     module = Module.read(name, data)
+    from irreduce.job import execution  # The verifier's short runs need none of this.
+    from irreduce.job.command import command_task
+
     task = command_task(module, passes(context), source, options, execution.runs(data, options))
     task = replace(task, screen=ValidityScreen(module, context))
     if not options.reduce_passes:

@@ -16,7 +16,6 @@ from irreduce.engine.runner import Runner
 from irreduce.engine.workers import LocalSite, Site, usable_cores
 from irreduce.job.input_guard import InputGuard
 from irreduce.job.writes import announce
-from irreduce.oracles.workspace import writable_paths
 
 if TYPE_CHECKING:
     from irreduce.job.journal import SavedJournal
@@ -60,7 +59,7 @@ def containment_for(source: Input, options: Options) -> Containment:
         raise UsageError(
             "`sandbox` and `memory_limit` cannot contain a Python function: give `test` a script"
         )
-    writable = writable_paths(options)
+    writable = options.writable_paths
     for given, path in zip(options.writable, writable, strict=True):
         if path == path.parent:
             raise UsageError(f"--writable {given} leaves nothing to confine: use --unconfined")

@@ -14,11 +14,13 @@ import signal
 import socket
 import sys
 import time
+import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-if __name__ == "__main__":  # irreduce may be importable only through its caller's sys.path.
-    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+if __name__ == "__main__":  # irreduce may not be on this path, and its API takes time to import.
+    sys.modules["irreduce"] = types.ModuleType("irreduce")
+    sys.modules["irreduce"].__path__ = [os.path.dirname(os.path.dirname(__file__))]
 
 from irreduce.oracles.channel import MOST_DESCRIPTORS, receive
 

@@ -73,7 +73,7 @@ class Workspace:
         executes: bool = True,
     ) -> "Workspace":
         """`names` are those of a candidate's files, where they are not the input's."""
-        cwd, writable = Path.cwd(), writable_paths(options)
+        cwd, writable = Path.cwd(), options.writable_paths
         needs = Needs.of(source, names or source.files, command, executes, writable)
         slot = source.path if source.is_folder else source.path.parent
         extras = [Path(os.path.abspath(path)) for path in options.with_paths]
@@ -142,10 +142,6 @@ class Workspace:
 
 def _absolute(paths: Iterable[str | Path]) -> set[Path]:
     return {Path(os.path.abspath(path)) for path in paths}
-
-
-def writable_paths(options: Options) -> list[Path]:
-    return [Path(os.path.realpath(path)) for path in options.writable]
 
 
 def _entries(folder: Path) -> list[Path]:
