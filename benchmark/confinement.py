@@ -1,6 +1,6 @@
 """What confinement adds to one call.
 
-    python benchmark/confinement.py [--calls 100] [--rounds 7]
+    python benchmark/confinement.py [--calls 25] [--rounds 60]
 
 Each check is called in turn with and without --unconfined, from a directory of 20 files. A call's
 time runs until the worker is ready for the next, so it includes undoing the writes. Run this as a
@@ -26,8 +26,7 @@ from irreduce.oracles.python.oracle import PythonOracle
 from irreduce.oracles.workspace import Workspace
 
 WRITES = """\
-import os
-for path in ("results/0", "out.txt", os.path.expanduser("~/log")):
+for path in ("results/0", "out.txt", "../log"):
     open(path, "w").write("x")
 """
 # What the row is called, the input, the command (none for the warm server), and whether it is run.
@@ -38,6 +37,7 @@ CHECKS = [
     ("...that writes a file", "a.sh", "echo > out.txt", "sh {}", True),
     ("The warm Python server", "a.py", "x = 1", None, True),
     ("...with three files written", "a.py", WRITES, None, True),
+    ("...with twenty", "a.py", 'for n in range(20): open(f"results/{n}", "w")', None, True),
 ]
 
 
@@ -49,23 +49,32 @@ def oracle_for(name: str, command: str | None, executes: bool):
     return PythonOracle(interpreter, PythonCommand(sys.executable), workspace)
 
 
-def milliseconds(oracle, call: Call, unconfined: bool, calls: int) -> tuple[float, str]:
-    with contextlib.closing(oracle.start(Containment(unconfined=unconfined))) as session:
-        first = session.run(call)
-        assert not first.output, first.output
-        start = time.perf_counter()
-        for _ in range(calls):
-            session.run(call)
-        level = session.confinement.name.lower() if session.confinement else "relative only"
-        return 1000 * (time.perf_counter() - start) / calls, level
+def milliseconds(session, call: Call, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        if output := session.run(call).output:
+            sys.exit(output)
+    return 1000 * (time.perf_counter() - start) / calls
+
+
+def measure(oracle, call: Call, calls: int, rounds: int) -> list[str]:
+    """In short rounds that take turns, since a virtual machine's speed drifts."""
+    with (
+        contextlib.closing(oracle.start(Containment(unconfined=True))) as free,
+        contextlib.closing(oracle.start(Containment())) as confined,
+    ):
+        pairs = [[milliseconds(s, call, calls) for s in (free, confined)] for _ in range(rounds)]
+    level = confined.confinement.name.lower() if confined.confinement else "relative only"
+    series = [before for before, _ in pairs], [after - before for before, after in pairs]
+    return [level, *(f"{statistics.median(values):.1f} ms" for values in series)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--calls", type=int, default=100, help="in each round")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--calls", type=int, default=25, help="in each round")
+    parser.add_argument("--rounds", type=int, default=60)
     asked = parser.parse_args()
-    print("| Check | Writes | `--unconfined` | Confined | Added |\n|---|---|---:|---:|---:|")
+    print("| Check | Writes | `--unconfined` | Added |\n|---|---|---:|---:|")
     with tempfile.TemporaryDirectory() as home, contextlib.chdir(home):
         os.environ["HOME"] = home
         os.makedirs("work/results")
@@ -76,14 +85,7 @@ def main() -> None:
             Path(name).write_text(text)
             oracle = oracle_for(name, command, executes)
             call = Call(Candidate({name: text.encode()}, name))
-            free, confined = [], []
-            for _ in range(asked.rounds):
-                free.append(milliseconds(oracle, call, True, asked.calls)[0])
-                taken, level = milliseconds(oracle, call, False, asked.calls)
-                confined.append(taken)
-            before, after = statistics.median(free), statistics.median(confined)
-            cells = (f"{value:.1f} ms" for value in (before, after, after - before))
-            print("|", " | ".join([title, level, *cells]), "|")
+            print("|", " | ".join([title, *measure(oracle, call, asked.calls, asked.rounds)]), "|")
 
 
 if __name__ == "__main__":

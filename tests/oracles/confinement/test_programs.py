@@ -60,6 +60,27 @@ def test_every_call_starts_from_the_same_files_and_reads_back_its_writes(user, m
     assert (done.result, done.changed) == (text, []), done.stderr
 
 
+@pytest.mark.parametrize(
+    "deed",
+    [
+        'open("new", "x")',
+        'open("../new", "x")',
+        'os.symlink("x", "new")',
+        'os.remove("store")',
+        'os.rename("store", "new")',
+        'os.remove("../shared/prices.csv")',
+        'assert os.access("results", os.W_OK); os.chmod("results", 0o500)',
+        'assert open("notes").read() == "mine"; open("notes", "a").write("!")',
+    ],
+)
+def test_no_kind_of_change_is_left_for_the_next_call(user, deed):
+    user.write("notes", "mine")
+    user.write("a.py", f"import os\n{deed}\n{FAILURE}")
+    test = f"{sys.executable} {{}} 2>&1 | grep ^KeyError && grep -qF '{deed[:9]}' {{}} && exit 3"
+    done = user.reduce("a.py", "--run", test, "-j1", "--time-limit=0.01")
+    assert (done.returncode, done.changed, "Flaky" in done.stderr) == (0, [], False), done.stderr
+
+
 @pytest.mark.parametrize("machine", ["overlays", "landlock", "nothing"])
 @pytest.mark.parametrize("path", ["results/final.csv", "../shared/prices.csv", "store/table.bin"])
 def test_a_relative_write_is_private_in_a_crowded_directory(user, machine, path):

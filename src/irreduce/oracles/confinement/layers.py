@@ -7,6 +7,7 @@ import shutil
 import stat
 import time
 from collections.abc import Collection
+from typing import NamedTuple
 
 from irreduce.oracles.confinement import linux
 from irreduce.oracles.confinement.paths import is_under, is_under_any, lineage
@@ -19,9 +20,15 @@ MEMORY_SHARE = "25%"
 BACKDATING_NS = 50_000_000
 
 Paths = Collection[str]
-Stamp = tuple[int, ...] | None
 
 _numbers = itertools.count()
+
+
+class Stamp(NamedTuple):
+    inode: int = 0
+    modified: int = 0
+    size: int = 0
+    mode: int = 0
 
 
 class Layers:
@@ -99,12 +106,28 @@ class Layer:
         uppers = map(self._upper, {*self._modes, *(p for p in laid if is_under(p, self._folder))})
         self._stamps = {upper: backdated_stamp(upper) for upper in uppers}
 
-    def is_changed(self) -> bool:
-        """A change anywhere shows in one of the folders or files that were there at the seal."""
+    def new_files(self) -> list[str] | None:
+        """The files that were added since the seal, or None if anything else has changed.
+
+        A change anywhere shows in one of the folders or files that were there at the seal.
+        """
+        added = []
         try:
-            return bool(self._copies) or any(stamp(p) != was for p, was in self._stamps.items())
+            for upper, was in self._stamps.items():
+                if (now := stamp(upper)) == was:
+                    continue
+                if (now.inode, now.mode) != (was.inode, was.mode):
+                    return None
+                for entry in list(os.scandir(upper)):  # For a file that has changed, this raises.
+                    real = self._folder + entry.path.removeprefix(self._upper(self._folder))
+                    if entry.path in self._stamps:
+                        continue
+                    if not entry.is_file(follow_symlinks=False) or os.path.lexists(real):
+                        return None
+                    added.append(real)
         except OSError:
-            return True
+            return None
+        return None if self._copies else added
 
     def drop(self) -> None:
         if self._place:
@@ -116,7 +139,7 @@ class Layer:
 
 def stamp(path: str) -> Stamp:
     status = os.lstat(path)
-    return status.st_ino, status.st_mtime_ns, status.st_size, status.st_mode
+    return Stamp(status.st_ino, status.st_mtime_ns, status.st_size, status.st_mode)
 
 
 def backdated_stamp(path: str) -> Stamp:

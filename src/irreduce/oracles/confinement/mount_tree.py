@@ -54,11 +54,11 @@ class MountTree:
         self._copies: set[str] = set()
         self._room = ADOPTED_BYTES
         self._overlays: dict[str, Layer] = {}
-        self._skeletons: dict[str, dict[str, Stamp]] = {}
+        self._skeletons: dict[str, dict[str, Stamp | None]] = {}
         self._read_only: set[str] = set()
         self._adopted: set[str] = set()
         """Those of the above that `reset` must make anew."""
-        self._intact: dict[str, Stamp] = {}
+        self._intact: dict[str, Stamp | None] = {}
         """Skeletons that hold no copies, so that their own stamp tells of any change."""
         # An overlay would cut a socket off from its server.
         self._exposed = [plan.scratch, *plan.writable, *sorted(linux.listening_sockets())]
@@ -92,12 +92,15 @@ class MountTree:
                 self._reset_skeleton(folder)
         self._adopted.clear()
         for folder, layer in self._overlays.items():
+            added = layer.new_files()
             # A script's log may change below the overlay, which would not notice.
-            if layer.is_changed() or any(is_under(name, folder) for name in self._plan.named):
+            if added is None or any(is_under(name, folder) for name in self._plan.named):
                 linux.unmount(f".{folder}")
                 layer.mount()
-            elif ours := [path for path in laid if is_under(path, folder)]:
-                for path in reversed(ours):  # This is cheaper, and keeps the kernel's caches.
+                continue
+            # This is cheaper than a new mount, and keeps the kernel's caches.
+            if made := [*(path for path in laid if is_under(path, folder)), *added]:
+                for path in reversed(made):
                     discard(f".{path}")
                 layer.seal(())
         for path in self._exposed:
@@ -278,7 +281,7 @@ class MountTree:
                 self.withdraw(path)
                 del stamps[path]
         copy_folder_mode(folder, f".{folder}")
-        has_copies = any(was and os.path.isfile(f".{path}") for path, was in stamps.items())
+        has_copies = any(was != Stamp() and os.path.isfile(f".{p}") for p, was in stamps.items())
         self._intact[folder] = None if has_copies else backdated_stamp(f".{folder}")
 
     def _own_files(self, skeleton: str) -> Iterator[str]:
@@ -294,9 +297,9 @@ class MountTree:
 
     def _stamp(self, path: str) -> Stamp:
         if path in self._overlays or path in self._read_only or path in self._exposed:
-            return ()  # A mount point cannot be replaced.
+            return Stamp()  # A mount point cannot be replaced.
         status = os.lstat(f".{path}")
-        return (status.st_ino,) if stat.S_ISDIR(status.st_mode) else stamp(f".{path}")
+        return Stamp(status.st_ino) if stat.S_ISDIR(status.st_mode) else stamp(f".{path}")
 
     def withdraw(self, path: str) -> None:
         if not os.path.lexists(f".{path}") and path not in self._skeletons:

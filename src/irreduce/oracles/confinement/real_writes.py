@@ -130,4 +130,7 @@ class RealWrites:
         return is_under_any(os.path.dirname(path), self._plan.writable)
 
     def _expose(self, view: View, path: str) -> None:
-        view.tree.expose(path) if is_under_any(path, self._plan.writable) else view.lend(path, path)
+        if is_under_any(path, self._plan.writable):
+            view.tree.expose(path)
+        else:
+            view.lend(path, path)

@@ -198,7 +198,9 @@ class LandlockWatcher(Watcher):
 
     def _decide(self, write: Write, paths: list[str]) -> Answer:
         for path, target in zip(paths, write.targets, strict=True):
-            if is_real := self.real.includes(write, path, target.is_relative):
+            is_moved = write.kind == "rename" and target is write.targets[0]
+            deed = write._replace(kind="remove") if is_moved else write
+            if is_real := self.real.includes(deed, path, target.is_relative):
                 continue
             if is_under(path, self._private):
                 _note(self.discarded, path.removeprefix(self._private))
