@@ -20,9 +20,9 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Containment
 from irreduce.job import inputs
+from irreduce.languages.python.interpreter import Interpreter, PythonCommand
+from irreduce.languages.python.oracle import PythonOracle
 from irreduce.oracles.command import CommandOracle
-from irreduce.oracles.python.interpreter import Interpreter, PythonCommand
-from irreduce.oracles.python.oracle import PythonOracle
 from irreduce.oracles.workspace import Workspace
 
 WRITES = """\

@@ -14,20 +14,21 @@ from typing import NamedTuple
 from irreduce.core.errors import IrreduceError
 from irreduce.core.failure import Hints
 from irreduce.core.oracle import Outcome
-from irreduce.failures import gpu, invalid_ir, verifier
+from irreduce.failures import invalid_ir, verifier
 from irreduce.failures.command import CommandReader
-from irreduce.failures.julia import JuliaReader
 from irreduce.failures.masks import plain
-from irreduce.failures.python import PythonReader
 from irreduce.job.inputs import as_plain_text
-from irreduce.llvm import pipeline
-from irreduce.llvm.limits import check_limits
-from irreduce.llvm.logs import diagnosis, dumps, repair, statements, transcript
-from irreduce.llvm.module import Module
-from irreduce.llvm.passes import PASSES
-from irreduce.source.julia import pluto
+from irreduce.languages.julia.failures import JuliaReader
+from irreduce.languages.julia.model import pluto
+from irreduce.languages.llvm.gpu import failures as gpu
+from irreduce.languages.llvm.logs import diagnosis, dumps, repair, statements, transcript
+from irreduce.languages.llvm.model.limits import check_limits
+from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.passes import PASSES
+from irreduce.languages.llvm.pipelines import pipeline
+from irreduce.languages.python.failures import PythonReader
+from irreduce.languages.python.model import magics
 from irreduce.source.notebook import Notebook
-from irreduce.source.python import magics
 from irreduce.source.spans import Sources
 
 HERE = Path(__file__).parent

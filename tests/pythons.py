@@ -8,9 +8,9 @@ import textwrap
 from support import missing
 
 from irreduce.core.failure import Hints
+from irreduce.languages.python.model.program import PythonProgram
+from irreduce.languages.python.passes import passes
 from irreduce.source.passes import ANONYMIZE
-from irreduce.source.python.passes import passes
-from irreduce.source.python.program import PythonProgram
 
 PASSES = {source.name: source for source in (*passes(None), *ANONYMIZE)}
 

@@ -61,7 +61,8 @@ class Result:
         """
         import logging
 
-        from irreduce.job import explaining, report_folder, reporting
+        from irreduce.job import explaining, report_folder
+        from irreduce.report import writing as reporting
 
         reduction, folder = self._reduction, _path(dir).absolute()
         report_folder.check(folder, [reduction.input])
@@ -119,7 +120,7 @@ def reduce(
     from irreduce.core.reduction import Ending
     from irreduce.job import inputs
     from irreduce.job.job import Job
-    from irreduce.job.predicates import DirectoryKeeping
+    from irreduce.oracles.predicate import DirectoryKeeping
 
     def log(event: Event) -> None:
         if isinstance(event, Note):
@@ -156,7 +157,7 @@ def reduce(
     if reduction.ending is Ending.INTERRUPTED:
         raise KeyboardInterrupt
     if anonymize:
-        from irreduce.job import anonymity
+        from irreduce.report import anonymity
 
         for sentence in anonymity.remains(reduction):
             log(Note(sentence))

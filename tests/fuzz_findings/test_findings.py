@@ -13,12 +13,12 @@ import pytest
 from irreduce import UsageError
 from irreduce.core.oracle import Outcome
 from irreduce.failures import verifier
-from irreduce.failures.python import PythonReader
-from irreduce.llvm.logs import dumps, repair, statements, transcript
-from irreduce.llvm.module import Module
-from irreduce.llvm.pipeline import OptCommand
+from irreduce.languages.llvm.logs import dumps, repair, statements, transcript
+from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.pipelines.pipeline import OptCommand
+from irreduce.languages.python.failures import PythonReader
+from irreduce.languages.python.model import magics
 from irreduce.source.notebook import Notebook
-from irreduce.source.python import magics
 from irreduce.source.spans import Sources
 
 FUZZ = runpy.run_path(str(Path(__file__).parents[2] / "fuzz/readers.py"))

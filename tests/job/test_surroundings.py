@@ -11,8 +11,8 @@ import pytest
 from support import IRREDUCE, irreduce, need, script
 
 from irreduce import reduce
-from irreduce.job.predicates import DirectoryKeeping
 from irreduce.oracles.dependencies import identity
+from irreduce.oracles.predicate import DirectoryKeeping
 
 BROKEN = "@g = global i8 0\ndefine void @f() {\n  %a = add i8 %a, 1\n  ret void\n}\n"
 FINDS_TWO = "grep -q two {} && echo error: no && exit 1"

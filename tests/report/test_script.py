@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from irreduce.report import explorer
+from irreduce.languages.llvm import explorer
 from irreduce.report.privacy import Privacy
 from irreduce.report.script import Script, Variable
 

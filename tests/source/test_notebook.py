@@ -5,8 +5,8 @@ import pytest
 from pythons import together
 
 from irreduce.core.errors import NotReproducedError, UsageError
+from irreduce.languages.python.model.program import PythonProgram
 from irreduce.source.notebook import Notebook
-from irreduce.source.python.program import PythonProgram
 
 
 def notebook(*sources):

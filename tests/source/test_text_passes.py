@@ -3,7 +3,7 @@
 import pytest
 
 from irreduce.core.failure import Hints
-from irreduce.source import text
+from irreduce.source.passes import text
 from irreduce.source.spans import Sources
 
 

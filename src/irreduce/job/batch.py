@@ -14,10 +14,11 @@ from irreduce.core.failure import Failure, distinct
 from irreduce.core.options import Options
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.core.task import Input
-from irreduce.job import inputs, outputs, refusals
+from irreduce.job import inputs, outputs
 from irreduce.job.explaining import explain
 from irreduce.job.job import Job
 from irreduce.job.report_folder import ReportFolder
+from irreduce.report import refusals
 from irreduce.report.progress import Display, printable
 from irreduce.report.streams import print_answer
 from irreduce.report.summary import as_json, labelled, message, summary
@@ -195,7 +196,7 @@ class Batch:
         """The result is saved by now, so a report that fails costs nothing of it."""
         self._display.say(summary(reduction, explanation, path))
         if reduction.options.anonymize:
-            from irreduce.job import anonymity
+            from irreduce.report import anonymity
 
             if remains := anonymity.remains(reduction):
                 self._display.say("\n".join(labelled("Names", remains)))
@@ -203,7 +204,7 @@ class Batch:
             raise KeyboardInterrupt
         self._is_cut_short |= not reduction.is_minimal
         if self._report:
-            from irreduce.job import reporting
+            from irreduce.report import writing as reporting
 
             report = self._report.path / report_part
             self._report.make_room()

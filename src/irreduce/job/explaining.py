@@ -13,7 +13,7 @@ from irreduce.core.reduction import Reduction
 from irreduce.job.inputs import as_plain_text
 
 if TYPE_CHECKING:
-    from irreduce.llvm.module import Module
+    from irreduce.languages.llvm.model.module import Module
 
 LIBRARY_PATH = re.compile(
     r"^/usr/(?:local/)?(?:include|lib|lib64|cuda[^/]*)/|/include/c\+\+/|/lib/clang/|^/rustc/"
@@ -25,7 +25,7 @@ MOST_SITES, MOST_REASONS = 6, 3
 def explain(reduction: Reduction) -> Explanation:
     program, origin = reduction.program, reduction.program.origin()
     if module := module_of(program):
-        from irreduce.llvm.explain import explain as explain_module
+        from irreduce.languages.llvm.explanation.explain import explain as explain_module
 
         # With no lines in its origin, the module is no longer the input's text.
         original = module_of(reduction.task.program) if origin.lines else None
@@ -42,7 +42,7 @@ def explain(reduction: Reduction) -> Explanation:
 
 def module_of(program: Program) -> "Module | None":
     """The LLVM module that a program is, or wraps."""
-    from irreduce.llvm.module import Module
+    from irreduce.languages.llvm.model.module import Module
 
     inner = getattr(program, "module", program)
     return inner if isinstance(inner, Module) else None

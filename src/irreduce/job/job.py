@@ -16,13 +16,15 @@ from irreduce.core.options import Options
 from irreduce.core.oracle import Call
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.core.task import Input
-from irreduce.engine.referee import Referee, run_original
-from irreduce.engine.search import Search
+from irreduce.engine.driver import Search
+from irreduce.engine.judge import Referee, run_original
 from irreduce.failures.command import read_hang
-from irreduce.job import kinds, refusals, writes
-from irreduce.job.context import Context
+from irreduce.job import writes
 from irreduce.job.outputs import Destination, check_not_needed
 from irreduce.job.runners import open_runner
+from irreduce.languages import registry as kinds
+from irreduce.languages.context import Context
+from irreduce.report import refusals
 
 
 class Job:

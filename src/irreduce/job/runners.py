@@ -18,7 +18,7 @@ from irreduce.job.input_guard import InputGuard
 from irreduce.job.writes import announce
 
 if TYPE_CHECKING:
-    from irreduce.job.journal import SavedJournal
+    from irreduce.engine.saved.journal import SavedJournal
 
 
 @contextmanager
@@ -81,8 +81,8 @@ def _cluster(options: Options, containment: Containment, observe: Observer) -> S
         raise UsageError(
             '--scheduler needs Dask: run pip install ".[cluster]" in your clone of irreduce'
         )
-    from irreduce.engine.cluster import ClusterSite
-    from irreduce.oracles.travelling import TravellingOracle
+    from irreduce.engine.cluster.client import ClusterSite
+    from irreduce.engine.cluster.shipping import TravellingOracle
 
     return ClusterSite(options.scheduler, options.jobs, containment, TravellingOracle.of, observe)
 
@@ -116,7 +116,7 @@ class LazyJournal:
 
     def _open(self) -> "SavedJournal":
         if not self.opened:
-            from irreduce.job.journal import SavedJournal
+            from irreduce.engine.saved.journal import SavedJournal
 
             self.opened = SavedJournal(*self._arguments)
         return self.opened

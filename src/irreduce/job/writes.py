@@ -40,7 +40,7 @@ def announce(writes: Writes, source: Input, options: Options, observe: Observer)
         why = "`test` is a function in your process" if callable(options.test) else why
         observe(Note(UNCONFINED.format(label=label, why=why)))
     elif writes.confinement and has_command and not options.sandbox:
-        from irreduce.job.execution import launchers
+        from irreduce.oracles.execution import launchers
 
         if names := launchers(options):
             observe(Note(UNCONFINED.format(label=label, why=f"{names[0]} may start them")))

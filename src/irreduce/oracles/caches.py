@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from irreduce.oracles.keeper import remove
+from irreduce.oracles.supervisor import remove
 
 FOLDERS = {
     "CUDA_CACHE_PATH": "cuda",

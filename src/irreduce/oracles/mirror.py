@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from irreduce.oracles.confinement.plan import MIRROR
-from irreduce.oracles.keeper import remove
+from irreduce.oracles.supervisor import remove
 from irreduce.oracles.workspace import Workspace
 
 # Mirrored folders are dated far back, so that any change shows whatever the clock's resolution.

@@ -17,7 +17,7 @@ from irreduce.oracles import channel
 from irreduce.oracles.channel import HEADER_BYTES
 from irreduce.oracles.confinement.plan import Plan
 
-KEEPER = Path(__file__).with_name("keeper.py")
+KEEPER = Path(__file__).with_name("supervisor.py")
 # Of longer output, this much is kept from each end: crashes print last, verifiers first.
 OUTPUT_CAP = 1 << 20
 OUT_OF_MEMORY = "irreduce: the call passed its memory limit and was killed (see --memory-limit)"

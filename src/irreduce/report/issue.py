@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from irreduce.core.explanation import Graph, Role, Sentence
-from irreduce.report.dossier import Dossier
+from irreduce.report.contents import Dossier
 from irreduce.report.progress import describe
 from irreduce.report.script import FOLDER
 from irreduce.report.wording import clipped, origin_sentences, site_sentence, telling

@@ -11,7 +11,7 @@ from pygments.util import ClassNotFound
 
 from irreduce.core.explanation import Role, Sentence
 from irreduce.report import drawing, plot, wording
-from irreduce.report.dossier import Dossier
+from irreduce.report.contents import Dossier
 from irreduce.report.progress import describe
 
 MOST_LINES, LONGEST_LINE = 2000, 2000

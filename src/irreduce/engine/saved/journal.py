@@ -1,0 +1,146 @@
+"""Saves a run as it goes, and replays a saved one. Trouble with the file never ends a run."""
+
+import errno
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from irreduce.core.candidate import Files, Size
+from irreduce.core.events import Note, Observer
+from irreduce.core.options import Options
+from irreduce.core.oracle import Call, Oracle, Outcome
+from irreduce.core.task import Input
+from irreduce.engine.saved.file import Row, SavedRun, StorageError
+from irreduce.engine.saved.runs import SavedRuns
+from irreduce.oracles import dependencies
+
+RETRY_SECONDS = 10.0
+# The input, and an empty file.
+CANDIDATES_BEFORE_THE_SEARCH = 2
+# Such an outcome says more about the disk than about the candidate, so a resumed run repeats it.
+DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+
+
+class SavedJournal:
+    def __init__(self, source: Input, options: Options, slots: int, observe: Observer) -> None:
+        self._runs, self._observe = SavedRuns(source, options), observe
+        self._file: SavedRun | None = None
+        self._facts: dict[str, Any] = {**self._runs.facts, "slots": slots}
+        self._facts |= {"oracles": [], "files": {}}
+        self._identities: dict[Oracle, str] = {}
+        self._candidates: set[str] = set()
+        self._unsaved_facts, self._unsaved_rows = True, list[Row]()
+        self._unsaved_best: Files | None = None
+        self._failed_at: float | None = None
+        self._is_resumed = self._has_result = False
+        self._reached: int | None = None
+        """The size of the saved result, until the replay gets there."""
+        if options.resume:
+            self._resume(slots)
+
+    @property
+    def slots(self) -> int:
+        return int(self._facts["slots"])
+
+    def recall(self, oracle: Oracle, call: Call) -> Outcome | None:
+        identity = self._identity(oracle)
+        self._candidates.add(call.candidate.digest)
+        try:
+            return self._file.outcome(identity, call.key) if self._file else None
+        except StorageError:
+            return None
+
+    def record(self, oracle: Oracle, call: Call, outcome: Outcome) -> None:
+        if not any(text in outcome.output for text in DISK_FULL):
+            self._unsaved_rows.append((self._identity(oracle), call.key, outcome))
+            self._save()
+
+    def save_best(self, files: Files) -> bool:
+        self._has_result = True
+        if self._reached is not None and Size.of(files).bytes > self._reached:
+            return False
+        self._reached, self._unsaved_best = None, files
+        self._save()
+        return True
+
+    def claim(self, folder: Path) -> None:
+        """Note that a result is about to go there. It is saved with that result."""
+        if not self.wrote(folder):
+            self._facts["outputs"] = [*self._facts.get("outputs", ()), os.path.realpath(folder)]
+            self._unsaved_facts = True
+
+    def wrote(self, folder: Path) -> bool:
+        """Whether this run, or the one that it resumes, has put a result there."""
+        return os.path.realpath(folder) in self._facts.get("outputs", ())
+
+    def close(self, interrupted: bool, failed: bool) -> None:
+        """Keep the file if the run can go on. One that was refused at the start cannot."""
+        if interrupted or (failed and len(self._candidates) > CANDIDATES_BEFORE_THE_SEARCH):
+            self._keep()
+            return
+        is_finished = self._has_result and not failed
+        if self._file and self._is_resumed and not is_finished:
+            self._file.close()
+        elif self._file:
+            self._file.delete()
+        if is_finished:
+            self._runs.tidy()
+
+    def _keep(self) -> None:
+        is_saved = self._write()
+        if self._file:
+            self._file.close()
+        if is_saved:
+            self._note("The run is saved: add --resume to the same command to go on.")
+        elif self._file:
+            self._note("The run is saved in part: add --resume to the same command to go on.")
+
+    def _resume(self, slots: int) -> None:
+        found = self._runs.resume()
+        if isinstance(found, str):
+            self._note(f"{found}, so this one starts from the beginning.")
+            return
+        self._file, self._facts, self._is_resumed = found, found.facts(), True
+        self._reached = Size.of(found.best()).bytes or None
+        self._note(f"Resuming: {found.count():,} calls are saved.")
+        if self.slots != slots:
+            self._note(f"The search keeps the saved run's -j {self.slots}, to retrace its steps.")
+
+    def _identity(self, oracle: Oracle) -> str:
+        if oracle not in self._identities:
+            identity = self._identities[oracle] = dependencies.identity(oracle)
+            if identity not in self._facts["oracles"]:
+                if len(self._facts["oracles"]) >= len(self._identities):
+                    self._note(
+                        "The check's packages or settings changed since the run was saved, "
+                        "so its calls are repeated."
+                    )
+                self._facts["oracles"].append(identity)
+                self._facts["files"] |= dependencies.fingerprints(oracle)
+                self._unsaved_facts = True
+        return self._identities[oracle]
+
+    def _save(self) -> None:
+        if self._failed_at is None or time.monotonic() - self._failed_at > RETRY_SECONDS:
+            self._write()
+
+    def _write(self) -> bool:
+        try:
+            self._file = self._file or self._runs.create()
+            facts = self._facts if self._unsaved_facts else {}
+            self._file.write(facts, self._unsaved_rows, self._unsaved_best)
+        except StorageError as error:
+            if self._failed_at is None:
+                self._note(
+                    f"Cannot save the run in {self._runs.folder} ({error}). It goes on, and is "
+                    "saved as soon as that is possible."
+                )
+            self._failed_at = time.monotonic()
+            return False
+        self._unsaved_facts, self._unsaved_rows, self._unsaved_best = False, [], None
+        self._failed_at = None
+        return True
+
+    def _note(self, text: str) -> None:
+        self._observe(Note(text))

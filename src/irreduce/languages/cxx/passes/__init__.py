@@ -1,0 +1,38 @@
+"""The passes for CUDA C++, in the order in which they run."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit, Pass, Stage
+from irreduce.languages.cxx.passes import declarations, preprocessor, templates
+from irreduce.languages.cxx.program import CudaProgram
+from irreduce.source import passes as shared
+from irreduce.source.passes import text
+
+
+def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
+    def edits(program: CudaProgram, hints: Hints) -> Iterable[Edit]:
+        return row.edits(program, hints) if program.is_misparsed else ()
+
+    return replace(row, name=f"text-{row.name}", edits=edits, stage=Stage.POLISH)
+
+
+PASSES: tuple[Pass[Any], ...] = (
+    Pass("files", preprocessor.files),
+    *shared.PASSES,
+    Pass("merge-includes", preprocessor.merge_includes),
+    Pass("conditionals", preprocessor.conditionals),
+    Pass("namespaces", declarations.namespaces),
+    Pass("template-arguments", templates.template_arguments),
+    Pass("aliases", templates.aliases, Stage.FINE),
+    Pass("macros", preprocessor.macros, Stage.FINE),
+    Pass("deduced-types", templates.deduced_types, Stage.FINE),
+    Pass("types", declarations.types, Stage.FINE),
+    Pass("declarators", declarations.declarators, Stage.FINE),
+    Pass("results", declarations.results, Stage.POLISH),
+    Pass("assembly", declarations.assembly, Stage.POLISH),
+    Pass("qualifiers", declarations.qualifiers, Stage.POLISH),
+    *(_if_misparsed(row) for row in text.PASSES if row.name != "files"),
+)

@@ -1,0 +1,1 @@
+"""Julia scripts, projects, and Pluto and Jupyter notebooks."""

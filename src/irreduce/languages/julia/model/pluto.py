@@ -1,0 +1,113 @@
+"""Pluto notebooks: scripts whose comments mark the cells, and must go on doing so."""
+
+import contextlib
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from irreduce.languages.julia.model.program import JuliaProgram
+from irreduce.source.spans import Change, Span
+from irreduce.source.syntax import Node
+
+TITLE = b"### A Pluto.jl notebook ###"
+MARKER = re.compile("^# ╔═╡ (?:([0-9a-f-]{36})|Cell order:)[ \t]*\r?$".encode(), re.MULTILINE)
+STRUCTURE = re.compile(r"### A Pluto|# v\d|# ╔═╡ |# ╠═(?!╡)|# ╟─")
+ORDER = "# ╔═╡ Cell order:\n".encode()
+ENVIRONMENT = re.compile(rb'(?ms)^PLUTO_(PROJECT|MANIFEST)_TOML_CONTENTS = """\r?\n(.*?)^"""')
+PREAMBLE = b"%s\n# v0.20.0\n\nusing Markdown\nusing InteractiveUtils\n\n" % TITLE
+# Pluto defines `@bind` for its cells. A script must bring its own.
+BIND = b"""macro bind(name, widget)
+    :($(esc(name)) = applicable(get, $(esc(widget))) ? get($(esc(widget))) : missing)
+end
+
+"""
+
+
+class Cell(NamedTuple):
+    uuid: str
+    start: int
+    """Of the comment that marks it."""
+    code: int
+    end: int
+
+
+def cells(data: bytes) -> list[Cell]:
+    markers = list(MARKER.finditer(data))
+    ends = [*(marker.start() for marker in markers[1:]), len(data)]
+    return [
+        Cell(marker[1].decode(), marker.start(), min(marker.end() + 1, end), end)
+        for marker, end in zip(markers, ends, strict=False)
+        if marker[1]
+    ]
+
+
+def environment(data: bytes) -> dict[str, bytes]:
+    """The Project.toml and Manifest.toml that a notebook carries."""
+    return {f"{name.decode().title()}.toml": text for name, text in ENVIRONMENT.findall(data)}
+
+
+class PlutoProgram(JuliaProgram):
+    def parse(self, file: str, data: bytes) -> Node | None:
+        root = super().parse(file, data)
+        for statement in root.parts if root and file == self.entry else ():
+            text = data[statement.span.start : statement.span.end]
+            is_preamble = not MARKER.search(data, 0, statement.span.start) and text in PREAMBLE
+            if ENVIRONMENT.match(text) or (is_preamble and text.startswith(b"using")):
+                statement.kind, statement.children = "verbatim", []
+        return root
+
+    def is_fixed(self, node: Node) -> bool:
+        is_structure = node.kind == "comment" and STRUCTURE.match(self.spell(node))
+        return node.kind == "verbatim" or bool(is_structure) or super().is_fixed(node)
+
+    def repaired(self, before: Self) -> Self | None:
+        """A cell holds one expression. It goes when that does."""
+        program = super().repaired(before)
+        if not program or program._crowded > before._crowded:
+            return None
+        changes = list(program._without_idle_cells())
+        return program.edited(changes) if changes else program
+
+    @cached_property
+    def cells(self) -> dict[Cell, list[Node]]:
+        statements = self.trees[self.entry].parts
+        return {
+            cell: [s for s in statements if cell.code <= s.span.start < cell.end]
+            for cell in cells(self.documents[self.entry].data)
+        }
+
+    def completed(self) -> Self:
+        """Pasted cells, with the top and the list of cells that Pluto needs to open them."""
+        data, end = self.documents[self.entry].data, len(self.documents[self.entry].data)
+        changes = []
+        if not data.startswith(TITLE):
+            top = PREAMBLE + (BIND if b"@bind" in data and b"macro bind" not in data else b"")
+            changes.append(Change(Span(self.entry, 0, 0), (top,)))
+        if ORDER.strip() not in data:
+            rows = "".join(f"# ╠═{cell.uuid}\n" for cell in self.cells).encode()
+            gap = Span(self.entry, len(data.rstrip()), end)
+            changes.append(Change(gap, (b"\n\n", ORDER, rows)))
+        return self.edited(changes)
+
+    @cached_property
+    def _crowded(self) -> int:
+        return sum(len(statements) > 1 for statements in self.cells.values())
+
+    def _without_idle_cells(self) -> Iterator[Change]:
+        data = self.documents[self.entry].data
+        is_needed = self._uses_its_environment()
+        for cell, statements in self.cells.items():
+            if not statements or (statements[0].kind == "verbatim" and not is_needed):
+                yield Change(Span(self.entry, cell.start, cell.end))
+                for row in re.finditer(f"(?m)^# (?:╠═|╟─){cell.uuid}.*\n?".encode(), data):
+                    yield Change(Span(self.entry, *row.span()))
+
+    def _uses_its_environment(self) -> bool:
+        project = environment(self.documents[self.entry].data).get("Project.toml", b"")
+        with contextlib.suppress(ValueError):
+            packages = tomllib.loads(project.decode()).get("deps", {})
+            paths = (node for node in self.nodes if node.kind == "importpath")
+            return any(self.spell(path.parts[0]) in packages for path in paths)
+        return True

@@ -1,0 +1,254 @@
+"""A Julia program, told to the shared passes."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from irreduce.core.candidate import Files
+from irreduce.core.failure import Place
+from irreduce.core.program import Origin
+from irreduce.languages.julia.model import calls, reach, scopes, tree, values
+from irreduce.languages.julia.model.scopes import FileNames
+from irreduce.languages.julia.model.values import COMPOUNDS, GRAMMAR
+from irreduce.source.grammar import Assignment, Function, Invocation
+from irreduce.source.notebook import Notebook
+from irreduce.source.parsed import Parsed
+from irreduce.source.spans import Change, Span
+from irreduce.source.syntax import Node
+
+PLAIN_STRING = re.compile(rb'"[^"$\\]*"')
+FOREIGN_CALL = re.compile(r"(?:\w+\.)?(?:llvmcall|ccall)")
+
+
+class Surroundings(NamedTuple):
+    """What a project's files mean to each other, beyond what their text shows."""
+
+    carried: frozenset[str] = frozenset()
+    """Files that are never reduced."""
+    packages: Mapping[str, str] = {}
+    """The main file of each package whose sources are among the files."""
+    includes: Mapping[Place, tuple[str, ...]] = {}
+    """The files that each line of the input was seen to include."""
+
+
+class JuliaProgram(Parsed):
+    grammar = GRAMMAR
+
+    def __init__(
+        self,
+        files: Files,
+        entry: str,
+        dump: tree.Dump,
+        surroundings: Surroundings | None = None,
+        notebook: Notebook | None = None,
+    ) -> None:
+        super().__init__(files, entry, notebook)
+        self._dump, self.surroundings = dump, surroundings or Surroundings()
+        self._known_names: dict[Node, FileNames] = {}
+
+    def parse(self, file: str, data: bytes) -> Node | None:
+        is_julia = file.endswith(".jl") or file == self.entry
+        if not is_julia or file in self.surroundings.carried:
+            return None
+        return tree.parse(self._dump, file, data)
+
+    # Names.
+
+    def bindings(self, root: Node) -> Iterable[tuple[Node, Node]]:
+        return self._file_names[root].bindings
+
+    def references(self, root: Node) -> Iterable[Node]:
+        _, uses, dotted = self._file_names[root]
+        return *uses, *(n for n in dotted if n.parent and self._is_own_module(n.parent.parts[0]))
+
+    def scopes(self, use: Node) -> Iterator[Node]:
+        if use.role != "name":
+            yield from scopes.visible_scopes(use, self.spell)
+        yield self.trees[use.span.file]
+        yield from self._homes.get(self.spell(use), ())
+
+    def own_names(self) -> Iterable[str]:
+        structs = (node for node in self.nodes if node.kind == "struct")
+        fields = (self.spell(name) for struct in structs for _, name in scopes.fields(struct))
+        return (name for name in (*super().own_names(), *fields) if name not in ("_", "__init__"))
+
+    def _is_own_module(self, node: Node) -> bool:
+        name = node.parts[-1] if node.kind == "field" else node
+        return name.kind == "identifier" and self.spell(name) in self._modules
+
+    @cached_property
+    def _file_names(self) -> dict[Node, FileNames]:
+        """A file that an edit did not touch keeps its tree, and so its names."""
+        known = self._known_names
+        self._known_names = {
+            root: known.get(root) or scopes.file_names(root, self.spell)
+            for root in self.trees.values()
+        }
+        return self._known_names
+
+    @cached_property
+    def _homes(self) -> dict[str, list[Node]]:
+        """The roots of the files that define each global."""
+        homes: dict[str, list[Node]] = {}
+        for root, (bindings, _, _) in self._file_names.items():
+            for name in dict.fromkeys(self.spell(n) for n, scope in bindings if scope is root):
+                homes.setdefault(name, []).append(root)
+        return homes
+
+    @cached_property
+    def _modules(self) -> set[str]:
+        modules = (node for node in self.nodes if node.kind == "module")
+        return {"Main", *(self.spell(module.parts[0]) for module in modules)}
+
+    # Statements.
+
+    @cached_property
+    def top_level(self) -> list[Node]:
+        """The statements of files and of modules."""
+        holders = ((s, s.parent and s.parent.parent) for s in self.statements)
+        return [s for s, holder in holders if not holder or holder.kind == "module"]
+
+    @cached_property
+    def unreachable(self) -> dict[Hashable, Node]:
+        return {self.identity(statement): statement for statement in reach.unreachable(self)}
+
+    def function(self, node: Node) -> Function | None:
+        return calls.function(node)
+
+    def invocation(self, function: Function, use: Node) -> Invocation | None:
+        return calls.invocation(self, function, use)
+
+    def argument_value(self, argument: Node) -> Node:
+        return argument.parts[-1] if argument.kind in ("keyword", "...") else argument
+
+    def assignment(self, statement: Node) -> Assignment | None:
+        if statement.kind in ("const", "local"):
+            statement = statement.parts[-1]
+        if statement.kind == "assignment" and statement.parts[0].kind == "identifier":
+            return Assignment(*statement.parts[:2])
+        return None
+
+    def returned(self, statement: Node) -> Node | None:
+        if statement.kind == "return":
+            return next(iter(statement.parts), None)
+        is_value = statement.kind in GRAMMAR.expressions - COMPOUNDS - {"assignment", "update"}
+        return statement if is_value else None
+
+    def is_inert(self, statement: Node) -> bool:
+        """Only the assignment of a literal is: any call might be the one that fails."""
+        assignment = self.assignment(statement)
+        return assignment is not None and not values.runs_code(assignment.value)
+
+    def is_fixed(self, node: Node) -> bool:
+        parent = node.parent or node
+        holder = parent.parent or parent
+        if node.kind == "comment":
+            return node.span.start == 0 and self.spell(node).startswith("#!")
+        if holder.kind == "struct":  # Fields go with their arguments, in a pass of their own.
+            return tree.undecorated(node).kind != "function"
+        if parent.kind != "arguments" or holder.role == "signature":
+            return False
+        callee = self.spell(holder.parts[0])
+        if holder.kind == "curly":
+            return callee != "Union" and holder.parts[0] not in self.names.refers
+        is_last = len(parent.parts) == 1 and holder.parts[0] not in self.names.refers
+        return bool(FOREIGN_CALL.fullmatch(callee)) or (is_last and node.kind != "keyword")
+
+    def bodies(self, statement: Node) -> list[Node]:
+        return super().bodies(statement)[: 1 if statement.kind == "try" else None]
+
+    def parts(self, node: Node) -> list[Node]:
+        return tree.parts(node)
+
+    def removal(self, nodes: Iterable[Node]) -> Iterator[Change]:
+        gone = dict.fromkeys(nodes)
+        for parent in dict.fromkeys(node.parent for node in gone if node.parent):
+            kept = [part for part in parent.parts if part not in gone]
+            if parent.kind == "keywords" and not kept:
+                yield Change(parent.span)
+            elif parent.kind == "tuple" and len(kept) == 1 and parent.children[0].kind == "'('":
+                has_comma = kept[0] is parent.parts[-1] and parent.children[-2].kind == ","
+                end = kept[0].span._replace(start=kept[0].span.end)
+                yield Change(end, () if has_comma else (b",",))
+        yield from super().removal(gone)
+
+    # Expressions.
+
+    def is_value(self, node: Node) -> bool:
+        if node.kind == "identifier":
+            symbol = self.names.refers.get(node)
+            is_variable = symbol and not any(d.role == "callee" for d in symbol.definitions)
+            return bool(is_variable) and values.is_evaluated(node)
+        if node.kind in COMPOUNDS and values.is_statement(node):
+            return False
+        is_quoted = node.parent is not None and node.parent.kind == "quote"
+        is_opaque = is_quoted or node.kind in ("literal", "$", "curly")
+        return super().is_value(node) and not is_opaque and values.is_evaluated(node)
+
+    def operands(self, node: Node) -> list[Node]:
+        if node.kind in COMPOUNDS:
+            last = [self.parts(body)[-1] for body in self.bodies(node) if self.parts(body)]
+            return [*node.parts[:1], *last] if node.kind == "do" else last
+        if node.kind == "quote":
+            return []
+        found = [n for n in super().operands(node) if n.role not in values.NOT_OPERANDS]
+        if values.is_statement(node) and node.kind != "return":
+            # Any other would amount to removing the statement.
+            return [operand for operand in found if values.runs_code(operand)]
+        entries = node.parts[0].find("string") if node.kind == "index" else ()  # Of a table.
+        found = [n for n in found if n.children or n.kind != "identifier" or self.is_value(n)]
+        return list(dict.fromkeys([*entries, *found]))
+
+    def constants(self, node: Node) -> Sequence[bytes]:
+        return () if values.takes_no_number(node) else GRAMMAR.constants
+
+    def needs_parentheses(self, value: Node, place: Node) -> bool:
+        is_bare = values.is_bare(value, place)
+        return super().needs_parentheses(value, place) if is_bare is None else not is_bare
+
+    def substitute(self, place: Node, value: Node) -> Change:
+        """Mind that `2x` and `"$x"` are not `2` and `"$` followed by any value."""
+        parent, (file, start, end) = place.parent or place, place.span
+        if parent.kind == "string" and PLAIN_STRING.fullmatch(self.text(value.span)):
+            inside = Span(value.span.file, value.span.start + 1, value.span.end - 1)
+            return Change(Span(file, start - 1, end), (inside,))
+        change = super().substitute(place, value)
+        if parent.kind == "juxtapose" and place is parent.parts[-1] and value.kind != "identifier":
+            return change._replace(pieces=(b" * ", *change.pieces))
+        return change
+
+    # Whole programs.
+
+    def repaired(self, before: Self) -> Self | None:
+        """Drop what the edit left unreachable. That may be what used a name which it removed."""
+        if self._errors > before._errors:
+            return None
+        dead = [s for key, s in self.unreachable.items() if key in before._reachable]
+        return Parsed.repaired(self.edited(self.removal(dead)) if dead else self, before)
+
+    def is_worse(self, before: Self) -> bool:
+        """A type's constructors go on defining its name, but not the type."""
+        lost = before._types - self._types
+        is_used = any(s.uses for s in self.names.symbols.values() if s.name in lost)
+        return is_used or super().is_worse(before)
+
+    @cached_property
+    def _types(self) -> set[str]:
+        forms = (node for node in self.nodes if node.kind in scopes.TYPE_DEFINITIONS)
+        return {self.spell(name) for name in map(scopes.defined_name, forms) if name}
+
+    @cached_property
+    def _reachable(self) -> set[Hashable]:
+        return {self.identity(statement) for statement in self.top_level} - self.unreachable.keys()
+
+    @cached_property
+    def weight(self) -> tuple[int, ...]:
+        """One file is simpler than two, even if merging them costs a few tokens."""
+        return len(self.documents), *super().weight
+
+    def origin(self) -> Origin:
+        """Without the files that are only carried along."""
+        origin = super().origin()
+        lines = {name: kept for name, kept in origin.lines.items() if not name.endswith(".toml")}
+        return Origin(origin.functions, lines)

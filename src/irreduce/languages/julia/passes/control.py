@@ -1,0 +1,95 @@
+"""Passes that straighten how values reach the failing line."""
+
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.languages.julia.model.program import JuliaProgram
+from irreduce.languages.julia.model.scopes import targets
+from irreduce.source import layout
+from irreduce.source.passes import functions
+from irreduce.source.spans import Change
+from irreduce.source.syntax import Node
+
+MOST_ITERATIONS = 4
+
+
+def lets(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a `let` with its bindings and its body, or move one binding's value to its use."""
+    for node in (node for node in program.nodes if node.kind == "let"):
+        bindings, body = node.parts[0].parts, node.parts[-1].parts
+        data, assigned = program.data(node), [b for b in bindings if b.kind == "assignment"]
+        if body and program.statement_of(node) is node:
+            line_end = layout.newline(data) + layout.indent_at(data, node.span.start)
+            lines = [piece for binding in assigned for piece in (binding.span, line_end)]
+            inside = layout.copied(data, layout.covering(body), line_end.lstrip(b"\r\n"))
+            yield program.edit("let", node, [Change(node.span, (*lines, *inside))])
+        for binding in assigned:
+            if len(uses := _uses(program, binding.parts[0])) == 1:
+                change = program.substitute(uses[0], binding.parts[-1])
+                yield program.edit("binding", binding, [change], drops=[binding])
+
+
+def loops(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a loop with its body, for one of the values that it runs over."""
+    for loop in (node for node in program.nodes if node.kind == "for"):
+        heads, body = list(loop.parts[0].find("in")), loop.parts[-1].parts
+        if len(heads) != 1 or not body or heads[0].parts[0].kind != "identifier":
+            continue
+        variable, values = heads[0].parts[0], heads[0].parts[-1]
+        uses = _uses(program, variable)
+        unwrap = layout.unwrapped(program.data(loop), loop.span, layout.covering(body))
+        for value in values.parts[:MOST_ITERATIONS] if values.kind in ("tuple", "vect") else ():
+            changes = [*unwrap, *(program.substitute(use, value) for use in uses)]
+            yield program.edit("loop", loop, changes, variant=program.identity(value))
+        if len(uses) == 1 and values.kind not in ("tuple", "vect", "binary"):
+            first = Change(uses[0].span, (b"first(", values.span, b")"))
+            yield program.edit("loop", loop, [*unwrap, first])
+
+
+def defaults(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a parameter with its default, or drop a default that no call needs."""
+    for function in program.functions:
+        calls = program.invocations(function)
+        for index, parameter in enumerate(function.parameters):
+            if parameter.kind != "keyword":
+                continue
+            name, value = parameter.parts[0], parameter.parts[-1]
+            passed = [call.arguments[index] for call in calls if index in call.arguments]
+            changes = [program.substitute(use, value) for use in _uses(program, name)]
+            yield program.edit("default", parameter, changes, drops=[parameter, *passed])
+            if passed and len(passed) == len(calls):
+                change = Change(parameter.span, (name.span,))
+                yield program.edit("default", parameter, [change], variant="required")
+
+
+def inline_arguments(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a parameter with its argument, but never move an allocation into a kernel."""
+    built_outside = {
+        ("argument", program.identity(function.parameters[index]))
+        for function in program.functions
+        for call in program.invocations(function)
+        for index, argument in call.arguments.items()
+        if _is_launch(call.node, call.inlinable) and argument.children
+    }
+    edits = functions.inline_arguments(program, hints)
+    return (edit for edit in edits if edit.target not in built_outside)
+
+
+def direct_calls(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace `invokelatest(f, x)` with `f(x)`."""
+    for call in program.nodes:
+        is_indirect = call.kind == "call" and program.spell(call.parts[0]).endswith("invokelatest")
+        if is_indirect and (items := call.parts[-1].parts):
+            rest = items[1].span.start if items[1:] else call.span.end - 1
+            change = Change(call.span._replace(end=rest), (items[0].span, b"("))
+            yield program.edit("direct", call, [change])
+
+
+def _is_launch(call: Node, is_inlinable: bool) -> bool:
+    return not is_inlinable or (call.parent is not None and call.parent.kind == "macrocall")
+
+
+def _uses(program: JuliaProgram, pattern: Node) -> list[Node]:
+    symbols = (program.names.defines.get(name) for name in targets(pattern))
+    return [use for symbol in symbols if symbol for use in symbol.uses]

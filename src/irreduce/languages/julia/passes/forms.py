@@ -1,0 +1,126 @@
+"""Passes over the forms at the top of a file or a module."""
+
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.languages.julia.model.program import JuliaProgram
+from irreduce.languages.julia.model.tree import undecorated
+from irreduce.languages.julia.model.values import COMPOUNDS
+from irreduce.source import layout
+from irreduce.source.grammar import Function
+from irreduce.source.layout import LINE_WIDTH
+from irreduce.source.names import Symbol
+from irreduce.source.spans import Change
+from irreduce.source.syntax import Node
+
+DEFINITIONS = ("function", "macro", "struct", "abstract", "primitive", "module")
+MAIN_LINE_DEPTH = 2
+
+
+def top_level(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a whole cell or top-level form that runs something, the last first."""
+    named = filter(None, map(program.statement_at, hints.places))
+    needed = {node for statement in named for node in (statement, *statement.ancestors())}
+    for statement in reversed(program.top_level):
+        kind = undecorated(statement).kind
+        is_action = kind not in (*DEFINITIONS, "using", "import", "export")
+        if not is_action or statement in needed or program.is_fixed(statement):
+            continue
+        if not program.names.uses_outside(statement) and not _includes(program, statement):
+            # A loop that could not go deserves another try once it is empty.
+            is_hollow = kind in COMPOUNDS and not any(b.parts for b in program.bodies(statement))
+            yield program.edit("statement", statement, drops=[statement], variant=is_hollow)
+
+
+def main_line(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a step of the functions nearest the top, which takes all that only it calls along."""
+    named = filter(None, map(program.statement_at, hints.places))
+    needed = {node for statement in named for node in (statement, *statement.ancestors())}
+    methods: dict[Symbol | None, list[Function]] = {}
+    for function in program.functions:
+        methods.setdefault(program.names.defines.get(function.name), []).append(function)
+    steps = [s for s in reversed(program.top_level) if undecorated(s).kind not in DEFINITIONS]
+    for _ in range(MAIN_LINE_DEPTH):
+        called = [methods.pop(s, []) for step in steps for s in program.names.used_by(step)]
+        bodies = (own[0].body for own in called if len(own) == 1 and _is_called(program, own[0]))
+        steps = [s for body in bodies if body.kind == "block" for s in reversed(body.parts)]
+        for step in (step for step in steps if step not in needed):
+            yield program.edit("statement", step, drops=[step], variant=False)
+
+
+def unreachable(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a definition that nothing reaches, such as a method for a type that is never made."""
+    for statement in reversed(program.unreachable.values()):
+        yield program.edit("unreachable", statement, drops=[statement])
+
+
+def docstrings(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a docstring."""
+    for node in program.nodes:
+        if node.kind == "doc":
+            text = node.span._replace(end=node.parts[-1].span.start)
+            yield program.edit("docstring", node, [Change(text)])
+
+
+def modules(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a module with its content, and drop its name from imports and qualified names."""
+    for module in (node for node in program.nodes if node.kind == "module"):
+        symbol = program.names.defines.get(module.parts[0])
+        statement, body = program.statement_of(module), module.parts[-1].parts
+        if not symbol or not body:
+            continue
+        changes = layout.unwrapped(program.data(module), statement.span, layout.covering(body))
+        drops = [s for s in body if s.kind in ("export", "public")]
+        for use in symbol.uses:
+            holder = use.parent or use
+            if holder.kind == "importpath":
+                drops.append(_import_of(program, holder))
+            elif holder.kind == "field" and use is holder.parts[0]:
+                changes.append(Change(use.span._replace(end=use.span.end + 1)))
+            elif holder.kind == "field":
+                changes.append(Change(use.span._replace(start=use.span.start - 1)))
+        # What the module imported from beside it is now simply there.
+        imports = (s for s in body if s.kind in ("using", "import"))
+        drops += [s for s in imports if program.spell(s.parts[0]).startswith("..")]
+        yield program.edit("module", module, changes, drops=drops)
+
+
+def short_functions(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Write a function of one expression as `f(x) = ...`."""
+    for node in program.nodes:
+        body = node.child("body") if node.kind == "function" else None
+        if not body or body.kind != "block" or len(body.parts) > 1 or node.parts[0].kind == "tuple":
+            continue
+        value = program.returned(body.parts[0]) if body.parts else None
+        if body.parts and (not value or value.kind in COMPOUNDS):
+            continue
+        signature, result = node.parts[0].span, value.span if value else b"nothing"
+        width = len(program.text(signature)) + (len(program.text(value.span)) if value else 0)
+        if width < LINE_WIDTH and not (value and b"\n" in program.text(value.span)):
+            yield program.edit("short", node, [Change(node.span, (signature, b" = ", result))])
+
+
+def margins(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Move a statement that has come out to the top of a file back to the margin."""
+    for statement in (s for root in program.trees.values() for s in root.parts):
+        data, span = program.data(statement), statement.span
+        start = layout.line_start(data, span.start)
+        if data[start : span.start].isspace():
+            change = Change(span._replace(start=start), (*layout.copied(data, span, b""),))
+            yield program.edit("margin", statement, [change])
+
+
+def _is_called(program: JuliaProgram, function: Function) -> bool:
+    """As a function, not as the constructor of a type."""
+    return len(program.names.defines[function.name].definitions) == 1
+
+
+def _import_of(program: JuliaProgram, path: Node) -> Node:
+    """The path, where it is one of several modules on a line, or else the whole line."""
+    statement, items = program.statement_of(path), path.parent or path
+    return path if statement.parts == [items] and len(items.parts) > 1 else statement
+
+
+def _includes(program: JuliaProgram, statement: Node) -> bool:
+    return any(program.spell(name) == "include" for name in statement.find("identifier"))

@@ -1,0 +1,96 @@
+"""Passes over types: annotations, type variables and the fields of structs."""
+
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.languages.julia.model import scopes
+from irreduce.languages.julia.model.program import JuliaProgram
+from irreduce.languages.julia.model.tree import parts
+from irreduce.source.spans import Change
+from irreduce.source.syntax import Node
+
+COMMON_TYPES = (b"Float64", b"Float32", b"Int")
+
+
+def annotations(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a type annotation, a supertype, type parameters, or a word such as `mutable`."""
+    for node in (node for node in program.nodes if len(node.children) > 1):
+        first = node.children[0]
+        if node.kind in ("::", "<:", "curly") and first.named:
+            tail = node.span._replace(start=first.span.end)
+            yield program.edit("annotation", node.children[1], [Change(tail)])
+        elif node.kind == "::":
+            yield program.edit("annotation", node, [Change(node.span, (b"_",))])
+        elif first.kind in ("'mutable'", "'const'", "'global'", "'local'"):
+            word = node.span._replace(end=node.children[1].span.start)
+            yield program.edit("annotation", node, [Change(word)])
+
+
+def type_variables(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a `where` clause, with a common type in place of its variables."""
+    for node in (node for node in program.nodes if node.kind == "where"):
+        clause = Change(node.span._replace(start=node.parts[0].span.end))
+        symbols = (program.names.defines.get(name) for name in scopes.targets(node.parts[-1]))
+        uses = [use for symbol in symbols if symbol for use in symbol.uses]
+        for common in COMMON_TYPES if uses else COMMON_TYPES[:1]:
+            changes = [clause, *(Change(use.span, (common,)) for use in uses)]
+            yield program.edit("where", node.parts[-1], changes, variant=(common, bool(uses)))
+
+
+def fields(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a field that is never read, with its argument in each constructor call."""
+    for struct in (node for node in program.nodes if node.kind == "struct"):
+        own, calls = list(scopes.fields(struct)), _constructions(program, struct)
+        for index, (statement, name) in enumerate(own):
+            word = program.spell(name)
+            arguments = [a for call in calls for a in _given(program, call, index, word, len(own))]
+            if not _reads(program, word):
+                yield program.edit(
+                    "field", statement, drops=[statement, *arguments], variant=len(calls)
+                )
+
+
+def wrappers(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a struct of one field with that field's value."""
+    for struct in (node for node in program.nodes if node.kind == "struct"):
+        own = list(scopes.fields(struct))
+        if len(own) != 1:
+            continue
+        (field, name), changes = own[0], []
+        for call in _constructions(program, struct):
+            given = _given(program, call, 0, program.spell(name), 1) or field.parts[1:]
+            if given and not struct.holds(call):
+                changes.append(program.substitute(call, program.argument_value(given[0])))
+        for read in _reads(program, program.spell(name)):
+            changes.append(Change(read.span._replace(start=read.parts[0].span.end)))
+        yield program.edit("wrapper", struct, changes, drops=[program.statement_of(struct)])
+
+
+def _constructions(program: JuliaProgram, struct: Node) -> list[Node]:
+    name = scopes.defined_name(struct)
+    symbol = program.names.defines.get(name) if name else None
+    new = [node for node in struct.find("identifier") if program.spell(node) == "new"]
+    calls = []
+    for callee in (*(symbol.uses if symbol else ()), *new):
+        while callee.parent and callee.parent.kind in ("curly", "field") and callee.role:
+            callee = callee.parent
+        call = callee.parent
+        if call and call.kind == "call" and callee.role == "callee" and call.role != "signature":
+            calls.append(call)
+    return calls
+
+
+def _given(program: JuliaProgram, call: Node, index: int, name: str, count: int) -> list[Node]:
+    """The argument, if any, with which a constructor call sets a field."""
+    items = parts(call.parts[-1])
+    if len(items) == count and all(item.kind != "keyword" for item in items):
+        return [items[index]]
+    lists = (call.parts[-1], *(part for part in call.parts[-1].parts if part.kind == "keywords"))
+    keywords = (item for items in lists for item in items.parts if item.kind == "keyword")
+    return [item for item in keywords if program.spell(item.parts[0]) == name]
+
+
+def _reads(program: JuliaProgram, name: str) -> list[Node]:
+    accesses = (node for node in program.nodes if node.kind == "field")
+    return [node for node in accesses if program.spell(node.parts[-1]) == name]

@@ -1,0 +1,1 @@
+"""LLVM IR: modules, bitcode, and logs that hold IR."""

@@ -1,0 +1,1 @@
+"""Why a reduced module fails, and where its instructions came from."""

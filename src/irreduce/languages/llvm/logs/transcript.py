@@ -1,0 +1,78 @@
+"""Undoes what terminals, CI systems and process managers do to a program's lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from irreduce.languages.llvm.logs.statements import Line, is_code, looks_like_ir
+
+# Every function has a terminator, and every InvalidIRError a reason. Whatever precedes one on its
+# line is a prefix, so no list of known prefixes is needed.
+ANCHOR = re.compile(
+    r"(?<=[ \t])(?:br (?:label %|i1 [%tfup])|ret (?:void\b|i\d+ |ptr |float |double |[{%<\[]))"
+    r"|Reason: unsupported"
+)
+TIME = re.compile(r"\d+(?:[-:./,T]\d+){2,}|\d+[.:]\d+")
+LONGEST_PREFIX = 200
+MOST_PREFIXES = 50
+NARROWEST_TERMINAL = 60
+
+
+class _Printed(NamedTuple):
+    number: int
+    prefix: str
+    text: str
+
+
+def read(text: str) -> list[Line]:
+    """The lines as they were written, one process after another."""
+    text = text.replace("\xa0", " ").replace("\ufeff", "")
+    # A progress bar returns to the start of the line, and what follows overwrites it.
+    rows = [row.rstrip("\r").rpartition("\r")[2] for row in text.split("\n")]
+    prefix = _prefix("\n".join(rows))
+    printed = []
+    for number, row in enumerate(rows, 1):
+        end = found.end() if prefix and (found := prefix.match(row)) else 0
+        printed.append(_Printed(number, row[:end], row[end:]))
+    lines = [*_unwrapped(printed)]
+    return [Line(line.number, line.text) for line in (_by_process(lines) if prefix else lines)]
+
+
+def _prefix(text: str) -> re.Pattern[str] | None:
+    shapes: Counter[str] = Counter()
+    for anchor in ANCHOR.finditer(text):
+        before = text[text.rfind("\n", 0, anchor.start()) + 1 : anchor.start()].strip()
+        if 0 < len(before) < LONGEST_PREFIX and not is_code(before):
+            words = (re.sub(r"\d+", r"\\d+", re.escape(word)) for word in before.split())
+            shapes[r"[ \t]*" + r"[ \t]+".join(words)] += 1
+    common = (shape for shape, _ in shapes.most_common(MOST_PREFIXES))
+    repeated = [shape for shape in common if len(re.findall(f"(?m)^{shape}", text)) > 2]
+    return re.compile("|".join(sorted(repeated, key=len, reverse=True))) if repeated else None
+
+
+def _unwrapped(lines: list[_Printed]) -> Iterator[_Printed]:
+    """Joins the lines that were broken at the width of a terminal."""
+    widths = [len(line.prefix) + len(line.text) for line in lines]
+    width = max(widths)
+    is_wrapped = width >= NARROWEST_TERMINAL and widths.count(width) > 2
+    whole = lines[0]
+    for (above, line), length in zip(pairwise(lines), widths, strict=False):
+        is_full = is_wrapped and length == width and not above.text.endswith("  ")
+        if is_full and not line.prefix and not looks_like_ir(line.text.strip()):
+            whole = whole._replace(text=whole.text + line.text)
+        else:
+            yield whole
+            whole = line
+    yield whole
+
+
+def _by_process(lines: list[_Printed]) -> list[_Printed]:
+    """Several processes may print IR at once. Their prefixes differ in more than the time."""
+    writers = [TIME.sub("", line.prefix).strip() for line in lines]
+    pairs = [*zip(writers, lines, strict=True)]
+    if len({writer for writer, line in pairs if writer and ANCHOR.search(line.text)}) < 2:
+        return lines
+    order = {writer: i for i, writer in enumerate(dict.fromkeys(writers))}
+    return [line for _, line in sorted(pairs, key=lambda pair: order[pair[0]])]

@@ -1,0 +1,166 @@
+"""A module, as a program to reduce."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+
+from irreduce.core.candidate import Candidate
+from irreduce.core.program import Edit, Origin, Program
+from irreduce.languages.llvm.model import complexity
+from irreduce.languages.llvm.model.body import Body
+from irreduce.languages.llvm.model.draft import of_type
+from irreduce.languages.llvm.model.editor import Editor
+from irreduce.languages.llvm.model.edits import Become, Focus
+from irreduce.languages.llvm.model.entity import Entity, Function, Kind
+from irreduce.languages.llvm.model.instruction import Instruction
+from irreduce.languages.llvm.model.lexer import ENCODING, substituted, unquoted
+from irreduce.languages.llvm.model.liveness import MODULE_WIDE, initial_roots
+from irreduce.languages.llvm.model.splitting import Entities
+
+DEBUG_FLAG = '"Debug Info Version"'
+_PARAGRAPHS = {Kind.NAMED_METADATA: Kind.NODE}
+
+
+@dataclass(eq=False)
+class Module(Program):
+    """Make one with `Module.read`."""
+
+    name: str
+    """Of the candidate's file."""
+    source: bytes | None
+    """The input, for the module that is still exactly that."""
+    is_broken: bool = False
+    """The failure is the verifier's. Otherwise removed values become parameters rather than
+    zeros, which an optimiser would fold away."""
+    edited: Mapping[str, Entity] = field(default_factory=dict)
+    edited_roots: frozenset[str] = frozenset()
+    original_names: Mapping[str, str] = field(default_factory=dict)
+    """By key, for the entities that have been renamed."""
+
+    @classmethod
+    def read(cls, name: str, data: bytes, is_broken: bool = False) -> "Module":
+        return cls(name, data, is_broken)
+
+    @cached_property
+    def entities(self) -> Mapping[str, Entity]:
+        return self.edited if self.source is None else Entities(self.text)
+
+    @property
+    def _outline(self) -> Mapping[str, Entity]:
+        """The entities, for a caller that has no use for the metadata nodes."""
+        return self.entities.outline if isinstance(self.entities, Entities) else self.entities
+
+    @property
+    def has_metadata(self) -> bool:
+        return any(entity.kind is Kind.NODE for entity in self._outline.values())
+
+    @cached_property
+    def roots(self) -> frozenset[str]:
+        """What stays until an edit removes it. The rest stays while a root needs it."""
+        return self.edited_roots if self.source is None else initial_roots(self._outline)
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        """Those with a body."""
+        return [entity for entity in self._outline.values() if isinstance(entity, Function)]
+
+    def of_kind(self, *kinds: Kind) -> Iterator[Entity]:
+        entities = self.entities if Kind.NODE in kinds else self._outline
+        return (entity for entity in entities.values() if entity.kind in kinds)
+
+    @property
+    def is_executed(self) -> bool:
+        """`main` is needed, and every other function only because something calls it."""
+        roots = [function.key for function in self.functions if function.key in self.roots]
+        return roots == ["@main"] and not self.is_broken
+
+    def mentions(self, key: str) -> Iterator[tuple[str, Instruction]]:
+        """Each instruction that names a global, with its function's key."""
+        for function in self.functions:
+            if (key in function.references or key == function.key) and function.body:
+                yield from ((function.key, i) for i in function.body.users.get(key, ()))
+
+    def bodies(self) -> Iterator[tuple[str, Body]]:
+        """Each function's key and body, callers first where functions live only while called."""
+        keys = [f.key for f in self.functions if f.key in self.roots]
+        listed = set(keys)
+        for key in keys if len(keys) < len(self.functions) else ():
+            found = sorted(k for k in self.entities[key].references - listed if k[0] == "@")
+            keys += (k for k in found if k in self.entities)
+            listed.update(found)
+        for key in (*keys, *(f.key for f in self.functions if f.key not in listed)):
+            if (body := self.entities[key].body) and body.blocks:
+                yield key, body
+
+    @cached_property
+    def text(self) -> str:
+        if self.source is not None:
+            return self.source.decode(ENCODING)
+        entities = list(self.edited.values())
+        parts = [entity.text for entity in entities[:1]]
+        for above, entity in pairwise(entities):
+            same = _PARAGRAPHS.get(above.kind, above.kind) is _PARAGRAPHS.get(
+                entity.kind, entity.kind
+            )
+            parts += ["\n" if same and entity.kind is not Kind.DEFINITION else "\n\n", entity.text]
+        text = "".join([*parts, "\n"])
+        numbered = (key for key in self.edited if key[0] == "@" and key[1:].isdigit())
+        gapless = {key: f"@{i}" for i, key in enumerate(numbered) if key != f"@{i}"}
+        return substituted(text, gapless) if gapless else text
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        data = self.text.encode(ENCODING) if self.source is None else self.source
+        return Candidate({self.name: data}, self.name)
+
+    def apply(self, edits: Sequence[Edit]) -> "Module | None":
+        for edit in of_type(edits, Become):
+            assert isinstance(edit.module, Module)
+            return edit.module
+        if focus := of_type(edits, Focus):
+            wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))
+            editor = Editor(self.entities, wide, not self.is_broken)
+            editor.focus(focus[0])
+        else:
+            editor = Editor(self.entities, self.roots, not self.is_broken)
+            editor.apply(edits)
+        names = {k: v for k, v in self.original_names.items() if k not in editor.renames}
+        names |= {new: self.original_names.get(old, old) for old, new in editor.renames.items()}
+        module = replace(
+            self,
+            source=None,
+            edited=editor.entities,
+            edited_roots=frozenset(editor.roots),
+            original_names=names,
+        )
+        # Stock tools strip debug info that lacks the flag, and with it any failure that needs it.
+        lost_flag = (
+            "!DI" in module.text and DEBUG_FLAG not in module.text and DEBUG_FLAG in self.text
+        )
+        return None if lost_flag else module
+
+    def is_simpler(self, other: "Module") -> bool:
+        is_input = other.source is not None
+        return is_input or complexity.is_simpler(self.entities.values(), other.entities.values())
+
+    @cached_property
+    def _identities(self) -> dict[str, str]:
+        keys = (key for key in self._outline if key[0] == "@" and not key.startswith("@llvm."))
+        return {plain_name(key): plain_name(self.original_names.get(key, key)) for key in keys}
+
+    def identities(self) -> Mapping[str, str]:
+        return self._identities
+
+    def origin(self) -> Origin:
+        lines = {e.line for e in self.entities.values() if e.kind is not Kind.COMMENT}
+        for _, body in self.bodies():
+            lines.update(block.line for block in body.blocks[1:])
+            lines.update(instruction.line for instruction in body.instructions())
+        keys = (self.original_names.get(f.key, f.key) for f in self.functions)
+        return Origin(tuple(map(plain_name, keys)), {self.name: tuple(sorted(lines - {0}))})
+
+
+def plain_name(key: str) -> str:
+    """A name as messages give it."""
+    return unquoted(key[1:]).encode(ENCODING).decode(errors="replace")

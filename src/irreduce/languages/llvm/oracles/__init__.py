@@ -1,0 +1,1 @@
+"""The LLVMs on this machine, and their verifier as an oracle."""

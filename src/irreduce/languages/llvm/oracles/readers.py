@@ -1,0 +1,70 @@
+"""Chooses the LLVM that reads a module."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from irreduce.core.options import Options
+from irreduce.languages.llvm.model.dialect import (
+    LAST_WITH_ONLY_TYPED_POINTERS,
+    LAST_WITH_TYPED_POINTERS,
+    has_typed_pointers,
+)
+from irreduce.languages.llvm.oracles import installs
+from irreduce.languages.llvm.oracles.installs import Llvm
+from irreduce.oracles.command_task import shell_command
+from irreduce.oracles.scripts import WORD, scripts
+
+BACK_END = re.compile(r"(?:llc|clang(?:\+\+)?)(?:-\d+)?")
+TARGET_FLAG = re.compile(r"--?(?:mtriple|march|target)")
+LLVM_TOOL = re.compile(r"(?:opt|llc|lli|llvm-(?:as|link)|clang(?:\+\+)?)(?:-\d+)?")
+
+
+def readers(data: bytes, options: Options) -> Iterator[Llvm]:
+    """The LLVMs to try on a module, the likeliest first. Each is looked for only when needed."""
+    if chosen := options.llvm or options.julia:
+        yield installs.named(chosen)
+    else:
+        yield from all_readers(data, options)
+
+
+def all_readers(data: bytes, options: Options) -> Iterator[Llvm]:
+    seen: set[Llvm] = set()
+    for llvm in _likeliest_first(data, options):
+        if llvm not in seen and (llvm.in_process or not options.has_command):
+            seen.add(llvm)
+            yield llvm
+
+
+def _likeliest_first(data: bytes, options: Options) -> Iterator[Llvm]:
+    yield from of_command(options)
+    if has_typed_pointers(data):
+        speakers = [llvm for llvm in installs.installed() if speaks_typed_pointers(llvm)]
+        # 16 reads `T*` as `ptr` without a word, and so misses the mistakes that older ones refuse.
+        yield from sorted(speakers, key=lambda s: max(s.version, LAST_WITH_ONLY_TYPED_POINTERS))
+    yield installs.bundled()
+    yield from (llvm for llvm in installs.installed() if llvm.version != installs.bundled().version)
+
+
+def speaks_typed_pointers(llvm: Llvm) -> bool:
+    return llvm.version <= LAST_WITH_TYPED_POINTERS
+
+
+def of_command(options: Options) -> Iterator[Llvm]:
+    """Those whose tools the user's command or its scripts name."""
+    names = (word for word in _words(options) if LLVM_TOOL.fullmatch(os.path.basename(word)))
+    return filter(None, map(installs.beside, filter(None, map(shutil.which, names))))
+
+
+def compiles_for_the_triple(options: Options) -> bool:
+    """Whether the command runs a back end, and leaves the choice of it to the module."""
+    words = _words(options)
+    has_back_end = any(BACK_END.fullmatch(os.path.basename(word)) for word in words)
+    return has_back_end and not any(map(TARGET_FLAG.fullmatch, words))
+
+
+def _words(options: Options) -> list[str]:
+    text = " ".join(scripts(shell_command(options), Path.cwd()))
+    return list(dict.fromkeys(WORD.findall(text)))

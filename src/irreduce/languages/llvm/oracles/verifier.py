@@ -1,0 +1,115 @@
+"""LLVM's verifier as an oracle, and its assembler and disassembler as probes."""
+
+import contextlib
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from irreduce.core.candidate import Candidate
+from irreduce.core.errors import UsageError
+from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
+from irreduce.languages.llvm.oracles.installs import Llvm
+from irreduce.oracles.command import ENVIRONMENT
+from irreduce.oracles.host import Host
+from irreduce.oracles.process import Process
+
+SERVER = Path(__file__).with_name("server.py")
+SCREEN, DISASSEMBLE, ASSEMBLE = "verify", "disassemble", "assemble"
+"""The probes. The first is an ordinary call that does not count as one."""
+# A larger module would fill the pipe, and wait for us many times over.
+PIPED_BYTES = 1 << 16
+NEW_PASS_MANAGER, KEEPS_BROKEN_DEBUG_INFO = 13, 18
+
+
+@dataclass(frozen=True)
+class VerifierOracle(Oracle):
+    """Exit status 0 means valid."""
+
+    llvm: Llvm
+
+    @property
+    def quick(self) -> bool:
+        return True
+
+    def start(self, containment: Containment) -> Session:
+        kind = _ServerSession if self.llvm.in_process else _OptSession
+        return kind(self.llvm, Host(containment))
+
+    def recipe(self, candidate: Candidate) -> Recipe:
+        text, version = candidate.files[candidate.entry], self.llvm.version
+        words = [shlex.quote(self.llvm.tool("opt")), *_verify_flags(version)]
+        if (
+            b"!DI" in text
+            and b'"Debug Info Version"' not in text
+            and version >= KEEPS_BROKEN_DEBUG_INFO
+        ):
+            words.append("-disable-auto-upgrade-debug-info")
+        if b"!DICompileUnit" in text and b"!llvm.dbg.cu" not in text:
+            words.append("-disable-debug-info-type-map")
+        return Recipe(" ".join([*words, "{}"]), needs=f"It needs the `opt` of LLVM {version}.")
+
+    def tools(self) -> tuple[str, ...]:
+        if not self.llvm.in_process:
+            return (self.llvm.tool("opt"),)
+        return (self.llvm.library,) if self.llvm.library else ()
+
+    def versions(self) -> Mapping[str, str]:
+        return {"LLVM": str(self.llvm.version) + ("" if self.tools() else " (llvmlite)")}
+
+
+def _verify_flags(version: int) -> list[str]:
+    return ["-verify" if 0 < version < NEW_PASS_MANAGER else "-passes=verify", "-disable-output"]
+
+
+class _ServerSession(Session):
+    def __init__(self, llvm: Llvm, host: Host) -> None:
+        self._llvm, self._host = llvm, host
+        self._server: Process | None = None
+
+    def run(self, call: Call) -> Outcome:
+        if not self._server or not self._server.alive:
+            self._server = self._started()
+        job, data = (call.probe or SCREEN)[0].encode(), call.candidate.files[call.candidate.entry]
+        if len(data) > PIPED_BYTES:
+            path = self._host.scratch / "module"
+            with contextlib.suppress(OSError):  # With a full disk the pipe still works.
+                path.write_bytes(data)
+                job, data = job.upper(), bytes(path)
+        ran = self._server.ask(job + data, call.timeout)
+        return replace(ran, status=ran.data[0], data=ran.data[1:]) if ran.data else ran
+
+    def _started(self) -> Process:
+        argv = [sys.executable, "-P", str(SERVER), self._llvm.library or "llvmlite"]
+        server = self._host.serve(argv, env=ENVIRONMENT)
+        greeting = server.ask(b"v", None)
+        if not server.alive:
+            why = greeting.output.strip().rpartition("\n")[2]
+            raise UsageError(f"cannot load {self._llvm} ({why}): choose another with --llvm")
+        return server
+
+    def close(self) -> None:
+        self._host.close()
+
+
+class _OptSession(Session):
+    """For an LLVM that was built without a shared library."""
+
+    def __init__(self, llvm: Llvm, host: Host) -> None:
+        self._llvm, self._host = llvm, host
+
+    def run(self, call: Call) -> Outcome:
+        given, made = self._host.scratch / "input.ll", self._host.scratch / "output"
+        given.write_bytes(call.candidate.files[call.candidate.entry])
+        made.write_bytes(b"")
+        flags = _verify_flags(self._llvm.version)
+        if call.probe in (ASSEMBLE, DISASSEMBLE):
+            flags = ["-disable-verify", "-o", str(made), *["-S"] * (call.probe == DISASSEMBLE)]
+        if self._llvm.version >= KEEPS_BROKEN_DEBUG_INFO:
+            flags.append("-disable-auto-upgrade-debug-info")
+        argv = [self._llvm.tool("opt"), *flags, given.name]
+        return replace(self._host.run(argv, call.timeout, env=ENVIRONMENT), data=made.read_bytes())
+
+    def close(self) -> None:
+        self._host.close()

@@ -1,0 +1,182 @@
+"""Passes over instructions and their operands."""
+
+import struct
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.languages.llvm.model import hinted
+from irreduce.languages.llvm.model.body import Body
+from irreduce.languages.llvm.model.complexity import awkward_operands
+from irreduce.languages.llvm.model.edits import Delete, DeleteAll, Promote, Sink, ToRegister
+from irreduce.languages.llvm.model.instruction import PADS, Instruction
+from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.model.registers import slot_type
+from irreduce.languages.llvm.model.syntax import ARITHMETIC, Operand, can_be_argument, zero
+from irreduce.languages.llvm.passes.rewrites import Rewrites
+
+MANY_LINES = 100
+EFFECTS = frozenset({"store", "call", "atomicrmw", "cmpxchg", "fence"})
+ONES = {"i1": "true", "float": "1.0", "double": "1.0"} | {f"i{n}": "1" for n in (8, 16, 32, 64)}
+
+
+def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove an instruction. Its users get a new argument, or zero."""
+    for key, body in module.bodies():
+        spared = hinted.spared(module, body, hints) | _initializers(module, body)
+        for block in reversed(body.blocks):
+            is_entered = bool(body.predecessors[block.label])
+            for i in reversed(block.instructions):
+                if not (i.is_terminator or i in spared or (is_entered and i.opcode in PADS)):
+                    yield Delete((key, i.id), key, i.id)
+
+
+def _initializers(module: Module, body: Body) -> set[Instruction]:
+    """In a program that is run, the stores of zero without which a load would read garbage."""
+    if not module.is_executed:
+        return set()
+    loaded = {_field(body, i) for i in body.instructions() if i.opcode == "load"}
+    stores = (i for i in body.blocks[0].instructions if i.opcode == "store" and i.address)
+    zeroing = (i for i in stores if i.operands[0].value == zero(i.operands[0].type))
+    return {store for store in zeroing if _field(body, store) in loaded}
+
+
+def _field(body: Body, access: Instruction) -> str:
+    """Equal for two accesses whose addresses are computed alike."""
+    address = access.address.value if access.address else ""
+    source = body.definitions.get(address)
+    return source.text if source and source.opcode == "getelementptr" else address
+
+
+def effects(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove a store or a call whose result is unused. These few keep all the rest alive."""
+    for key, body in _long_bodies(module):
+        spared = _initializers(module, body)
+        for i in reversed([*body.instructions()]):
+            if i.opcode in EFFECTS and i.name not in body.users and i not in spared:
+                yield Delete((key, i.id), key, i.id)
+
+
+def dead_code(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove, at once, all that no effect and no terminator depends on."""
+    for key, body in _long_bodies(module):
+        needed = [i for i in body.instructions() if i.opcode in EFFECTS or i.is_terminator]
+        live = set(needed)
+        for instruction in needed:
+            used = {
+                body.definitions[name] for name in instruction.symbols & body.definitions.keys()
+            }
+            needed += used - live
+            live |= used
+        dead = (i for i in body.instructions() if i not in live and i.opcode not in PADS)
+        if ids := tuple(instruction.id for instruction in dead):
+            yield DeleteAll((key, "dead"), key, ids, with_blocks=False)
+
+
+def arithmetic(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Replace an operation with the operand that was computed last, which so stays alive."""
+    for key, body in _long_bodies(module):
+        for i in reversed([*body.instructions()]):
+            if i.opcode in ARITHMETIC or i.opcode == "getelementptr":
+                same = (o.value for o in i.operands if o.type == body.type_of(i))
+                if sources := [body.definitions[v] for v in same if v in body.definitions]:
+                    value = max(sources, key=lambda source: source.id).name
+                    yield Delete((key, i.id, "skip"), key, i.id, value)
+
+
+def _long_bodies(module: Module) -> Iterator[tuple[str, Body]]:
+    """In a short module these passes would only add calls, and to the verifier all code counts."""
+    is_long = module.candidate.size.lines > MANY_LINES or module.is_executed
+    return module.bodies() if is_long and not module.is_broken else iter(())
+
+
+def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Replace an instruction with one of its operands, or, in a program with `main`, with one."""
+    for key, body in module.bodies():
+        for instruction in reversed([*body.instructions()]):
+            if instruction.name not in body.users or instruction.is_terminator:
+                continue
+            wanted = body.type_of(instruction)
+            values = (o.value for o in instruction.operands if o.type == wanted)
+            for value in dict.fromkeys(values):
+                if value != instruction.name and (value[0] in "%@" or value != zero(wanted or "")):
+                    yield Delete((key, instruction.id, "skip"), key, instruction.id, value)
+            if "@main" in module.roots and (one := ONES.get(wanted or "")):
+                yield Delete((key, instruction.id, "skip"), key, instruction.id, one)
+
+
+def allocas(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Keep in a register what is only stored to a stack slot and loaded again."""
+    for key, body in module.bodies() if not module.is_broken else ():
+        for instruction in body.instructions():
+            if instruction.opcode == "alloca" and slot_type(body, instruction):
+                yield ToRegister((key, instruction.id, "register"), key, instruction.id)
+
+
+def sink(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Move an instruction into the block of its only user."""
+    for key, body in module.bodies():
+        for block in body.blocks:
+            near = set(block.instructions)
+            for i in block.instructions:
+                users = body.users.get(i.name or "", ())
+                is_pinned = i.is_terminator or i.opcode == "phi" or i.opcode in PADS
+                if (
+                    len(users) == 1
+                    and users[0] not in near
+                    and users[0].opcode != "phi"
+                    and not is_pinned
+                ):
+                    yield Sink((key, i.id, "sink"), key, i.id)
+
+
+def operands(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Make an operand zero. Make a null address or callee an argument or a declaration."""
+    for key, body in module.bodies():
+        for instruction in body.instructions():
+            if instruction.is_debug:
+                continue
+            rewrites, awkward = (
+                Rewrites(module.entities[key], instruction),
+                [*awkward_operands(instruction)],
+            )
+            callee = instruction.call.callee if instruction.call else None
+            for operand in awkward if key != "@main" else ():
+                type_text = "" if operand is callee else operand.type
+                yield Promote(
+                    rewrites.target(operand.span), key, instruction.id, operand.span, type_text
+                )
+            for operand in instruction.operands:
+                if operand in awkward or not can_be_argument(operand.type):
+                    continue
+                if operand in (instruction.address, instruction.condition):
+                    if "(" in operand.value and key != "@main":
+                        target = rewrites.target(operand.span)
+                        yield Promote(target, key, instruction.id, operand.span, operand.type)
+                else:
+                    yield from rewrites.of(operand.span, *_plainer(body, instruction, operand))
+
+
+def _plainer(body: Body, user: Instruction, operand: Operand) -> Iterator[str]:
+    value = operand.value
+    if value in body.names:
+        # With one user, removing the definition does the same and more.
+        if len(body.users[value]) > 1 and value in body.definitions:
+            yield zero(operand.type)
+        return
+    respelled = _respelled(value) if operand.type in ("float", "double") else value
+    is_plain = respelled in ("0.0", "true", "1") or value == zero(operand.type)
+    if not is_plain and not (user.opcode == "switch" or len(value) <= 2):
+        yield zero(operand.type)
+    if len(respelled) < len(value):
+        yield respelled
+
+
+def _respelled(number: str) -> str:
+    """The shortest decimal that reads back as the same double."""
+    try:
+        is_hex = number.startswith("0x")
+        value = struct.unpack(">d", bytes.fromhex(number[2:]))[0] if is_hex else float(number)
+    except (ValueError, struct.error):
+        return number
+    return repr(value) if "." in repr(value) else number

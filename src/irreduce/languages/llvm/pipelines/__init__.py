@@ -1,0 +1,1 @@
+"""`--reduce-passes`: the pipeline of `opt` is reduced with the module."""

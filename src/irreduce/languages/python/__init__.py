@@ -1,0 +1,1 @@
+"""Python scripts, projects and notebooks, run in the user's own interpreter."""

@@ -1,0 +1,273 @@
+"""Python's trees and names, across the files of a project."""
+
+import builtins
+import functools
+import posixpath
+import re
+import sys
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Self
+
+import tree_sitter
+import tree_sitter_python
+
+from irreduce.core.candidate import Files
+from irreduce.languages.python.model import scopes
+from irreduce.languages.python.model.modules import Import, Modules
+from irreduce.source.grammar import Grammar
+from irreduce.source.notebook import Notebook
+from irreduce.source.parsed import Parsed
+from irreduce.source.syntax import Node, from_tree_sitter
+
+LANGUAGE = tree_sitter.Language(tree_sitter_python.language())
+ATOMS = scopes.COMPREHENSIONS | {
+    *("identifier", "attribute", "call", "subscript", "parenthesized_expression"),
+    *("integer", "float", "string", "concatenated_string", "true", "false", "none"),
+    *("list", "tuple", "set", "dictionary"),
+}
+OPERATIONS = frozenset(
+    {"binary_operator", "unary_operator", "boolean_operator", "comparison_operator"}
+    | {"not_operator", "conditional_expression", "lambda", "await", "expression_list"}
+    | {"named_expression"}
+)
+GRAMMAR = Grammar(
+    blocks=frozenset({"module", "block"}),
+    compounds=frozenset(f"{word}_statement" for word in ("if", "for", "while", "try", "with")),
+    lists=scopes.IMPORTS
+    | scopes.PARAMETER_LISTS
+    | {"argument_list", "list", "tuple", "set", "dictionary", "expression_list", "subscript"}
+    | {"pattern_list", "tuple_pattern", "with_clause", "global_statement", "nonlocal_statement"},
+    expressions=ATOMS | OPERATIONS,
+    atoms=ATOMS,
+    identifiers=frozenset({"identifier"}),
+    numbers=frozenset({"integer", "float"}),
+    strings=frozenset({"string"}),
+    filler=b"pass",
+    builtins=frozenset(dir(builtins)),
+    blank_lines=2,
+)
+# Parsing this much Python, and resolving its names, takes about as long as a warm call.
+OPEN_BYTES = 100_000
+
+
+@functools.lru_cache(maxsize=256)
+def compiles(data: bytes) -> bool:
+    """tree-sitter lets much pass that Python does not, such as a `break` outside a loop."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            compile(data, "", "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+    return True
+
+
+class PythonNames(Parsed):
+    grammar = GRAMMAR
+
+    def __init__(
+        self,
+        files: Files,
+        entry: str,
+        notebook: Notebook | None = None,
+        *,
+        main: str | None = None,
+        package: str = "",
+    ) -> None:
+        super().__init__(files, entry, notebook)
+        self.main = main or entry
+        """The file that the command runs, where that is known."""
+        self.package = package
+        self._roots = {"", "src/", posixpath.join(posixpath.dirname(self.main), "")}
+        packages = {posixpath.dirname(name) for name in files if name.endswith("/__init__.py")}
+        homes = set(map(posixpath.dirname, packages)) - packages
+        self._roots |= {posixpath.join(home, "") for home in homes}
+        self._parsed: Collection[str] | None = None if self._is_small or notebook else ()
+
+    @property
+    def is_open(self) -> bool:
+        """False while the program is so large that only outline.py works on it."""
+        return self._parsed is None
+
+    def parsing(self, files: Collection[str] | None) -> Self:
+        """A twin that has trees for these files, or for all."""
+        twin = self.copied()
+        twin._parsed, twin._parses = files, {}
+        return twin
+
+    def repaired(self, before: Self) -> Self | None:
+        if before.is_open:
+            return super().repaired(before)
+        return self.parsing(None) if self._is_small else self
+
+    @cached_property
+    def weight(self) -> tuple[int, ...]:
+        if self.is_open:
+            return super().weight
+        return (
+            sys.maxsize,
+            sum(len(data) for data, _ in self.documents.values()),
+            len(self.documents),
+        )
+
+    def _owners(self, file: str, lines: Iterable[int]) -> Iterator[str]:
+        return Parsed._owners(self if self.is_open else self.parsing([file]), file, lines)
+
+    def identities(self) -> Mapping[str, str]:
+        # The input's failure was read with no names known, so later ones must be read alike.
+        was_open = isinstance(self._input, PythonNames) and self._input.is_open
+        return {new: old for new, old in super().identities().items() if was_open or new != old}
+
+    @property
+    def python_files(self) -> list[str]:
+        return [name for name in self.documents if name == self.main or name.endswith(".py")]
+
+    @property
+    def _is_small(self) -> bool:
+        return sum(len(self.documents[name].data) for name in self.python_files) <= OPEN_BYTES
+
+    def parse(self, file: str, data: bytes) -> Node | None:
+        is_python = file == self.main or file.endswith(".py")
+        if not is_python or (self._parsed is not None and file not in self._parsed):
+            return None
+        return from_tree_sitter(tree_sitter.Parser(LANGUAGE).parse(data), file)
+
+    def bindings(self, root: Node) -> Iterator[tuple[Node, Node]]:
+        declared = {
+            (next(scopes.visible_scopes(name)), self.spell(name)): statement.kind
+            for statement in root.find("global_statement", "nonlocal_statement")
+            for name in statement.parts
+        }
+        for node, scope in self._identifiers[root].items():
+            kind = declared.get((scope, self.spell(node))) if scope and declared else None
+            if scope and kind != "nonlocal_statement":
+                yield node, root if kind else scope
+
+    def references(self, root: Node) -> Iterator[Node]:
+        for node, scope in self._identifiers[root].items():
+            if node in self._foreign or (not scope and scopes.is_reference(node)):
+                yield node
+
+    def scopes(self, use: Node) -> Iterator[Node]:
+        file = self._foreign.get(use)
+        if not file:
+            yield from scopes.visible_scopes(use)
+        files = [file or use.span.file]
+        for file in files:
+            yield self.trees[file]
+            files += [other for other in self._starred.get(file, ()) if other not in files]
+
+    def own_names(self) -> Iterable[str]:
+        foreign = {i.bound.partition(".")[0] for i in self.imports if not self.modules.file_of(i)}
+        names = [symbol.name for symbol in self.names.symbols.values()]
+        names += (self.spell(n) for n in self.attributes if n.parent and n.parent.role == "left")
+        return [n for n in names if n not in foreign and n != "self" and not n.startswith("__")]
+
+    def is_worse(self, before: Self) -> bool:
+        return (
+            super().is_worse(before)
+            or any(
+                not compiles(self.documents[file].data) and compiles(before.documents[file].data)
+                for file in self.trees
+                if self.documents[file] is not before.documents[file]
+            )
+            or not self._read_too_early <= before._read_too_early
+            or any(before.modules.file_of(i) and not self.modules.file_of(i) for i in self.imports)
+            or self._lacks_submodule(before)
+        )
+
+    @cached_property
+    def modules(self) -> Modules:
+        return Modules(self.documents, self._roots, self.package)
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        return [i for root in self.trees.values() for i in self.modules.imports(root, self.spell)]
+
+    @cached_property
+    def uses_gpu(self) -> bool:
+        return any(map(self.uses_module, ("numba.cuda", "triton")))
+
+    def uses_module(self, name: str) -> bool:
+        if not self.is_open:
+            package, _, member = map(re.escape, name.rpartition("."))
+            spelled = rf"(?:import|from) {re.escape(name)}\b|from {package} import .*\b{member}\b"
+            pattern = re.compile(spelled.encode())
+            return any(pattern.search(self.documents[file].data) for file in self.python_files)
+        if any(f"{imported.path}.".startswith(f"{name}.") for imported in self.imports):
+            return True
+        return any(node.parent and self.spell(node.parent) == name for node in self.attributes)
+
+    @cached_property
+    def attributes(self) -> list[Node]:
+        """The names that follow a dot."""
+        return [node for node in self.nodes if node.role == "attribute"]
+
+    def is_imported(self, node: Node) -> bool:
+        """Whether it is a plain or dotted name from a library, or a built-in one."""
+        while node.kind == "attribute":
+            node = node.children[0]
+        symbol = self.names.refers.get(node)
+        if not symbol:
+            return node.kind == "identifier"
+        return self.statement_of(symbol.definitions[0]).kind in scopes.IMPORTS
+
+    @cached_property
+    def _identifiers(self) -> dict[Node, dict[Node, Node | None]]:
+        return {
+            root: {node: scopes.binding_scope(node) for node in root.find("identifier")}
+            for root in self.trees.values()
+        }
+
+    @cached_property
+    def _starred(self) -> dict[str, list[str]]:
+        starred: dict[str, list[str]] = {}
+        for imported in self.imports:
+            if imported.member == "*" and (file := self.modules.file_of(imported)):
+                starred.setdefault(imported.item.span.file, []).append(file)
+        return starred
+
+    @cached_property
+    def _foreign(self) -> dict[Node, str]:
+        """The identifiers that name something in another of our files, with that file."""
+        found, aliases, files = {}, {}, self.modules.files
+        for imported in self.imports:
+            if imported.path in files:
+                aliases[imported.item.span.file, imported.bound] = files[imported.path]
+            elif imported.module in files and imported.member != "*":
+                found[next(imported.item.find("identifier"))] = files[imported.module]
+        for name in self.attributes if aliases else ():
+            owner = self.spell(name.parent.children[0]) if name.parent else ""
+            if file := aliases.get((name.span.file, owner)):
+                found[name] = file
+        return found
+
+    @cached_property
+    def _read_too_early(self) -> set[str]:
+        """Variables whose first assignment, in the order of the text, comes after a use."""
+        early = set()
+        for symbol in self.names.symbols.values():
+            first = symbol.definitions[0]
+            statement = self.statement_of(first)
+            at = (
+                statement.span.end if statement.kind == "expression_statement" else first.span.start
+            )
+            is_named = first.parent and first.parent.kind == "named_expression"
+            if symbol.scope.kind in ("module", "function_definition") and not is_named:
+                early |= {
+                    symbol.name
+                    for use in symbol.uses
+                    if use.span.start < at
+                    and use not in self._foreign
+                    and next(scopes.visible_scopes(use)) is symbol.scope
+                }
+        return early
+
+    def _lacks_submodule(self, before: Self) -> bool:
+        """`a.b` needs `import a.b`, though a warm server that has imported it would not tell."""
+        gone = {i.bound for i in before.imports if "." in i.bound} - {i.bound for i in self.imports}
+        return bool(gone) and any(
+            n.parent and self.spell(n.parent) in gone for n in self.attributes
+        )

@@ -1,0 +1,186 @@
+"""A Python command: forked from a warm server, or run as it is."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from irreduce.core.candidate import Candidate
+from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
+from irreduce.languages.python.interpreter import GUEST, Interpreter, PythonCommand
+from irreduce.oracles import caches
+from irreduce.oracles.command import ENVIRONMENT, CommandOracle
+from irreduce.oracles.process import Process
+from irreduce.oracles.workplace import Workplace
+from irreduce.oracles.workspace import Workspace
+
+RUNNER = "compile_only.py"
+# Loads the guest package under a name that no program uses, without touching sys.path.
+BOOTSTRAP = """\
+import importlib, sys, types
+sys.path[0] = sys.argv[1] + "/nothing"
+package = sys.modules["_irreduce"] = types.ModuleType("_irreduce")
+package.__path__ = [sys.argv[1]]
+importlib.import_module("_irreduce.server").serve()
+"""
+WARM_UP_SECONDS = 600
+# The server keeps a call's time limit itself, so that it survives. This is in case it cannot.
+GRACE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class PythonOracle(Oracle):
+    """Its probes are "trace" and "ir"; guest/probes.py says what they find."""
+
+    interpreter: Interpreter
+    command: PythonCommand
+    workspace: Workspace
+    runs_inside: bool = False
+    """The working directory is the input folder's copy, not that of the user's directory."""
+    target: str | None = None
+    """The GPU to compile for, with no launch. None launches for real."""
+    preload: tuple[str, ...] | None = ()
+    """What the server imports. None for no server."""
+    roots: tuple[Path, ...] = ()
+    """Folders whose copies must come before the installed originals on the module path."""
+    originals: tuple[str, ...] = field(default=(), repr=False)
+    """The input's modules, which no candidate may import."""
+
+    @property
+    def warm(self) -> bool:
+        return self.preload is not None
+
+    def start(self, containment: Containment) -> Session:
+        return _PythonSession(self, containment)
+
+    def recipe(self, candidate: Candidate) -> Recipe:
+        command, slot = self.command, self.workspace.slot
+        settings = dict(command.settings)
+        if self.roots:
+            settings["PYTHONPATH"] = os.pathsep.join(os.path.relpath(r, slot) for r in self.roots)
+        words = [
+            *command.flags,
+            *([RUNNER, self.target] if self.target else ()),
+            *command.arguments,
+            *(["--tb=native"] if command.module == "pytest" else ()),  # As the failure was read.
+        ]
+        line = " ".join(
+            [f"{name}={shlex.quote(value)}" for name, value in settings.items()]
+            + ["python", *("{}".join(_quoted(part) for part in w.split("{}")) for w in words)]
+        )
+        files = dict(CommandOracle(line, self.workspace).recipe(candidate).files)
+        if not self.target:
+            return Recipe(line, files)
+        files[RUNNER] = (GUEST / RUNNER).read_bytes()
+        needs = (
+            f"{RUNNER} compiles each launch for {self.target} and needs no GPU. "
+            "On such a GPU, run the program without it."
+        )
+        return Recipe(line, files, needs)
+
+    def tools(self) -> tuple[str, ...]:
+        return (self.interpreter.path,)
+
+    def versions(self) -> Mapping[str, str]:
+        target = {"GPU target": self.target} if self.target else {}
+        return {"Python": self.interpreter.version, **dict(self.interpreter.packages), **target}
+
+
+def _quoted(text: str) -> str:
+    return text and shlex.quote(text)
+
+
+class _PythonSession(Session):
+    def __init__(self, oracle: PythonOracle, containment: Containment) -> None:
+        self._oracle = oracle
+        self._place = Workplace(oracle.workspace, containment)
+        self._host = self._place.host
+        self.confinement, self._caches = self._host.confinement, caches.settings(self._host.cache)
+        self._cwd = self._place.slot if oracle.runs_inside else self._place.cwd
+        self._python = [oracle.interpreter.path, *oracle.command.flags]
+        self._findings = self._host.scratch / "findings"
+        self._server: Process | None = None
+        self._preloads = [oracle.preload, ()] if oracle.warm else []
+
+    def run(self, call: Call) -> Outcome:
+        return self._place.run(call.candidate, lambda path: self._run(call, str(path)))
+
+    def _run(self, call: Call, path: str) -> Outcome:
+        oracle = self._oracle
+        argv = [self._inside(word).replace("{}", path) for word in oracle.command.arguments]
+        self._findings.unlink(missing_ok=True)
+        if not call.cold and (server := self._warm_server(call)):
+            ran = self._forked(server, call, argv)
+        else:
+            runner = [str(GUEST / RUNNER), oracle.target] if oracle.target else []
+            ran = self._host.run(
+                [*self._python, *runner, *argv], call.timeout, self._cwd, self._env()
+            )
+        data = self._findings.read_bytes() if self._findings.exists() else b""
+        return Outcome(ran.output, ran.status, ran.seconds, data)
+
+    def close(self) -> None:
+        self._host.close()
+
+    def _inside(self, word: str) -> str:
+        """An absolute path into the user's folders leads to their copies."""
+        workspace = self._oracle.workspace
+        homes = [home for home in (workspace.cwd, workspace.slot) if home != home.parent]
+        is_users = any(Path(word).is_relative_to(home) for home in homes)
+        return str(self._place.path(Path(word))) if is_users else word
+
+    def _own(self, call: Call) -> tuple[str, list[str]]:
+        """What the guest's `OwnCode` is made from."""
+        return str(self._place.slot), list(call.candidate.files)
+
+    def _env(self) -> dict[str, str]:
+        env = {
+            **ENVIRONMENT,
+            "MPLBACKEND": "Agg",
+            **self._caches,
+            "TRITON_ALWAYS_COMPILE": "1",
+            "PYTEST_ADDOPTS": os.environ.get("PYTEST_ADDOPTS", "") + " --tb=native",
+            **dict(self._oracle.command.settings),
+        }
+        inherited = env.get("PYTHONPATH", os.environ.get("PYTHONPATH", "")).split(os.pathsep)
+        path = [str(self._place.path(root)) for root in self._oracle.roots]
+        path += map(self._inside, filter(None, inherited))
+        if path:
+            env["PYTHONPATH"] = os.pathsep.join(path)
+        return env
+
+    def _warm_server(self, call: Call) -> Process | None:
+        while self._preloads and not (self._server and self._server.alive):
+            argv = [*self._python, "-c", BOOTSTRAP, str(GUEST)]
+            server = self._server = self._host.serve(argv, self._cwd, self._env())
+            request = {
+                "target": self._oracle.target,
+                "preload": self._preloads[0],
+                "own": self._own(call),
+            }
+            reply = server.ask(json.dumps(request).encode(), WARM_UP_SECONDS)
+            # A library that has imported one of the candidate's modules would keep that version.
+            if not server.alive or json.loads(reply.data)["is_stale"]:
+                server.kill()
+                del self._preloads[0]
+        return self._server if self._preloads else None
+
+    def _forked(self, server: Process, call: Call, argv: list[str]) -> Outcome:
+        request = {
+            "argv": argv,
+            "cwd": str(self._cwd),
+            "timeout": call.timeout,
+            "originals": () if self._place.hides_input else self._oracle.originals,
+            "probe": call.probe,
+            "findings": str(self._findings),
+            "own": self._own(call),
+        }
+        ran = server.ask(
+            json.dumps(request).encode(), call.timeout and call.timeout + GRACE_SECONDS
+        )
+        if not server.alive:
+            return ran
+        reply = json.loads(ran.data)
+        return Outcome(ran.output, reply["status"], reply["seconds"])

@@ -1,0 +1,72 @@
+"""Chooses how a Python program is run: its interpreter, its GPU, and what to load ahead."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from irreduce.core.errors import UsageError
+from irreduce.core.task import Input
+from irreduce.languages.context import Context
+from irreduce.languages.python.guest.compile_only import TARGET
+from irreduce.languages.python.interpreter import Interpreter, PythonCommand
+from irreduce.languages.python.model.program import PythonProgram
+from irreduce.languages.python.oracle import PythonOracle
+from irreduce.oracles.workspace import Workspace
+
+DEFAULT_TARGET = "sm_80"
+# Slow to import, and known to be safe to fork after. JAX and TensorFlow start threads.
+PRELOADED = (
+    *("numpy", "scipy", "pandas", "sympy", "matplotlib.pyplot", "llvmlite.binding", "llvmlite.ir"),
+    *("numba", "numba.cuda", "torch", "triton", "triton.language"),
+)
+
+
+def choose(
+    source: Input, program: PythonProgram, command: PythonCommand, context: Context
+) -> PythonOracle:
+    options = context.options
+    own = {name.partition(".")[0] for name in program.modules.files} if source.is_folder else set()
+    interpreter = Interpreter.survey(command.python, sorted(filter(str.isidentifier, own)))
+    folder = source.path
+    homes = {home for name in program.python_files for home in (folder / name).parents}
+    installed = [
+        root for root in interpreter.roots if root in homes and root.is_relative_to(folder)
+    ]
+    roots = [*installed, *([folder.parent] if program.package else [])]
+    roots += (
+        [folder / "src"] if any(name.startswith("src/") for name in program.python_files) else []
+    )
+    return PythonOracle(
+        interpreter,
+        command,
+        Workspace.around(source, options, shlex.join(command.arguments), program.candidate.files),
+        runs_inside=source.is_folder and not (options.run and command.names_candidate),
+        target=_target(program, interpreter, context),
+        preload=_preload(program, command),
+        roots=tuple(dict.fromkeys(roots)),
+        originals=tuple(
+            str(Path(folder, name)) for name in program.python_files if source.is_folder
+        ),
+    )
+
+
+def _target(program: PythonProgram, interpreter: Interpreter, context: Context) -> str | None:
+    if gpu := context.options.gpu:
+        if not TARGET.fullmatch(gpu):
+            raise UsageError(f"--gpu {gpu} is no architecture: give one such as sm_80 or gfx942")
+        return gpu
+    if (interpreter.has_gpu and not context.options.sandbox) or not program.uses_gpu:
+        return None
+    context.note(
+        f"There is no GPU here, so kernels are compiled for {DEFAULT_TARGET} and not run. "
+        "Choose another architecture with --gpu."
+    )
+    return DEFAULT_TARGET
+
+
+def _preload(program: PythonProgram, command: PythonCommand) -> tuple[str, ...]:
+    if sys.platform == "darwin":
+        return ()  # Its system libraries do not survive a fork.
+    wanted = list(filter(program.uses_module, PRELOADED))
+    wanted += ["pytest"] if command.module == "pytest" else []
+    return tuple(wanted)

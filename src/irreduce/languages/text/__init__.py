@@ -1,0 +1,1 @@
+"""Any text that no other language claims."""

@@ -1,1 +1,0 @@
-"""Checks that an LLVM makes: the verifier, and the GPU back ends."""

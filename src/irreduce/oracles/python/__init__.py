@@ -1,1 +1,0 @@
-"""Runs Python programs in the user's own interpreter."""

@@ -1,0 +1,87 @@
+"""Flaky tests, whose dice are seeded by the call, so that each case always runs alike."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from processes import LINES, NEEDLES
+
+import irreduce
+from irreduce.core.events import Note
+from irreduce.core.options import Options
+from irreduce.core.oracle import Oracle, Outcome, Recipe, Session
+from irreduce.job import inputs
+from irreduce.job.job import Job
+from irreduce.oracles import command_task as command
+
+SEEDS = range(12)
+
+
+@dataclass(frozen=True)
+class Dice(Oracle, Session):
+    seed: int
+    shows: float
+    """How often a program with the bug fails."""
+    errs: float
+    """How often another one does."""
+
+    def start(self, containment):
+        return self
+
+    def recipe(self, candidate):
+        return Recipe(None)
+
+    def run(self, call):
+        has_bug = {b"17", b"50"} <= set(call.candidate.files["in.txt"].split())
+        roll = random.Random(f"{self.seed} {call.key}").random()
+        return Outcome("", int(roll >= (self.shows if has_bug else self.errs)), 0.01)
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def reduce(monkeypatch):
+    Path("in.txt").write_text(LINES)
+
+    def reduce(dice, jobs=1):
+        monkeypatch.setattr(command, "_oracle", lambda *arguments: dice)
+        events = []
+        options = Options(test="dice", jobs=jobs)
+        with Job(inputs.read("in.txt"), options, events.append) as job:
+            reduction = job.reduce(job.failures()[0], None)
+        notes = [event.text for event in events if isinstance(event, Note)]
+        return reduction, reduction.files["in.txt"].decode(), " ".join(notes)
+
+    return reduce
+
+
+def test_a_steady_failure_is_not_repeated(reduce):
+    reduction, text, notes = reduce(Dice(0, shows=1, errs=0))
+    assert (text, notes, reduction.rate) == (NEEDLES, "", None)
+    assert reduction.calls <= 45
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_a_failure_in_3_runs_of_10_ends_small_and_true(reduce, jobs):
+    rates = []
+    for seed in SEEDS:
+        reduction, text, notes = reduce(Dice(seed, shows=0.3, errs=0), jobs)
+        assert {"17", "50"} <= set(text.split())
+        assert len(text.split()) <= 3
+        assert "flaky" in notes
+        rates.append(reduction.rate)
+    assert 0.2 < sum(rates) / len(rates) < 0.4
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_a_test_that_errs_once_in_50_ends_small_and_true(reduce, jobs):
+    results = [reduce(Dice(seed, shows=1, errs=0.02), jobs) for seed in SEEDS]
+    assert {text for _, text, _ in results} == {NEEDLES}
+    assert any("backing up" in notes for _, _, notes in results)
+
+
+def test_an_input_that_never_fails_is_refused_in_the_end(reduce):
+    with pytest.raises(irreduce.NotReproducedError):
+        reduce(Dice(0, shows=0, errs=0))

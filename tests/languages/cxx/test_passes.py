@@ -1,0 +1,103 @@
+import pytest
+from support import corpus_bytes
+
+from irreduce.core.failure import Hints
+from irreduce.languages.cxx.passes import PASSES
+from irreduce.languages.cxx.program import CudaProgram
+
+BY_NAME = {row.name: row for row in PASSES}
+
+
+def outcomes(program, name):
+    made = (program.apply([edit]) for edit in BY_NAME[name].edits(program, Hints()))
+    simpler = (result for result in made if result and result.is_simpler(program))
+    return [result.candidate.files["a.cu"].decode() for result in simpler]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        (
+            "template-arguments",
+            "template <int N> void f() { g(N); }\nvoid k() { f<sizeof(T)>(); }",
+            "void f() { g(sizeof(T)); }\nvoid k() { f(); }",
+        ),
+        (
+            "template-arguments",
+            "template <class T, int N = 2> struct S { T a[N]; };\nS<int> s;",
+            "template <class T> struct S { T a[2]; };\nS<int> s;",
+        ),
+        (
+            "deduced-types",
+            "template <class T> void f(T a) {}\nvoid k(half x) { f(x); }",
+            "void f(half a) {}\nvoid k(half x) { f(x); }",
+        ),
+        ("aliases", "struct L { using S = int; };\ntypename L::S x;", "int x;"),
+        (
+            "namespaces",
+            "namespace n {\nint a;\n}\nusing namespace n;\nint b = n::a;",
+            "int a;\nint b = a;",
+        ),
+        (
+            "conditionals",
+            "void f() {\n#if A\n  a();\n#else\n  b();\n#endif\n}",
+            "void f() {\n  b();\n}",
+        ),
+        ("macros", "#define TWICE(x) x + x\nint a = TWICE(b);", "int a = b + b;"),
+        (
+            "parameters",
+            "__global__ void k(int a, int b) { g(b); }\nint main() { k<<<1, 1>>>(2, 3); }",
+            "__global__ void k(int b) { g(b); }\nint main() { k<<<1, 1>>>(3); }",
+        ),
+        (
+            "parameters",
+            "struct S { S(int a) {} };\nvoid k(int n) { S s(n); }",
+            "struct S { S() {} };\nvoid k(int n) { S s; }",
+        ),
+        (
+            "inline-functions",
+            "static int f(int a) { return a + 1; }\nint k(int b) { return 2 * f(b); }",
+            "int k(int b) { return 2 * (b + 1); }",
+        ),
+        ("hoist", "void f() { for (int i = 0; i < 4; ++i) g(i); }", "void f() { g(0); }"),
+        (
+            "expressions",
+            'void f(int *p) { asm("" ::"l"(p)); }',
+            'void f(int *p) { asm("" ::"l"(0L)); }',
+        ),
+        ("assembly", 'void f() { asm("a; b;"); }', 'void f() { asm("a;"); }'),
+        ("declarators", "int a = 1, b;", "int b;"),
+        ("results", "float f() { return g(); }", "void f() { g(); }"),
+        ("qualifiers", "static int a;", "int a;"),
+        ("statements", "struct S {};\nint a;\n", "int a;\n"),
+        ("text-tokens", "API EXPORT int a b c;", "EXPORT int a b c;"),
+    ],
+)
+def test_pass(name, before, after):
+    assert after in outcomes(CudaProgram({"a.cu": before.encode()}, "a.cu"), name)
+
+
+def test_only_what_is_compiled_on_demand_goes_with_its_last_use():
+    source = b"__device__ void d() {}\n__global__ void k() {}\nvoid f() {\nd(), k();\n}\n"
+    kept = "__global__ void k() {}\nvoid f() {\n}\n"
+    assert kept in outcomes(CudaProgram({"a.cu": source}, "a.cu"), "statements")
+
+
+def test_a_used_definition_stays_even_where_the_parser_is_lost():
+    source = b"struct S {};\nS s;\nAPI EXPORT int a b c;\n"
+    results = outcomes(CudaProgram({"a.cu": source}, "a.cu"), "statements")
+    assert results and all("struct S" in result for result in results if "S s;" in result)
+
+
+def test_a_header_is_merged_where_it_is_first_included():
+    files = {
+        "a.cu": b'#include "h.cuh"\n#include "h.cuh"\nS s;\n',
+        "inc/h.cuh": b"#pragma once\nstruct S {};\n",
+    }
+    assert outcomes(CudaProgram(files, "a.cu"), "merge-includes") == ["struct S {};\nS s;\n"]
+
+
+def test_the_nbody_program_is_parsed_without_error():
+    program = CudaProgram({"a.cu": corpus_bytes("cu-ptxas-cp-async/nbody.cu")}, "a.cu")
+    assert not program.is_misparsed
+    assert {"kick", "copy_bytes", "prefetch"} < set(program.origin().functions)

@@ -1,0 +1,129 @@
+from contextlib import closing
+from pathlib import Path
+from subprocess import check_output
+
+import pytest
+from support import corpus_bytes, need
+
+from irreduce.core.failure import Hints, Place
+from irreduce.languages.julia.model import pluto
+from irreduce.languages.julia.model.order import sorted_by_need
+from irreduce.languages.julia.model.program import JuliaProgram, Surroundings
+from irreduce.languages.julia.oracles.parser import JuliaParser
+from irreduce.languages.julia.passes import PASSES
+from irreduce.source.passes import ANONYMIZE
+from irreduce.source.syntax import ERROR
+
+BY_NAME = {row.name: row for row in (*PASSES, *ANONYMIZE)}
+
+
+@pytest.fixture(scope="module")
+def dump():
+    need("julia")
+    with closing(JuliaParser(["julia"])) as parser:
+        yield parser
+
+
+def outcomes(program, name):
+    made = (program.apply([edit]) for edit in BY_NAME[name].edits(program, Hints()))
+    return [result for result in made if result and result.is_simpler(program)]
+
+
+def text(program):
+    return program.candidate.files[program.entry].decode()
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("docstrings", '"Adds."\nf(x) = x\nf(1)', "f(x) = x\nf(1)"),
+        ("parameters", "f(a, b) = a\nf(1, 2)", "f(a) = a\nf(1)"),
+        ("parameters", "f(a; k = 1) = a\nf(1, k = 2)", "f(a) = a\nf(1)"),
+        ("parameters", "k(i, a, b) = b\ngo(k, 8, 1, 2)", "k(i, b) = b\ngo(k, 8, 2)"),
+        ("inline-arguments", "f(a) = g(a)\nf(1 + 2)", "f() = g(1 + 2)\nf()"),
+        ("inline-functions", "f(a) = 2a\ng(f(3 + x))", "g(2 * (3 + x))"),
+        ("defaults", "f(a; k = 3) = a + k\nf(1)", "f(a) = a + 3\nf(1)"),
+        ("fields", "struct S\n a\n b\nend\nS(1, 2).b", "struct S\n b\nend\nS(2).b"),
+        ("wrappers", "struct S\n a\nend\nf(s) = s.a\nf(S(2))", "f(s) = s\nf(2)"),
+        ("annotations", "f(x::Int) = x\nf(1)", "f(x) = x\nf(1)"),
+        ("type-variables", "f(x::T) where {T} = T(x)", "f(x::Int) = Int(x)"),
+        ("macros", "@cuda threads=2 f(x)", "@cuda f(x)"),
+        ("macros", "@inline f(x) = x", "f(x) = x"),
+        ("unquote", "@generated f(x) = :(g($x))", "f(x) = g(x)"),
+        ("lets", "let a = g()\n    h(a, a)\nend", "a = g()\nh(a, a)"),
+        ("loops", "for T in (A, B)\n    f(T)\nend\n", "f(B)\n"),
+        ("hoist", "if a\n    f()\nelseif b\n    g()\nelse\n    h()\nend\n", "g()\n"),
+        ("items", "f((a, b))", "f((a,))"),
+        ("items", "using A, B", "using B"),
+        ("direct-calls", "Base.invokelatest(f, 1)", "f(1)"),
+        ("modules", "module M\nexport f\nf() = 1\nend\nusing .M\nM.f()\n", "f() = 1\nf()\n"),
+        ("short-functions", "function f(x)\n    return g(x)\nend", "f(x) = g(x)"),
+        ("margins", "    if a\n        f()\n    end", "if a\n    f()\nend"),
+        ("interpolations", 'F = "i8"\ng("add $F")', 'g("add i8")'),
+        ("string-lines", 'g("""\n%a = x\nret %a\n""")', 'g("""\nret undef\n""")'),
+        ("anonymize-names", "secret(x) = x\nsecret(1)", "f1(x) = x\nf1(1)"),
+    ],
+)
+def test_pass(dump, name, before, after):
+    program = JuliaProgram({"a.jl": before.encode()}, "a.jl", dump)
+    assert after in map(text, outcomes(program, name))
+
+
+def test_methods_go_with_the_last_value_of_their_type(dump):
+    source = "struct A end\nBase.size(::A) = 1\nf(::A) = 1\nf(x) = 2\nf(A())\nf(0)\n"
+    program = JuliaProgram({"a.jl": source.encode()}, "a.jl", dump)
+    assert "f(x) = 2\nf(0)\n" in map(text, outcomes(program, "top-level"))
+
+
+def test_no_edit_leaves_a_name_or_a_type_undefined(dump):
+    program = JuliaProgram({"a.jl": b"struct A end\nA(x) = A()\ny = 1\nA(y)\n"}, "a.jl", dump)
+    for result in map(text, outcomes(program, "statements")):
+        assert "A(y)" not in result or ("struct A" in result and "y = 1" in result)
+
+
+def test_an_argument_that_allocates_stays_outside_the_kernel(dump):
+    program = JuliaProgram({"a.jl": b"k(z) = z[1:2]\nlaunch(k, zeros(4))"}, "a.jl", dump)
+    assert outcomes(program, "inline-arguments") == []
+
+
+def test_includes_merge_innermost_first_and_keep_their_origin(dump):
+    files = {
+        "a.jl": b'include(joinpath(@__DIR__, "src", "b.jl"))\nf()\n',
+        "src/b.jl": b'for name in ["c"]\n    include("$name.jl")\nend\n',
+        "src/c.jl": b"\nf() = error()\n",
+    }
+    seen = Surroundings(includes={Place("src/b.jl", 2): ("src/c.jl",)})
+    (program,) = outcomes(JuliaProgram(files, "a.jl", dump, seen), "merge-includes")
+    (program,) = outcomes(program, "merge-includes")
+    assert program.candidate.files == {"a.jl": b"f() = error()\nf()\n"}
+    assert program.original_lines(Place("a.jl", 1)) == [Place("src/c.jl", 2)]
+
+
+def test_a_cell_takes_its_row_of_the_order_along(dump):
+    data = corpus_bytes("jl-pluto-notebook/spring.jl")
+    program = pluto.PlutoProgram({"a.jl": data}, "a.jl", dump)
+    results = [*outcomes(program, "top-level"), *outcomes(program, "hoist")]
+    assert len(results) > 8
+    for result in results:
+        cells, _, order = text(result).partition("# ╔═╡ Cell order:\n")
+        assert sorted(row[4:] for row in order.splitlines()) == sorted(c.uuid for c in result.cells)
+        assert all(len(statements) == 1 for statements in result.cells.values())
+        assert cells.startswith("### A Pluto.jl notebook ###\n# v") and cells.endswith("\n\n")
+        if "using Printf, Random" in cells:
+            assert pluto.environment(cells.encode()) == pluto.environment(data)
+
+
+def test_pasted_statements_are_sorted(dump):
+    program = JuliaProgram({"a.jl": b"f(n)\nn = 2\nf(x) = g(x)\nusing G\n"}, "a.jl", dump)
+    assert text(sorted_by_need(program)).split("\n\n") == [
+        *("using G", "f(x) = g(x)", "n = 2", "f(n)", "")
+    ]
+
+
+@pytest.mark.parametrize("name", ["cartesian.jl", "Enums.jl", "simdloop.jl"])
+def test_every_pass_lists_edits_for_files_of_base(dump, name):
+    where = 'print(Sys.BINDIR, "/../share/julia/base")'
+    base = Path(check_output(["julia", "--startup-file=no", "-e", where], text=True))
+    program = JuliaProgram({name: (base / name).read_bytes()}, name, dump)
+    assert not any(node.kind == ERROR for node in program.nodes)
+    assert sum(len(list(row.edits(program, Hints()))) for row in BY_NAME.values()) > 300

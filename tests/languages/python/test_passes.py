@@ -1,0 +1,137 @@
+import random
+
+import pytest
+from pythons import PASSES, program, results, texts, together
+from support import corpus_bytes
+
+from irreduce.core.failure import Hints, Place
+from irreduce.languages.python.model.program import PythonProgram
+
+EDITS = [
+    ("statements", "if a:\n    b\n", "if a:\n    pass\n"),
+    ("statements", "a; b\n", "b\n"),
+    ("statements", "import os, sys\nos.x\nsys.y\n", "import sys\nsys.y\n"),
+    ("statements", "def f():\n    g\nf()\nh\n", "h\n"),
+    ("hoist", "if a:\n    b\nelse:\n    if c:\n        d\n", "if c:\n    d\n"),
+    ("hoist", "for i in a:\n\tb[i]\n\tc\n", "b[0]\nc\n"),
+    ("hoist", "with a: b\n", "b\n"),
+    ("parameters", "def f(a, b):\n    a\nf(1, b=2)\n", "def f(a):\n    a\nf(1)\n"),
+    ("parameters", "def k(a, b):\n    b\nk[g](1, 2)\n", "def k(b):\n    b\nk[g](2)\n"),
+    (
+        "parameters",
+        "class C:\n    def __init__(self, a): pass\nC(1)\n",
+        "class C:\n    def __init__(self): pass\nC()\n",
+    ),
+    ("inline-arguments", "def f(a):\n    g(a)\nf(3)\n", "def f():\n    g(3)\nf()\n"),
+    ("inline-functions", "def f(a):\n    return a + 1\ng(f(b) * 2)\n", "g((b + 1) * 2)\n"),
+    (
+        "inline-functions",
+        "def f(a):\n    if a:\n        g\n    return h\nif b:\n    c = f(d)\n",
+        "if b:\n    if d:\n        g\n    c = h\n",
+    ),
+    ("inline-variables", "a = b - c\nd - a\n", "d - (b - c)\n"),
+    ("inline-variables", "a = b * c\nd - a\n", "d - b * c\n"),
+    ("expressions", "a = 2\nf(a.to(g) + 1)\n", "a = 2\nf(a + 1)\n"),
+    ("expressions", "f(1.0 - 2)\n", "f(1.0)\n"),
+    ("items", "f((a, b))\n", "f((a,))\n"),
+    ("items", "f(\n    a,\n    b,\n)\n", "f(\n    a\n)\n"),
+    ("unpack", "a, b = f(), g()\nh(b)\n", "f()\nb = g()\nh(b)\n"),
+    ("bare-values", "a[0] += f()\n", "f()\n"),
+    ("clauses", "if a:\n    b\nelif c:\n    d\nelse:\n    e\n", "if a:\n    b\nelse:\n    e\n"),
+    ("decorators", "@a\n@b\ndef f(): pass\n", "@b\ndef f(): pass\n"),
+    ("annotations", "def f(a: int = 1): pass\n", "def f(a: int): pass\n"),
+    ("definitions", "a = 1\nf(a)\ng\n", "g\n"),
+    ("interpolations", 'f"a{b}c"\n', 'f"ac"\n'),
+    ("literals", "f(4096)\n", "f(16)\n"),
+    ("equal-numbers", "f(64, 64)\n", "f(1, 1)\n"),
+    ("comments", "a  # why\r\nb\r\n", "a\r\nb\r\n"),
+    ("layout", "\n\nif a:\n\n    f(\n        b\n    )\n\n", "if a:\n    f(b)\n"),
+    ("grids", "import triton\nk[a, 2][0]\nk[f(a)]()\n", "import triton\nk[a, 2][0]\nk[(1,)]()\n"),
+]
+
+
+@pytest.mark.parametrize(("name", "before", "after"), EDITS)
+def test_pass_offers(name, before, after):
+    assert after in texts(name, before)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "never"),
+    [
+        ("statements", "a = 1\nf(a)\n", "f(a)\n"),
+        ("statements", "a = 1\na = a + 1\n", "a = a + 1\n"),
+        ("statements", "import a\nimport a.b\na.b.c\n", "import a\na.b.c\n"),
+        ("hoist", "while a:\n    break\n", "break\n"),
+        ("comments", "# coding: latin-1\na\n", "a\n"),
+        ("items", "import triton\nk[(1, 2)]()\n", "import triton\nk[(1,)]()\n"),
+        ("expressions", "import triton\nk[(1,)]()\n", "import triton\nk[0]()\n"),
+    ],
+)
+def test_no_call_is_spent_on(name, before, never):
+    assert never not in texts(name, before)
+
+
+def test_nested_hoists_add_up():
+    after = together("hoist", program("if a:\n    while b:\n        c\n        d\n    e\n"))
+    assert after.candidate.files["a.py"] == b"c\nd\ne\n"
+
+
+def test_focus_keeps_the_named_line_and_what_it_needs():
+    before = program("def f():\n    a = 1\n    b = 2\n    if c:\n        g(a)\n        h(b)\n")
+    (after,) = results("focus", before, Hints(places=(Place("a.py", 5),)))
+    assert after.candidate.files["a.py"] == b"def f():\n    a = 1\n    if c:\n        g(a)\n"
+
+
+def test_a_method_that_is_called_is_not_unused():
+    text = "class C:\n    def used(self): pass\n    def idle(self): pass\nC().used()\n"
+    assert texts("unused", text) == [text.replace("    def idle(self): pass\n", "")]
+
+
+def test_origin_and_identities_survive_anonymizing():
+    before = program("import os\n\ndef price(secret):\n    os.write(1, secret)\n# x\nprice(b'k')\n")
+    after = together("anonymize-names", together("comments", before))
+    assert after.candidate.files["a.py"] == (
+        b"import os\n\ndef f1(v1):\n    os.write(1, v1)\nf1(b'k')\n"
+    )
+    assert after.identities() == {"f1": "price", "v1": "secret"}
+    assert after.origin().functions == ("price",)
+    assert after.origin().lines == {"a.py": (1, 3, 4, 6)}
+
+
+def test_equal_strings_become_one_neutral_string():
+    assert texts("anonymize-strings", "{'a key': 1}['a key']\n") == ["{'v1': 1}['v1']\n"]
+
+
+def test_a_module_is_merged_into_its_importer():
+    files = {
+        "run.py": b"from pkg import tools\ntools.f()\n",
+        "pkg/tools.py": b"from .base import g\ndef f(): g()\n",
+        "pkg/base.py": b"def g(): pass\n",
+    }
+    merged = results("merge", PythonProgram(files, "run.py"))[0]
+    assert merged.candidate.files == {
+        "run.py": b"from pkg.base import g\ndef f(): g()\n\nf()\n",
+        "pkg/base.py": files["pkg/base.py"],
+    }
+
+
+def test_a_name_that_another_file_imports_is_in_use():
+    files = {"run.py": b"from m import f\nf()\n", "m.py": b"def f(): pass\ndef g(): pass\n"}
+    (after,) = results("unused", PythonProgram(files, "run.py"))
+    assert after.candidate.files["m.py"] == b"def f(): pass\n"
+
+
+@pytest.mark.parametrize(
+    "name", ["py-triton-moe-dot/experts.py", "py-numba-shared-tiles/stereo.py"]
+)
+def test_random_walks_only_meet_valid_programs_with_their_line_ends(name):
+    chance, steps = random.Random(5), 0
+    now = PythonProgram({"a.py": corpus_bytes(name).replace(b"\n", b"\r\n")}, "a.py")
+    for source in chance.choices(list(PASSES.values()), k=120):
+        edits = list({edit.target: edit for edit in source.edits(now, Hints())}.values())
+        after = now.apply(chance.sample(edits, min(len(edits), 2)))
+        if after and after.is_simpler(now):
+            now, steps, data = after, steps + 1, after.candidate.files["a.py"]
+            compile(data, name, "exec")
+            assert data.count(b"\n") == data.count(b"\r\n")
+    assert steps > 30
