@@ -13,13 +13,12 @@ from typing import NamedTuple
 
 from irreduce.core.errors import IrreduceError
 from irreduce.core.failure import Hints
+from irreduce.core.input import plain_text
 from irreduce.core.oracle import Outcome
 from irreduce.failures import invalid_ir, verifier
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import plain
-from irreduce.job.inputs import as_plain_text
 from irreduce.languages.julia.failures import JuliaReader
-from irreduce.languages.julia.model import pluto
 from irreduce.languages.llvm.gpu import failures as gpu
 from irreduce.languages.llvm.logs import diagnosis, dumps, repair, statements, transcript
 from irreduce.languages.llvm.model.limits import check_limits
@@ -28,6 +27,7 @@ from irreduce.languages.llvm.passes import PASSES
 from irreduce.languages.llvm.pipelines import pipeline
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.model import magics
+from irreduce.source import pluto
 from irreduce.source.notebook import Notebook
 from irreduce.source.spans import Sources
 
@@ -66,7 +66,7 @@ def ir_passes(data):
 
 
 def log(data):
-    text = plain(as_plain_text(data).decode(errors="replace"))
+    text = plain(plain_text(data).decode(errors="replace"))
     found = dumps.read(statements.read(transcript.read(text)))
     for dump in found.dumps[:DUMPS]:
         repair.verbatim(dump, found.reports)

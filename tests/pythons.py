@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import textwrap
 
-from support import missing
+from support import alone, edited, missing
 
 from irreduce.core.failure import Hints
 from irreduce.languages.python.model.program import PythonProgram
@@ -20,9 +20,7 @@ def program(text):
 
 
 def results(name, before, hints=Hints()):  # noqa: B008
-    """Each program that one edit of the pass makes and that is worth a call."""
-    made = (before.apply([edit]) for edit in PASSES[name].edits(before, hints))
-    return [after for after in made if after and after.is_simpler(before)]
+    return alone(before, PASSES[name], hints)
 
 
 def texts(name, text):
@@ -30,7 +28,7 @@ def texts(name, text):
 
 
 def together(name, before):
-    return before.apply(list(PASSES[name].edits(before, Hints())))
+    return edited(before, list(PASSES[name].edits(before, Hints())))
 
 
 def write(folder, files):

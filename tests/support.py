@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from irreduce.core.failure import Hints
+from irreduce.core.oracle import answered
+
 CORPUS = Path(__file__).parent.parent / "corpus"
 IRREDUCE = [sys.executable, "-m", "irreduce"]
 
@@ -50,6 +53,18 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def edited(program, edits, ask=None):
+    """What the driver would make of these edits. None unless that is simpler."""
+    made = program.apply(edits)
+    made = made and answered(made.repaired(program), ask)
+    return made if made and made.sort_key < program.sort_key else None
+
+
+def alone(program, row, hints=Hints(), ask=None):  # noqa: B008
+    """Each program that one edit of the pass makes, and that is worth a call."""
+    return list(filter(None, (edited(program, [e], ask) for e in row.edits(program, hints))))
+
+
 def corpus_bytes(name):
     data = (CORPUS / name).read_bytes()
     return lzma.decompress(data) if name.endswith(".xz") else data
@@ -78,5 +93,5 @@ def reduce_case(name, tmp_path, *more):
     assert contents(home) == before
     assert subprocess.run([home / "check.sh", out], cwd=home).returncode == 0, done.stderr
     stats = json.loads(facts.read_text())
-    assert stats["oracle_calls"] <= case["bar"].get("calls", stats["oracle_calls"])
+    assert stats["oracle_calls"] <= case["bar"]["calls"]
     return out, stats

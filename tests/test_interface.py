@@ -14,7 +14,8 @@ from support import CORPUS, IRREDUCE, irreduce, script
 
 import irreduce as package
 from irreduce.cli import main
-from irreduce.report.summary import JSON_ROLES
+from irreduce.core.explanation import KEPT, REPORTED
+from irreduce.languages.llvm.explanation.explain import DEFINITION, PHI, USE
 
 BROKEN = "define void @f() {\n  fence acquire\n  %a = add i8 %a, 1\n  ret void\n}\n"
 REDUCIBLE = "".join(f"declare void @{name}()\n" for name in ["needle", *"abcdefghijklmnopqrst"])
@@ -50,7 +51,7 @@ def test_help_loads_none_of_the_machinery():
     code = "import sys, irreduce.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert [
-        name for name in loaded if re.match(r"irreduce\.(job|engine|llvm)|llvmlite", name)
+        name for name in loaded if re.match(r"irreduce\.(job|engine|languages)|llvmlite", name)
     ] == []
 
 
@@ -112,7 +113,8 @@ def test_the_keys_of_a_source(tmp_path):
     assert list(origin) == ["functions", "lines", "sources"]
     assert list(origin["sources"][0]) == ["role", "file", "line", "function", "frames"]
     assert list(origin["sources"][0]["frames"][0]) == ["file", "line", "function"]
-    assert list(JSON_ROLES.values()) == ["definition", "use", "phi", "reported"]
+    roles = (DEFINITION, USE, PHI, REPORTED, KEPT)
+    assert [role.key for role in roles] == ["definition", "use", "phi", "reported", "kept"]
 
 
 @pytest.mark.parametrize("arguments", [["--all"], ["b.ll", "-o", "out"]])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from irreduce.core.language import Language
     from irreduce.core.reduction import Reduction
 
 StrPath = str | os.PathLike[str]
@@ -17,8 +18,8 @@ StrPath = str | os.PathLike[str]
 class Result:
     """A reduced input. Only `reduce()` makes one."""
 
-    def __init__(self, reduction: Reduction) -> None:
-        self._reduction, self._directory = reduction, Path.cwd()
+    def __init__(self, reduction: Reduction, language: Language) -> None:
+        self._reduction, self._language, self._directory = reduction, language, Path.cwd()
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -61,14 +62,13 @@ class Result:
         """
         import logging
 
-        from irreduce.job import explaining, report_folder
-        from irreduce.report import writing as reporting
+        from irreduce.job import report_folder, reporting
 
         reduction, folder = self._reduction, _path(dir).absolute()
         report_folder.check(folder, [reduction.input])
         # The command's relative paths mean what they meant to `reduce()`.
         with contextlib.chdir(self._directory if self._directory.is_dir() else os.curdir):
-            notes = reporting.write(reduction, explaining.explain(reduction), folder)
+            notes = reporting.report(reduction, self._language, folder)
         for note in notes:
             logging.getLogger("irreduce").info("%s", note)
 
@@ -121,6 +121,7 @@ def reduce(
     from irreduce.job import inputs
     from irreduce.job.job import Job
     from irreduce.oracles.predicate import DirectoryKeeping
+    from irreduce.report import anonymity
 
     def log(event: Event) -> None:
         if isinstance(event, Note):
@@ -156,12 +157,9 @@ def reduce(
         reduction = job.reduce(job.failures()[0], options.output)
     if reduction.ending is Ending.INTERRUPTED:
         raise KeyboardInterrupt
-    if anonymize:
-        from irreduce.report import anonymity
-
-        for sentence in anonymity.remains(reduction):
-            log(Note(sentence))
-    return Result(reduction)
+    for sentence in anonymity.remains(reduction, job.language):
+        log(Note(sentence))
+    return Result(reduction, job.language)
 
 
 def _path(value: StrPath) -> Path:

@@ -147,9 +147,9 @@ def main(
         else:
             batch.reduce(names, each_failure)
     except IrreduceError as error:
-        refused = isinstance(error, NotReproducedError)
-        display.say(str(error) if refused else f"irreduce: {error}")
-        sys.exit(NOT_REPRODUCED if refused else BAD_USAGE)
+        is_absent = isinstance(error, NotReproducedError)
+        display.say(str(error) if is_absent else f"irreduce: {error}")
+        sys.exit(NOT_REPRODUCED if is_absent else BAD_USAGE)
     except KeyboardInterrupt:
         display.say("Interrupted.")
         sys.exit(INTERRUPTED)

@@ -31,7 +31,7 @@ def test_no_content_is_tested_twice_except_to_confirm_it(tmp_path):
     assert len(seen) - len(set(seen)) <= 4
 
 
-def test_the_last_sweep_retries_what_was_refused_earlier(tmp_path):
+def test_the_last_sweep_retries_what_was_rejected_earlier(tmp_path):
     def each_needs_the_next(path):
         kept = [int(word[1:]) for word in path.read_text().split()]
         return bool(kept) and kept == list(range(kept[0], 10))

@@ -1,15 +1,22 @@
 """Files as people have them, and files that cannot be used."""
 
+import bz2
+import codecs
 import gzip
 import lzma
 import os
 import subprocess
+import sys
+from importlib import import_module
 
 import pytest
 from support import IRREDUCE, irreduce, script
 
 from irreduce import UsageError, reduce
 from irreduce.job import inputs
+from irreduce.source import folders
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 BROKEN = (
     '; café\n@s = constant [1 x i8] c"e"\ndefine void @f() {\n  %a = add i8 %a, 1\n  ret void\n}\n'
@@ -29,6 +36,12 @@ REDUCED = "define void @f() {\n  %a = add i8 %a, 1\n  ret void\n}\n"
         ('it\'s "née" $(x).ll', BROKEN.encode()),
         ("packed.ll.xz", lzma.compress(BROKEN.encode())),
         ("packed.ll.gz", gzip.compress(BROKEN.encode())),
+        ("packed.ll.bz2", bz2.compress(BROKEN.encode())),
+        ("packed.ll.zst", zstd.compress(BROKEN.encode())),
+        ("packed.ll", gzip.compress(BROKEN.encode())),
+        ("unpacked.ll.gz", BROKEN.encode()),
+        ("bom-latin1.ll", codecs.BOM_UTF8 + BROKEN.replace('"e"', '"é"').encode("latin-1")),
+        ("cut-utf16.ll", f"{BROKEN}; x".encode("utf-16")[:-1]),
         ("no-extension", BROKEN.encode()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -51,6 +64,7 @@ def test_standard_input(tmp_path):
         (["empty.ll"], "is empty"),
         (["binary.ll"], "binary"),
         (["cut.ll.xz"], "damaged"),
+        (["cut.ll.zst"], "damaged"),
         (["deep.ll"], "1,000 deep"),
         (["prose.txt"], "--run"),
         (["a.ll", "--regex", "--oracle", "("], "not a valid pattern"),
@@ -75,6 +89,7 @@ def test_bad_input_gets_one_line_and_harms_nothing(arguments, said, tmp_path):
         "empty.ll": b"\n",
         "binary.ll": bytes(range(256)) * 9,
         "cut.ll.xz": lzma.compress(BROKEN.encode())[:40],
+        "cut.ll.zst": zstd.compress(BROKEN.encode())[:40],
         "deep.ll": b"@g = external global " + b"{" * 5000 + b"}" * 5000,
         "prose.txt": b"Hello.\n",
     }.items():
@@ -92,13 +107,13 @@ def test_bad_input_gets_one_line_and_harms_nothing(arguments, said, tmp_path):
 
 
 def test_the_size_limit_holds_after_decompression(tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "SIZE_LIMIT", 1000)
+    monkeypatch.setattr(folders, "SIZE_LIMIT", 1000)
     (tmp_path / "a.ll.gz").write_bytes(gzip.compress(b";" * 5000))
     with pytest.raises(UsageError, match="over the limit"):
         reduce("a.ll.gz")
 
 
-def test_a_test_that_refuses_the_input_has_its_output_shown(tmp_path):
+def test_a_test_that_rejects_the_input_has_its_output_shown(tmp_path):
     (tmp_path / "a.ll").write_text(BROKEN)
     done = irreduce("a.ll", "--test", script(tmp_path / "t.sh", "sleep 1; echo no plugin; exit 3"))
     assert done.returncode == 1

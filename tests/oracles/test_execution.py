@@ -5,9 +5,14 @@ import pytest
 from support import script
 
 from irreduce.core.options import Options
-from irreduce.oracles.execution import runs
+from irreduce.core.task import Execution
+from irreduce.oracles.execution import declared
 
 PROGRAM = b"define i32 @main() {\n  ret i32 0\n}\n"
+
+
+def runs(data, options):
+    return declared(options, data) is not Execution.NEVER
 
 
 @pytest.mark.parametrize(
@@ -57,3 +62,26 @@ def test_a_binary_of_the_users_own_may_run_a_module_that_has_a_main():
     shutil.copy(shutil.which("true"), "harness")
     assert runs(PROGRAM, Options(run="./harness {}"))
     assert not runs(b"declare void @f()\n", Options(run="./harness {}"))
+
+
+@pytest.mark.parametrize(
+    ("body", "execution"),
+    [
+        ('[ "$(lli "$1")" != 7 ]', Execution.OUTPUT_MATTERS),
+        ('$CC "$1" -o "$d/a" && "$d/a" | grep -q 7', Execution.OUTPUT_MATTERS),
+        ('clang "$1" -o a 2>&1 | grep -q PLEASE', Execution.RUNS),
+        ('$LLVM/bin/opt "$1" 2>&1 | grep -q PLEASE', Execution.NEVER),
+    ],
+)
+def test_a_test_that_judges_what_native_code_computes_is_known_beforehand(body, execution):
+    script(Path("t.sh"), body)
+    assert declared(Options(test="t.sh"), PROGRAM) is execution
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [('run(["clang", "-c", argv[1]])', False), ('run(f"clang {argv[1]} && ./a.out")', True)],
+)
+def test_a_script_in_python_is_read_by_its_strings(line, expected):
+    Path("t.py").write_text(line)
+    assert runs(PROGRAM, Options(test="python3 t.py")) == expected

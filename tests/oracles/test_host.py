@@ -90,7 +90,7 @@ def test_nothing_outlives_irreduce(tmp_path, monkeypatch, number):
     assert not list((tmp_path / "tmp").iterdir())
 
 
-def test_a_killed_keeper_takes_its_command_along(host, tmp_path):
+def test_a_killed_supervisor_takes_its_command_along(host, tmp_path):
     with pytest.raises(UsageError, match="helper process"):
         shell(host, f"echo $$ > {tmp_path}/pid; kill -9 $PPID; exec sleep 600")
     until(lambda: not alive(*pids(tmp_path / "pid")))

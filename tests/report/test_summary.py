@@ -56,4 +56,4 @@ def test_the_summary_loads_none_of_the_reports_libraries():
     command.append(CORPUS / "rep-log-badref-empty-phi/floor.ll")
     said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "irreduce.languages.llvm.explanation.explain" in said
-    assert not [n for n in ("networkx", "jinja2", "pygments", "fast_sugiyama") if n in said]
+    assert not [n for n in ("networkx", "jinja2", "pygments", "nbformat") if n in said]

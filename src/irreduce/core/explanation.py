@@ -2,24 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from typing import NamedTuple
 
 from irreduce.core.failure import Place
 from irreduce.core.program import Origin
 
 
-class Role(StrEnum):
-    """The part that an instruction, a block or an edge plays in the failure."""
+class Role(NamedTuple):
+    """The part that a statement or an edge plays in the failure."""
 
-    DEFINITION = "definition"
-    USE = "use"
-    PHI = "phi"
-    PATH = "path that avoids the definition"
-    UNLISTED = "edge that the phi does not match"
-    MISSING = "entry without an edge"
-    REPORTED = "reported"
-    KEPT = "kept"
+    label: str
+    look: str = ""
+    """How a report marks it: "cause" or "fault"; or an edge's "path", "mismatch" or "missing"."""
+    lead: str = ""
+    """How a sentence about its source line begins."""
+    key: str = "kept"
+    """Its name in the JSON, which never changes."""
+
+    def __str__(self) -> str:
+        return self.label
+
+
+REPORTED = Role("reported", lead="The message points at", key="reported")
+KEPT = Role("kept", lead="Code survives from")
 
 
 class Sentence(NamedTuple):
@@ -84,6 +89,8 @@ class Explanation:
     """In the result's own terms."""
     graph: Graph | None = None
     why_in_input: tuple[Sentence, ...] = ()
+    heading: str = "Input"
+    """Of `why_in_input`."""
     sites: tuple[Site, ...] = ()
     """Those that the failure names come first."""
     origin: Origin = field(default_factory=Origin)

@@ -49,6 +49,11 @@ class Failure:
         """The signature without pinned names, to compare the failures of different inputs."""
         return tuple(PINNED.sub("_", part) for part in self.signature)
 
+    def is_like(self, other: "Failure") -> bool:
+        """The same signature, though one program may count more of its names as its own."""
+        ours, theirs = (re.sub("[«»]", "", repr(f.signature)) for f in (self, other))
+        return ours == theirs
+
 
 @dataclass(frozen=True)
 class Goal:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,6 +91,18 @@ class Options:
     @property
     def has_command(self) -> bool:
         return self.run is not None or self.test is not None
+
+    @property
+    def command(self) -> str:
+        """The text of `--run`, or what runs the `--test` script."""
+        if not isinstance(script := self.test, str):
+            return self.run or ""
+        if not os.path.isfile(script):  # A program on PATH, or one with arguments.
+            return script if "{}" in script else script + " {}"
+        if not os.access(script, os.X_OK):
+            remedy = f"run chmod +x {shlex.quote(script)}"
+            raise UsageError(f"--test {script} is not executable: {remedy}")
+        return shlex.quote(script if os.sep in script else f"./{script}") + " {}"
 
     @property
     def writable_paths(self) -> list[Path]:

@@ -1,12 +1,14 @@
 """Running one candidate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 from irreduce.core.candidate import Candidate, Files
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -100,10 +102,10 @@ class Oracle(ABC):
     An oracle reports what happened. It never decides what counts as the same bug.
     """
 
-    @property
-    def quick(self) -> bool:
-        """A call costs less than making its candidate, and always gives the same answer."""
-        return False
+    quick: ClassVar[bool] = False
+    """A call costs less than making its candidate, and always gives the same answer."""
+    cached: ClassVar[bool] = True
+    """False where outcomes are large, and whoever asks keeps them."""
 
     @property
     def warm(self) -> bool:
@@ -123,3 +125,24 @@ class Oracle(ABC):
     def versions(self) -> Mapping[str, str]:
         """Versions of the tools and packages involved, for a bug report."""
         return {}
+
+
+class Probe(NamedTuple):
+    """A call whose outcome a language wants to see."""
+
+    oracle: Oracle
+    call: Call
+
+
+Probing = Generator[Probe, Outcome, T]
+"""Work that does no I/O itself. It writes `outcome = yield Probe(oracle, call)`."""
+
+
+def answered(work: Probing[T], ask: Callable[[Oracle, Call], Outcome]) -> T:
+    try:
+        probe = next(work)
+        while True:
+            probe = work.send(ask(*probe))
+    except StopIteration as end:
+        result: T = end.value
+        return result

@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.failure import Hints
-from irreduce.core.oracle import Call, Outcome
+from irreduce.core.oracle import Call, Outcome, Probing
 
 P = TypeVar("P", bound="Program")
 Ask = Callable[[Call], Outcome]
 """Has the engine run a probe."""
+SortKey = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Edit:
     """One simplification, as plain data.
 
     An edit compares equal to its twin listed from a later program, which is how the engine
-    remembers that it was refused. Edits of one pass that share a target are alternatives: they
+    remembers that it was rejected. Edits of one pass that share a target are alternatives: they
     are tried in the order listed, and never together.
     """
 
@@ -34,7 +35,7 @@ class Stage(IntEnum):
     COARSE = 0
     FINE = 1
     POLISH = 2
-    LAVISH = 3
+    EXHAUSTIVE = 3
     """Too many calls for too little, unless the oracle is quick."""
 
 
@@ -76,14 +77,24 @@ class Program(ABC):
 
     @abstractmethod
     def apply(self, edits: Sequence[Edit]) -> "Program | None":
-        """Make the edits and repair the rest. None if the result is known to be useless.
+        """Make the edits. None if the result is known to be useless.
 
         The edits were all listed from this program, though perhaps by different passes.
         """
 
+    def repaired(self, before: Self) -> Probing[Self | None]:
+        """Tidy up after `apply`, with the help of any probes. None if it is not worth a call."""
+        yield from ()
+        return self
+
+    @property
     @abstractmethod
-    def is_simpler(self, other: Any) -> bool:
-        """A well-founded order, so that even edits that grow the text come to an end."""
+    def sort_key(self) -> SortKey:
+        """Lower is simpler. It depends only on the content, and cannot fall for ever.
+
+        An edit is made only if it lowers the key, so a reduction ends though some edits grow the
+        text: inlining a callee adds lines, but leaves fewer functions, and those count first.
+        """
 
     @abstractmethod
     def origin(self) -> Origin: ...

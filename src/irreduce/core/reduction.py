@@ -5,10 +5,11 @@ from enum import Enum
 from typing import NamedTuple
 
 from irreduce.core.candidate import Files, Size
-from irreduce.core.failure import Failure, Goal
+from irreduce.core.failure import Failure, Goal, Place
+from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.program import Program
-from irreduce.core.task import Input, Task
+from irreduce.core.task import Task
 
 
 class Ending(Enum):
@@ -45,6 +46,8 @@ class Reduction:
     steps: tuple[Step, ...]
     rate: float | None
     """How often the result fails, where the failure is flaky."""
+    has_origin: bool = True
+    """False if the search went on from a saved result, whose lines are not the input's."""
 
     @property
     def is_minimal(self) -> bool:
@@ -63,10 +66,16 @@ class Reduction:
     def size_after(self) -> Size:
         return self._size(self.files, self.program)
 
+    def places_in_input(self, failure: Failure) -> tuple[Place, ...]:
+        """Of one of the input's failures, those in files that were run just as they were given."""
+        given, run = self.input.files, self.task.program.candidate.files
+        places = failure.hints.places
+        return tuple(p for p in places if p.file in given and given[p.file] == run.get(p.file))
+
     def _size(self, files: Files, program: Program) -> Size:
         return Size(Size.of(files).bytes, Size.of(self._as_text(files, program)).lines)
 
     def _as_text(self, files: Files, program: Program) -> Files:
-        # Bitcode has runs of zeros in its header. Text, even in UTF-16, has none this long.
+        # Text, even in UTF-16, has no run of zeros this long.
         is_binary = any(b"\0\0\0" in data[:64] for data in files.values())
         return program.candidate.files if is_binary and not self.input.is_folder else files

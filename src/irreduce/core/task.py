@@ -1,44 +1,36 @@
-"""An input, and all that the engine needs to reduce it."""
+"""All that the engine needs to reduce one input."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 from irreduce.core.candidate import Files
 from irreduce.core.failure import Failure
-from irreduce.core.options import Options
-from irreduce.core.oracle import Oracle, Outcome
+from irreduce.core.oracle import Call, Oracle, Outcome, Probe, Probing
 from irreduce.core.program import Pass, Program
 
 Reader = Callable[[Outcome, Any], list[Failure]]
 """The failures that a program's outcome shows. The first is the default one."""
 
 
-@dataclass(frozen=True)
-class Input:
-    """What the user gave, read and decompressed."""
+class Execution(Enum):
+    """What the check does with a candidate."""
 
-    label: str
-    """What to call it in messages."""
-    path: Path
-    """Absolute, without `.xz` or `.gz`. For standard input, a name in the working directory."""
-    files: Files
-    is_folder: bool = False
-    real_path: Path | None = None
-    """What was read, with links resolved."""
-    inode: tuple[int, int] | None = None
-    """Its device and number, which also tell it under another name, or as standard input."""
+    NEVER = auto()
+    """It only reads or compiles it."""
+    RUNS = auto()
+    """It runs it, so calls are confined."""
+    OUTPUT_MATTERS = auto()
+    """It judges what native code computes, where undefined behaviour can look like the bug."""
 
-    @property
-    def name(self) -> str:
-        return self.path.name
 
-    @property
-    def data(self) -> bytes:
-        """The content of an input that is one file."""
-        return self.files[self.name]
+class Reference(NamedTuple):
+    """How the user's own input fared under their own command."""
+
+    outcome: Outcome
+    failure: Failure | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +38,7 @@ class Task:
     program: Program
     passes: Sequence[Pass[Any]]
     oracle: Oracle
+    execution: Execution
     read: Reader
     wanted: re.Pattern[str] | None
     """`Options.wanted`, unless the language knows better."""
@@ -59,10 +52,25 @@ class Task:
     """The result's extension, where it is not the input's."""
     advice: str = ""
     """The next step to suggest when the input does not show the failure."""
-    listing: Callable[[Sequence[Failure]], str] | None = None
-    """What `--list` prints, where the language can do better than one row for each failure."""
-    sequel: Callable[[Any, Failure], tuple[Input, Options] | None] | None = None
-    """From the result, another input to reduce, such as the IR that it emits."""
+    if_unparsed: str = ""
+    """The next step to suggest when the check cannot parse most candidates."""
+    how_to_run: str = ""
+    """For a result that the stock command cannot take as it is exported."""
+    notes: tuple[str, ...] = ()
+    """What the user is told if this task is chosen."""
+    reference: Reference | None = None
+    """Set on a stand-in, such as a warm server: it is chosen only if it shows that failure."""
+
+    def noting(self, *notes: str) -> "Task":
+        return replace(self, notes=(*self.notes, *filter(None, notes)))
+
+    def first_call(self, timeout: float | None) -> Call:
+        return Call(self.program.candidate, timeout, cold=self.oracle.warm)
+
+    def first_run(self, timeout: float | None) -> Probing[Reference]:
+        """If this task is then chosen, the run is not repeated."""
+        outcome = yield Probe(self.oracle, self.first_call(timeout))
+        return Reference(outcome, next(iter(self.matching(self.read(outcome, self.program))), None))
 
     def matching(self, failures: Sequence[Failure]) -> list[Failure]:
         """Those of the original's failures that the user may mean."""

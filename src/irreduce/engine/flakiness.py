@@ -7,13 +7,13 @@ from dataclasses import dataclass
 RETRY_SECONDS = 3.0
 RETRY_RUNS = 30
 # A result is confirmed by this many runs. With the input's own run and the first confirmation,
-# a 3-in-10 failure then passes for a steady one 0.2% of the time.
+# a 3-in-10 failure is then taken for a steady one 0.2% of the time.
 CONFIRMING_RUNS = 2
 # After a disagreement, the input is steady if it fails this many times running.
 STEADY_RUNS = 8
-# Once a test has passed wrongly, a pass must repeat this many times. For a test that errs once in
-# 50, fewer would still let one of some hundreds of bad candidates through.
-WARY_RUNS = 3
+# Where a test may accept a candidate by chance, it must do so this many times more. For one that
+# errs once in 50, fewer would still let one of some hundreds of bad candidates through.
+REPEATED_RUNS = 3
 # Runs that a reported rate rests on.
 SAMPLE_RUNS = 20
 # Missing a good candidate costs little, since its edits come round again. Wrongly giving up the

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure, Goal
 from irreduce.core.oracle import Call, Outcome
 from irreduce.core.program import Program
-from irreduce.core.task import Task
+from irreduce.core.task import Execution, Task
 from irreduce.engine import flakiness
 from irreduce.engine.runner import Runner
 from irreduce.engine.timeouts import Timeouts
@@ -22,7 +23,7 @@ def run_original(runner: Runner, task: Task, timeout: float | None, patient: boo
     """Run the input until it shows a failure that the user may mean, or patience ends."""
     outcomes: list[Outcome] = []
     while True:
-        call = Call(task.program.candidate, timeout, task.oracle.warm, attempt=len(outcomes))
+        call = replace(task.first_call(timeout), attempt=len(outcomes))
         outcomes.append(runner.ask(task.oracle, call))
         if (
             task.oracle.quick
@@ -35,7 +36,7 @@ def run_original(runner: Runner, task: Task, timeout: float | None, patient: boo
             return outcomes
 
 
-class Referee:
+class Judge:
     def __init__(
         self,
         runner: Runner,
@@ -45,8 +46,8 @@ class Referee:
         timeout: float | None,
         observe: Observer,
     ) -> None:
-        self.wary = False
-        """A program passed that should not have, or may, so each pass now needs confirming."""
+        self.repeats = task.execution is Execution.OUTPUT_MATTERS
+        """The test may accept a program by chance, or has, so each acceptance is run again."""
         self._runner, self._task, self._goal, self._observe = runner, task, goal, observe
         self._timeouts = Timeouts(timeout, original[-1].seconds)
         self._hangs = original[-1].status is None
@@ -61,10 +62,10 @@ class Referee:
         return self._rate.flaky
 
     def knows(self, program: Program) -> bool:
-        """Whether `judge` would answer from the cache."""
+        """Whether `verdicts` would answer from the cache."""
         return not self.flaky and self._runner.knows(self._task.oracle, Call(program.candidate))
 
-    def judge(self, programs: Sequence[Program]) -> list[Failure | None]:
+    def verdicts(self, programs: Sequence[Program]) -> list[Failure | None]:
         """For each program, the failure as it shows it, or None."""
         verdicts: list[Failure | None] = [None] * len(programs)
         attempts = range(self._rate.tries(flakiness.MISS_A_CANDIDATE))
@@ -75,20 +76,20 @@ class Referee:
             calls = [Call(programs[i].candidate, limit, attempt=-attempt) for i, attempt in runs]
             for (i, _), outcome in zip(runs, self._run(calls), strict=True):
                 verdicts[i] = verdicts[i] or self._verdict(outcome, programs[i])
-        if not self.wary:
+        if not self.repeats:
             return verdicts
         pairs = zip(programs, verdicts, strict=True)
-        return [verdict and self._again(program, flakiness.WARY_RUNS) for program, verdict in pairs]
+        return [v and self._again(program, flakiness.REPEATED_RUNS) for program, v in pairs]
 
     def confirm(self, program: Program) -> Failure | None:
-        """Run a program that passed once more, with the real command."""
+        """Run an accepted program once more, with the real command."""
         if failure := self._again(program, flakiness.CONFIRMING_RUNS):
             return failure
         if not self.flaky and not self._input_is_steady():
             self._measure_input()
             if failure := self._again(program, flakiness.CONFIRMING_RUNS):
                 return failure
-        self.wary = True
+        self.repeats = True
         return None
 
     def rate(self, program: Program) -> float:
@@ -139,11 +140,9 @@ class Referee:
         # A candidate that prints the message and then never ends is not the same bug.
         failure = None if outcome.status is None and not self._hangs else self._goal.find(failures)
         if failure and outcome.status is not None:
-            self._timeouts.passed(outcome.seconds)
+            self._timeouts.accepted(outcome.seconds)
         elif not failure:
-            self._timeouts.refused(outcome.seconds)
-            # Such a check runs its candidates, and undefined behaviour can then pass by luck.
-            self.wary |= self._timeouts.hangs_are_common and not self._task.oracle.warm
+            self._timeouts.rejected(outcome.seconds)
         if not self._task.oracle.quick and self._goal.failure.kind != "parse":
             self._watch_for_unreadable([f for f in failures if f.kind == "parse"])
         return failure
@@ -151,9 +150,5 @@ class Referee:
     def _watch_for_unreadable(self, errors: Sequence[Failure]) -> None:
         self._seen[bool(errors)] += 1
         if errors and self._seen[True] == ENOUGH_TO_JUDGE and self._seen[False] < ENOUGH_TO_JUDGE:
-            self._observe(
-                Note(
-                    f"Most candidates do not parse, so this will be slow: {errors[0].message}\n"
-                    "For LLVM IR, name your tool's LLVM with --llvm to screen them out."
-                )
-            )
+            said = f"Most candidates do not parse, so this will be slow: {errors[0].message}"
+            self._observe(Note(f"{said}\n{self._task.if_unparsed}".rstrip()))

@@ -7,11 +7,11 @@ from collections import deque
 SLOWDOWN = 8
 SLACK_SECONDS = 2.0
 # Where edits keep making loops endless, waiting for them becomes most of the run. After this many
-# slow refusals the limit is tightened: cutting off a good candidate then costs the less.
+# slow rejections the limit is tightened: cutting off a good candidate then costs the less.
 COMMON_HANGS = 3
 TIGHT_SLOWDOWN = 3
 TIGHT_SLACK_SECONDS = 0.5
-# Candidates get quicker as they shrink, so only the latest passing runs count.
+# Candidates get quicker as they shrink, so only the latest interesting runs count.
 REMEMBERED_RUNS = 8
 
 
@@ -21,18 +21,14 @@ class Timeouts:
         self._recent = deque([first_run], REMEMBERED_RUNS)
         self._hangs = 0
 
-    def passed(self, seconds: float) -> None:
+    def accepted(self, seconds: float) -> None:
         self._recent.append(seconds)
 
-    def refused(self, seconds: float) -> None:
+    def rejected(self, seconds: float) -> None:
         self._hangs += seconds > max(TIGHT_SLOWDOWN * max(self._recent), SLACK_SECONDS)
-
-    @property
-    def hangs_are_common(self) -> bool:
-        return self._hangs >= COMMON_HANGS
 
     def limit(self, cold: bool) -> float:
         slowest = max(*self._recent, self._first_run if cold else 0)
-        if self.hangs_are_common and not cold:
+        if self._hangs >= COMMON_HANGS and not cold:
             return self._fixed or TIGHT_SLOWDOWN * slowest + TIGHT_SLACK_SECONDS
         return self._fixed or SLOWDOWN * slowest + SLACK_SECONDS

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 from irreduce.core.failure import Failure, Hints
 from irreduce.core.oracle import Outcome
 from irreduce.core.program import Program
 from irreduce.failures import crash, verifier
-from irreduce.failures.masks import mask, plain, signal_name
+from irreduce.failures.masks import LONGEST_LINE, mask, plain, signal_name
 
 # A pattern that matches every line of a long output should not make a failure of each.
 MOST_PRINTED_LINES = 200
@@ -25,25 +27,34 @@ class CommandReader:
             failures += crash.read(lines, outcome.status, identities)
         wanted = self.wanted
         if wanted and not any(wanted.search(failure.text) for failure in failures):
-            failures += self._printed(wanted, lines, outcome, program)
+            for line, _, text in printed(wanted, "\n".join(lines)):
+                signature = (mask(line, identities), signal_name(outcome.status))
+                hints = crash.hints(line, lines[-50:], identities)
+                failures.append(Failure("output", line, text, signature, hints))
         if not failures and outcome.status:
             failures.append(_exit_status(lines, outcome.status, program))
         return failures
 
-    def _printed(
-        self, wanted: re.Pattern[str], lines: list[str], outcome: Outcome, program: Program
-    ) -> list[Failure]:
-        text, identities = "\n".join(lines), program.identities()
-        failures: dict[int, Failure] = {}
-        for _, found in zip(range(MOST_PRINTED_LINES), wanted.finditer(text), strict=False):
-            start = text.rfind("\n", 0, found.start()) + 1
-            end = text.find("\n", found.end() - 1)
-            whole = text[start : None if end < 0 else end + 1]
-            line = whole.strip().partition("\n")[0]
-            signature = (mask(line, identities), signal_name(outcome.status))
-            hints = crash.hints(line, lines[-50:], identities)
-            failures[start] = Failure("output", line, whole, signature, hints)
-        return list(failures.values())
+
+class Printed(NamedTuple):
+    line: str
+    details: list[str]
+    """The indented lines under it."""
+    text: str
+
+
+def printed(wanted: re.Pattern[str], output: str) -> list[Printed]:
+    """Each line at which a match begins."""
+    found: dict[int, Printed] = {}
+    for match in islice(wanted.finditer(output), MOST_PRINTED_LINES):
+        start = output.rfind("\n", 0, match.start()) + 1
+        end = output.find("\n", max(match.end() - 1, start)) + 1 or len(output)
+        matched = output[start:end]
+        line, *below = output[start : end + LONGEST_LINE].lstrip("\n").split("\n")
+        details = list(takewhile(lambda detail: detail.startswith("  "), below))
+        text = max(matched, "\n".join([line, *details, ""]), key=len)
+        found[start] = Printed(line.strip(), details, text)
+    return list(found.values())
 
 
 def _exit_status(lines: list[str], status: int, program: Program) -> Failure:

@@ -17,6 +17,9 @@ NUMBER = re.compile(
 )
 NAME = re.compile(r"[\w$](?:[\w.$]*[\w$])?")
 NAMING = re.compile(r"(?:\b(?:on|for|function|symbol|kernel|global|variable)|:) $")
+SCRATCH = re.compile(r"""[^\s"']*/irreduce-\w{8}/tmp/""")
+# nvcc names its intermediate files after its process.
+NVCC_PREFIX = re.compile(r"\btmpxft_[0-9a-f]+_[0-9a-f]+-\d+_")
 MANGLED = re.compile(r"_Z\w+")
 # A shell reports a child's death by signal N as this plus N.
 SHELL_SIGNAL_BASE = 128
@@ -59,3 +62,8 @@ def signal_name(status: int | None) -> str:
         return signal.Signals(-status if status < 0 else status - SHELL_SIGNAL_BASE).name
     except ValueError:
         return ""
+
+
+def without_scratch(text: str) -> str:
+    """Without the paths that differ from call to call."""
+    return NVCC_PREFIX.sub("", SCRATCH.sub("", text) if "/irreduce-" in text else text)

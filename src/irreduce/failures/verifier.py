@@ -1,10 +1,12 @@
 """What LLVM's verifier and parser print."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from irreduce.core.failure import Failure, Hints, Place
+from irreduce.core.oracle import Outcome
+from irreduce.core.program import Program
 from irreduce.failures import crash
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
@@ -50,14 +52,12 @@ def read(output: str, trusted: bool = True) -> list[Failure]:
     ]
 
 
-def read_own(
-    output: str, status: int | None, identities: Callable[[], Mapping[str, str]]
-) -> list[Failure]:
+def read_own(outcome: Outcome, program: Program) -> list[Failure]:
     """What our own verifier said; or else how LLVM died before it could say anything."""
-    failures = read(output)
-    if failures or not status:
+    failures = read(outcome.output)
+    if failures or not outcome.status:
         return failures
-    crashes = crash.read(output.split("\n"), status, identities())
+    crashes = crash.read(outcome.output.split("\n"), outcome.status, program.identities())
     return [replace(failure, complaint=failure.signature[0]) for failure in crashes]
 
 

@@ -11,14 +11,13 @@ from irreduce.core.candidate import Size
 from irreduce.core.errors import IrreduceError, NotReproducedError, UsageError
 from irreduce.core.explanation import Explanation
 from irreduce.core.failure import Failure, distinct
+from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.reduction import Ending, Reduction
-from irreduce.core.task import Input
-from irreduce.job import inputs, outputs
-from irreduce.job.explaining import explain
+from irreduce.job import inputs, outputs, reporting
 from irreduce.job.job import Job
 from irreduce.job.report_folder import ReportFolder
-from irreduce.report import refusals
+from irreduce.report import anonymity, refusals
 from irreduce.report.progress import Display, printable
 from irreduce.report.streams import print_answer
 from irreduce.report.summary import as_json, labelled, message, summary
@@ -64,7 +63,7 @@ class Batch:
             self._print_table(groups, skipped)
             return
         with Job(inputs.read(names[0]), self._options, self._display) as job:
-            self._print((job.task.listing or refusals.listing)(job.failures()))
+            self._print(job.language.listing(job.failures()) or refusals.listing(job.failures()))
 
     @inputs.within_memory()
     def reduce(self, names: Sequence[str], each_failure: bool) -> None:
@@ -178,37 +177,31 @@ class Batch:
 
     def _finish(self, job: Job, failure: Failure, path: Path, number: int = 0) -> Reduction:
         reduction = job.reduce(failure, path, back_up=not self._options.output)
-        explanation = explain(reduction)
+        explanation, part = reporting.explain(reduction, job.language), Path(str(number or ""))
         self._records.append(as_json(reduction, explanation, path))
-        part = Path(str(number or ""))
-        self._present(reduction, explanation, path, part)
-        if job.task.sequel and (sequel := job.task.sequel(reduction.program, reduction.failure)):
-            source, options = sequel
-            with Job(source, options, self._display, self._deadline) as second:
+        self._present(job, reduction, explanation, path, part)
+        if self._options.emit_ir and (lowered := job.lowered(reduction)):
+            with Job(*lowered, self._display, self._deadline) as second:
                 beside = outputs.ir_path(path, job.source)
                 emitted = second.reduce(second.failures()[0], beside, back_up=True)
-                self._present(emitted, explain(emitted), beside, part / "ir")
+                explanation = reporting.explain(emitted, second.language)
+                self._present(second, emitted, explanation, beside, part / "ir")
         return reduction
 
     def _present(
-        self, reduction: Reduction, explanation: Explanation, path: Path, report_part: Path
+        self, job: Job, reduction: Reduction, explanation: Explanation, path: Path, part: Path
     ) -> None:
         """The result is saved by now, so a report that fails costs nothing of it."""
         self._display.say(summary(reduction, explanation, path))
-        if reduction.options.anonymize:
-            from irreduce.report import anonymity
-
-            if remains := anonymity.remains(reduction):
-                self._display.say("\n".join(labelled("Names", remains)))
+        if remains := anonymity.remains(reduction, job.language):
+            self._display.say("\n".join(labelled("Names", remains)))
         if reduction.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
         self._is_cut_short |= not reduction.is_minimal
         if self._report:
-            from irreduce.report import writing as reporting
-
-            report = self._report.path / report_part
+            report = self._report.path / part
             self._report.make_room()
-            notes = reporting.write(reduction, explanation, report)
+            notes = reporting.report(reduction, job.language, report)
             self._report.mark_unfinished()
             self._display.say("\n".join(labelled("Report", [str(report), *notes])))
 

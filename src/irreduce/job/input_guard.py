@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from irreduce.core.events import Note, Observer
+from irreduce.core.input import Input
 from irreduce.core.oracle import Call, Outcome
-from irreduce.core.task import Input
 from irreduce.job.outputs import write_file
 
 

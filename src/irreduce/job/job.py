@@ -5,25 +5,26 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from irreduce.core.candidate import Files
-from irreduce.core.errors import UsageError
+from irreduce.core.errors import IrreduceError, UsageError
 from irreduce.core.events import Checkpoint, Event, Note, Observer
 from irreduce.core.failure import Failure, Goal
+from irreduce.core.input import Input
+from irreduce.core.language import Context
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call
+from irreduce.core.oracle import Call, Outcome, answered
 from irreduce.core.reduction import Ending, Reduction
-from irreduce.core.task import Input
-from irreduce.engine.driver import Search
-from irreduce.engine.judge import Referee, run_original
-from irreduce.failures.command import read_hang
+from irreduce.core.task import Task
+from irreduce.engine.driver import Driver
+from irreduce.engine.judge import Judge, run_original
+from irreduce.engine.saved import DivergedError
 from irreduce.job import writes
+from irreduce.job.chooser import choose, first_program
 from irreduce.job.outputs import Destination, check_not_needed
 from irreduce.job.runners import open_runner
-from irreduce.languages import registry as kinds
-from irreduce.languages.context import Context
+from irreduce.languages.registry import language_of
 from irreduce.report import refusals
 
 
@@ -43,9 +44,12 @@ class Job:
         source, options = self.source, self.options
         with ExitStack() as stack:
             opened = open_runner(source, options, self._observe, lambda: self._unfinished)
-            self._runner, self._journal = stack.enter_context(opened)
-            task = kinds.prepare(source, Context(options, self._runner, self._observe, stack))
-            self.task = task = replace(task, read=read_hang) if options.hang else task
+            self._runner = stack.enter_context(opened)
+            self._context = context = Context(options, self._note, self._runner.ask, stack)
+            self.language = language_of(source, options)
+            self.task = task = choose(self.language.prepare(source, context), context)
+            for note in task.notes:
+                self._note(note)
             self._original = run_original(self._runner, task, options.timeout, options.patient)
             self._failures = task.read(self._original[-1], task.program)
             refusals.check_command_ran(self._original[-1], options)
@@ -56,13 +60,8 @@ class Job:
             self._stack = stack.pop_all()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
-        self._stack.__exit__(kind, error, trace)
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
 
     def failures(self) -> Sequence[Failure]:
         """The input's failures that the options select. There is at least one."""
@@ -89,23 +88,30 @@ class Job:
                         destination.save_progress(files)
             self._observe(event)
 
-        referee = Referee(runner, task, goal, self._original, options.timeout, observe)
-        search = Search(task, failure, runner, referee, observe)
-        rate = None
+        judge = Judge(runner, task, goal, self._original, options.timeout, observe)
+        driver, rate = Driver(task, failure, runner, judge, observe), None
+        if runner.journal and options.resume:
+            runner.journal.replay_from(task.export(task.program))
         try:
-            ending = search.run(self._deadline)
-            rate = referee.rate(search.best.program) if referee.flaky else None
+            try:
+                ending = driver.run(self._deadline)
+            except DivergedError as diverged:
+                task, goal, runs = self._restored(diverged.best, goal)
+                judge = Judge(runner, task, goal, runs, options.timeout, observe)
+                driver = Driver(task, goal.failure, runner, judge, observe)
+                ending = driver.run(self._deadline)
+            rate = judge.rate(driver.best.program) if judge.flaky else None
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
             runner.stop()
         self._unfinished |= ending is not Ending.MINIMAL
-        files = task.export(search.best.program)
+        files = task.export(driver.best.program)
         self._save_best(files, destination)
         if destination:
             destination.write(files)
             destination.recognize(files)
             if destination.backup:
-                self._observe(Note(f"The earlier {path} is kept as {destination.backup}."))
+                self._note(f"The earlier {path} is kept as {destination.backup}.")
         since, earlier_calls = self._counted_seconds, self._counted_calls
         self._counted_seconds, self._counted_calls = time.monotonic(), runner.calls
         return Reduction(
@@ -114,29 +120,54 @@ class Job:
             task=task,
             goal=goal,
             original_failures=tuple(self._failures),
-            program=search.best.program,
+            program=driver.best.program,
             files=files,
-            failure=search.best.failure,
+            failure=driver.best.failure,
             ending=ending,
             calls=runner.calls - earlier_calls,
             seconds=self._counted_seconds - since,
-            steps=tuple(step._replace(calls=step.calls - earlier_calls) for step in search.steps),
+            steps=tuple(step._replace(calls=step.calls - earlier_calls) for step in driver.steps),
             rate=rate,
+            has_origin=task is self.task,
         )
+
+    def lowered(self, reduction: Reduction) -> tuple[Input, Options] | None:
+        return answered(self.language.lower(reduction, self._context), self._runner.ask)
+
+    def _note(self, text: str) -> None:
+        self._observe(Note(text))
+
+    def _restored(self, best: Files, goal: Goal) -> tuple[Task, Goal, list[Outcome]]:
+        """A start from the saved result, if that still shows the failure; else from the input."""
+        path = self.source.path
+        path = path if self.source.is_folder else path.with_name(next(iter(best)))
+        saved = replace(self.source, path=path, files=best)
+        quiet = replace(self._context, note=lambda text: None)
+        with suppress(IrreduceError):
+            program = first_program(self.language.prepare(saved, quiet), quiet)
+            task = replace(self.task, program=program, eligible=lambda failure: True)
+            runs = run_original(self._runner, task, self.options.timeout, patient=True)
+            shown = task.read(runs[-1], program)
+            for failure in (f for f in task.matching(shown) if f.family == goal.failure.family):
+                self._note("The search differs from the saved one: going on from its best result.")
+                return task, Goal.keeping(failure, shown, task.wanted, goal.loose), runs
+        return self.task, goal, self._original
 
     def _destination(self, path: Path, back_up: bool) -> Destination:
         check_not_needed(path, "-o", self.options)
-        destination = Destination(path, self.source, self._journal.wrote(path), back_up)
+        journal = self._runner.journal
+        destination = Destination(path, self.source, bool(journal and journal.wrote(path)), back_up)
         if self.options.resume and back_up:
             destination.recognize(self.task.export(self.task.program))
         return destination
 
     def _save_best(self, files: Files, destination: Destination | None) -> bool:
-        if destination and self.source.is_folder:
-            self._journal.claim(destination.path)
+        journal = self._runner.journal
+        if journal and destination and self.source.is_folder:
+            journal.claim(destination.path)
         if destination and self.options.resume:
-            destination.recognize(files)  # A replay passes the result at which the run stopped.
-        return self._runner.save_best(files)
+            destination.recognize(files)  # A replay comes by the result at which the run stopped.
+        return not journal or journal.save_best(files)
 
     def _refuse_a_blind_command(self, goal: Goal) -> None:
         if not (self.options.has_command or self.options.hang):

@@ -3,15 +3,15 @@
 import contextlib
 import itertools
 import os
-import shlex
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from irreduce.core import shell
 from irreduce.core.candidate import Files
 from irreduce.core.errors import UsageError
+from irreduce.core.input import Input
 from irreduce.core.options import Options
-from irreduce.core.task import Input
 
 
 def default_path(source: Input, suffix: str | None) -> Path:
@@ -69,10 +69,7 @@ def _needed(options: Options) -> Iterator[tuple[str, Path]]:
 
 
 def _words(command: str) -> list[str]:
-    try:
-        return [command, *shlex.split(command)]
-    except ValueError:
-        return [command]
+    return [command, *(word.value for word in shell.parse(command).words)] if command else []
 
 
 def _inode(path: Path) -> tuple[int, int] | None:

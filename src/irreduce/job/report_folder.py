@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
-from irreduce.core.task import Input
+from irreduce.core.input import Input
 from irreduce.job import outputs
 
 MARK = ".unfinished"

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from irreduce.core.errors import UsageError
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure
+from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.oracle import Confinement, Outcome, Writes
-from irreduce.core.task import Input
 from irreduce.report.wording import clipped
 
 SHOWN_PATHS, SHOWN_COLUMNS = 3, 200
 # Libraries keep state here, and go on without it.
 CACHE = re.compile(r"/\.(?:cache|config|local/share|julia|nv|triton|cupy)(?:/|$)")
 COMPILED = re.compile(r"/(?:__pycache__|compiled/v[\d.]+)(?:/|$)")
-# The errors that confinement can cause without the keeper's knowing.
+# The errors that confinement can cause without the supervisor's knowing.
 UNSEEN_ERRORS = {
     Confinement.DISCARDS: (errno.EXDEV, errno.EROFS, errno.EOVERFLOW, errno.EBUSY, errno.ENOSPC),
     Confinement.DENIES: (errno.EXDEV, errno.EROFS),

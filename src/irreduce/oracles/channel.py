@@ -1,4 +1,4 @@
-"""Messages between irreduce and a keeper."""
+"""Messages between irreduce and a supervisor."""
 
 import marshal
 import socket

@@ -1,41 +1,32 @@
-"""The user's own check: `--run`, `--test`, or a Python predicate."""
+"""The user's own check: `--run` or `--test`."""
 
 import os
 import re
 import shlex
 import shutil
 import subprocess
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from irreduce.core import shell
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import (
     Call,
-    Confinement,
     Containment,
     Oracle,
     Outcome,
     Recipe,
     Session,
-    Writes,
 )
-from irreduce.core.shell import fill
 from irreduce.oracles.confinement.needs import privately
-from irreduce.oracles.confinement.own_writes import COMPILER
-from irreduce.oracles.scripts import COMMENT, FIRST_WORD, WORD, scripts
+from irreduce.oracles.scripts import sources
+from irreduce.oracles.tools import is_compiler
 from irreduce.oracles.workplace import Workplace
-from irreduce.oracles.workspace import WRITTEN, Workspace
+from irreduce.oracles.workspace import Workspace
 
-LONE_SCRIPT = re.compile(r"([\w.-]*/[\w./-]+) \{\}")
 # Symbolizing makes a crashing call three times dearer.
 ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONDONTWRITEBYTECODE": "1"}
-
-
-def is_compiler(program: str) -> bool:
-    """Only these are asked for their version: a user's script might take --version for input."""
-    return bool(re.fullmatch(rf"(.*/)?{COMPILER.pattern}[-\d]*", program))
 
 
 def version_of(program: str) -> str | None:
@@ -54,7 +45,7 @@ def _with_placeholder(command: str, path: Path, cwd: Path) -> str:
     """`{}` for the input's own name, which means the candidate in a mirror and nowhere else."""
     relative = os.path.relpath(path, cwd)
     names = (str(path), relative, f"./{relative}")
-    if set(names) & set(WRITTEN.findall(command)):
+    if set(names) & set(shell.parse(command).written()):
         return command  # With `{}` there, it would write over the result.
     spellings = "|".join(re.escape(s) for name in names for s in (name, name.replace(" ", "\\ ")))
     return re.sub(rf"""(?<![^\s"'=<(;&|])(?:{spellings})(?![^\s"');&|<>])""", "{}", command)
@@ -85,9 +76,9 @@ class CommandOracle(Oracle):
         return Recipe(command, files)
 
     def tools(self) -> tuple[str, ...]:
-        text = COMMENT.sub("", "\n".join(scripts(self.command, self.workspace.cwd)))
-        first = set(FIRST_WORD.findall(text))
-        named = (w for w in WORD.findall(text) if w in first or COMPILER.match(os.path.basename(w)))
+        found = sources(self.command, self.workspace.cwd)
+        programs = {program for source in found for program in source.programs}
+        named = (w for source in found for w in source.mentions if w in programs or is_compiler(w))
         return tuple(word for word in dict.fromkeys(named) if shutil.which(word))
 
     def versions(self) -> Mapping[str, str]:
@@ -112,51 +103,19 @@ class CommandSession(Session):
         place, workspace = self._place, self._oracle.workspace
         command = call.probe or call.candidate.command or self._oracle.command
         command = privately(command, workspace.cwd, str(place.cwd))
-        cwd, argv = place.cwd, [self._shell, "-c", fill(command, shlex.quote(str(path)))]
+        cwd, argv = place.cwd, [self._shell, "-c", shell.fill(command, shlex.quote(str(path)))]
+        script = (plain := shell.parse(command).plain) and plain.program
         if "{}" not in command and workspace.holds_folder:
             cwd = place.slot
         elif "{}" not in command:
             argv[2] = f"exec <{shlex.quote(str(path))}; {command}"
-        elif (script := LONE_SCRIPT.fullmatch(command)) and place.has_shebang(script[1]):
-            argv = [script[1], str(path)]  # The shell would add a twentieth to a short call.
+        elif script and "/" in script and command == f"{script} {{}}" and place.has_shebang(script):
+            argv = [script, str(path)]  # The shell would add a twentieth to a short call.
         found = place.host.scratch / "probe"
         found.unlink(missing_ok=True)
         env = {**ENVIRONMENT, "PROBE": str(found)} if call.probe else ENVIRONMENT
         ran = place.host.run(argv, call.timeout, cwd, env)
         return replace(ran, data=found.read_bytes() if found.exists() else b"")
-
-    def close(self) -> None:
-        self._place.close()
-
-
-@dataclass(frozen=True)
-class PredicateOracle(Oracle):
-    """A function of the candidate's path, called in this process. True is exit status 0."""
-
-    predicate: Callable[[Path], object]
-    workspace: Workspace
-
-    def start(self, containment: Containment) -> Session:
-        return _PredicateSession(self, containment)
-
-    def recipe(self, candidate: Candidate) -> Recipe:
-        return Recipe(None, needs="The failure was decided by a Python function given as `test`.")
-
-
-class _PredicateSession(Session):
-    def __init__(self, oracle: PredicateOracle, containment: Containment) -> None:
-        self._predicate = oracle.predicate
-        self._place = Workplace(oracle.workspace, replace(containment, unconfined=True))
-        is_exposed = oracle.workspace.needs.executes and not containment.unconfined
-        self.confinement = Confinement.UNAVAILABLE if is_exposed else None
-
-    def run(self, call: Call) -> Outcome:
-        ran = self._place.run(call.candidate, self._decide)
-        return replace(ran, writes=Writes(self.confinement))
-
-    def _decide(self, path: Path) -> Outcome:
-        start = time.monotonic()
-        return Outcome("", 0 if self._predicate(path) else 1, time.monotonic() - start)
 
     def close(self) -> None:
         self._place.close()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from irreduce.core.oracle import Oracle
-from irreduce.oracles.command import is_compiler
+from irreduce.oracles.tools import is_compiler
 from irreduce.oracles.workspace import Workspace
 
 # A larger file is known by its size and date, since hashing a compiler takes as long as a call.

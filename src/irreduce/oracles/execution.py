@@ -1,4 +1,4 @@
-"""Whether the user's command runs an input that is no program by its kind, such as LLVM IR."""
+"""Whether the user's command runs its input, as read from the command and its scripts."""
 
 import os
 import re
@@ -6,61 +6,81 @@ import shutil
 from pathlib import Path
 
 from irreduce.core.options import Options
-from irreduce.oracles.command import is_compiler
-from irreduce.oracles.command_task import shell_command
+from irreduce.core.shell import Command
+from irreduce.core.task import Execution
 from irreduce.oracles.confinement.needs import REMOTE
-from irreduce.oracles.scripts import FIRST_WORD, SYSTEM_FOLDERS, own_scripts, programs
+from irreduce.oracles.scripts import SYSTEM_FOLDERS, Source, sources
+from irreduce.oracles.tools import Tool, is_compiler, traits
 
-# Text of any other kind is taken for a program in a language that irreduce does not know.
-DATA_SUFFIXES = (".txt", ".log", ".json", ".mir", ".mlir", ".ttir", ".ttgir", ".ptx", ".s")
-INTERPRETER = r"(?:(?:ba|da|z)?sh|python[\d.]*|perl|ruby|node|lua|Rscript|sqlite3|source|eval)"
-CANDIDATE = r"""["']?(?:\{\}|\$\{?1)"""
-RUNS_CODE = re.compile(
-    rf"""(?i:\b(?:lli|llubi|llvm-jitlink|mlir-[\w-]*runner|iree-run|qemu|wasmtime)\b)
-    | (?i:mcjit|lljit|execution_?engine|llvmcall)
-    | (?:^|[;&|(])\s*(?:make|ninja|cmake|cargo|julia)\s
-    # A compiler that goes on to link.
-    | (?<![\w.-])(?:\w+-)*(?:clang(?:\+\+)?|gcc|g\+\+|cc|c\+\+|nvcc|hipcc|CC|CXX|CLANG)[-\d]*
-      (?![\w=:/.+-])
-      (?!(?:\\\n|[^;&|\n])*[\s"'](?:-[cSE]|-cc1|-fsyntax-only|-emit-llvm|-cubin|-ptx)\b)
-    | (?<![\w.-]){INTERPRETER}\s+(?:-\S+\s+)*(?:<\s*)?{CANDIDATE}
-    | (?:^|[;&|])\s*{CANDIDATE}\S*\s*(?:$|[|>])
-    | (?:\A|\|)\s*{INTERPRETER}\s*(?:$|[|>2])""",
-    re.VERBOSE | re.MULTILINE,
-)
+CANDIDATE = re.compile(r"\{\}|\$\{?1")
+JIT = re.compile(r"mcjit|lljit|execution_?engine|llvmcall", re.IGNORECASE)
 # Without one of these, there is nothing to start, and no way to reach a file.
 IS_RUNNABLE = re.compile(
     rb"@(?:main|f?open|open(?:at|64)|unlink|remove|rename|rmdir|truncate|chmod|system|exec\w+)\("
 )
+STOPS_BEFORE_LINKING = {"-c", "-S", "-E", "-cc1", "-fsyntax-only", "-emit-llvm", "-cubin", "-ptx"}
 
 
-def runs(data: bytes, options: Options) -> bool:
-    """In doubt it does: the cost is only that a write which no script spells out is discarded."""
-    text = _text(options)
-    if RUNS_CODE.search(text):
-        return True
-    return any(map(_is_harness, FIRST_WORD.findall(text))) and bool(IS_RUNNABLE.search(data))
+def declared(options: Options, ir: bytes | None) -> Execution:
+    """In doubt it runs: the cost is only that a write which no script spells out is discarded.
+
+    `ir` is the input, if it is of a kind that is usually only compiled. Programs always run.
+    """
+    found = _sources(options)
+    commands = [command for source in found for command in source.script.started()]
+    names = (name.lower() for s in found for name in re.findall(r"\w[\w-]*", s.text))
+    is_jit = any(JIT.search(s.text) for s in found) or any(Tool.RUNS in traits(n) for n in names)
+    unknown = [command.program for command in commands if _is_unknown(command.program)]
+    if options.test and (is_jit or (unknown and any(map(_links, commands)))):
+        return Execution.OUTPUT_MATTERS
+    if ir is None or is_jit or any(map(_may_run, commands)):
+        return Execution.RUNS
+    has_harness = any(not program.startswith("$") for program in unknown)
+    return Execution.RUNS if has_harness and IS_RUNNABLE.search(ir) else Execution.NEVER
 
 
 def launchers(options: Options) -> list[str]:
     """The programs in the command through which a candidate would leave its confinement."""
-    return sorted(REMOTE & programs(_text(options)))
+    programs = (program for source in _sources(options) for program in source.programs)
+    return sorted(REMOTE.intersection(map(os.path.basename, programs)))
 
 
-def _text(options: Options) -> str:
-    command = shell_command(options)
-    return "\n".join([command, *own_scripts(command, Path.cwd()).values()])
+def _sources(options: Options) -> list[Source]:
+    return sources(options.command, Path.cwd(), everywhere=True)
 
 
-def _is_harness(word: str) -> bool:
-    """A program of the user's own whose text we cannot read, or one that the command builds."""
-    path = shutil.which(word := os.path.expanduser(word))
-    if not path and "/" in word:
+def _may_run(command: Command) -> bool:
+    tool = traits(command.program)
+    if Tool.BUILDS in tool or _links(command) or CANDIDATE.match(command.program):
         return True
-    if not path or is_compiler(word) or os.path.dirname(path) in SYSTEM_FOLDERS:
+    values = [word.value for word in command.words]
+    for at, value in enumerate(values, 1):
+        operands = [operand for operand in values[at:] if not operand.startswith("-")]
+        operands += (word.value for way, word in command.redirections if way == "<")
+        # With no operand, an interpreter reads the candidate from standard input.
+        reads_it = CANDIDATE.match(operands[0]) if operands else value == command.program
+        if Tool.INTERPRETS in traits(value) and reads_it:
+            return True
+    return False
+
+
+def _links(command: Command) -> bool:
+    """The compiler may come after a launcher, or be in a variable such as $CC."""
+    values = [word.value for word in command.words]
+    names = (re.sub(r"^\$\{?(CC|CXX|CLANG)\b.*", "cc", value) for value in values)
+    has_driver = any(Tool.LINKS in traits(name) for name in names)
+    return has_driver and STOPS_BEFORE_LINKING.isdisjoint(values)
+
+
+def _is_unknown(program: str) -> bool:
+    """A program of the user's own whose text we cannot read, or one that the command builds."""
+    path = shutil.which(os.path.expanduser(program))
+    if not path:
+        return "/" in program and not (program.startswith("$") and traits(program))
+    if is_compiler(program) or os.path.dirname(path) in SYSTEM_FOLDERS:
         return False
     try:
-        with open(path, "rb") as program:
-            return program.read(2) != b"#!" and not re.fullmatch(INTERPRETER, Path(word).name)
+        with open(path, "rb") as file:
+            return file.read(2) != b"#!" and Tool.INTERPRETS not in traits(program)
     except OSError:
         return True

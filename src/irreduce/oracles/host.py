@@ -13,12 +13,13 @@ from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Confinement, Containment, Outcome, Writes
 from irreduce.oracles import caches
 from irreduce.oracles.confinement.plan import CACHE, TMP, Means, Plan
-from irreduce.oracles.process import KeeperLink, LaidFiles, Process
+from irreduce.oracles.process import LaidFiles, Process, SupervisorLink
 
 # The default memory limit leaves the machine enough to stay usable.
 MEMORY_SHARE = 0.75
 # The view learns one thing from each attempt at a call; see `MountTree.adopt`.
 MOST_ATTEMPTS = 12
+CONSULT_SECONDS = 120
 
 
 class Host:
@@ -28,7 +29,7 @@ class Host:
         """With a plan, or under `--sandbox`, the processes are confined."""
         self._containment = containment
         self._lock, self._closed = threading.Lock(), False
-        self._running: dict[KeeperLink, Process | None] = {}
+        self._running: dict[SupervisorLink, Process | None] = {}
         self._files: LaidFiles | None = None
         self._wrapper: Sequence[str] = ()
         self._means = Means()
@@ -38,7 +39,7 @@ class Host:
             self.scratch = Path(tempfile.mkdtemp(prefix="irreduce-")).resolve()
             self._plan = plan and plan._replace(scratch=str(self.scratch))
             (self.scratch / TMP).mkdir()
-            self._new_keeper()
+            self._new_supervisor()
         except OSError as error:
             raise UsageError(
                 f"cannot make a scratch folder ({error.strerror}): free some space, or set TMPDIR"
@@ -73,8 +74,8 @@ class Host:
         """Make one call, with these files in its view, and undo its writes afterwards."""
         for _ in range(MOST_ATTEMPTS):
             self._files = files if self._plan else None
-            for keeper in list(self._running):
-                keeper.files = self._files
+            for supervisor in list(self._running):
+                supervisor.files = self._files
             outcome = attempt()
             writes, is_spoilt = self._end_call()
             if not is_spoilt:
@@ -84,13 +85,13 @@ class Host:
     def _end_call(self) -> tuple[Writes, bool]:
         writes, is_spoilt = Writes(self.confinement, is_watched=self._means.watcher), False
         self._files = None
-        for keeper in list(self._running):
-            if keeper.is_in_call:
-                discarded, denied, hit_input, is_spoilt = keeper.consult(None)
+        for supervisor in list(self._running):
+            if supervisor.is_in_call:
+                discarded, denied, hit_input, is_spoilt = supervisor.consult(None)
                 writes = writes._replace(
                     discarded=tuple(discarded), denied=tuple(denied), hit_input=hit_input
                 )
-            keeper.files, keeper.is_in_call = None, False
+            supervisor.files, supervisor.is_in_call = None, False
         return writes, is_spoilt
 
     def run(
@@ -111,9 +112,9 @@ class Host:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            while self._running:  # The first keeper removes the folder, so it goes last.
+            while self._running:  # The first supervisor removes the folder, so it goes last.
                 self._running.popitem()[0].close()
-            if self.scratch.exists():  # That keeper was killed.
+            if self.scratch.exists():  # That supervisor was killed.
                 shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _start(
@@ -131,22 +132,28 @@ class Host:
             if self._closed:
                 raise InterruptedError("the run has ended")
             idle = (k for k, process in self._running.items() if not (process and process.alive))
-            keeper = next(idle, None) or self._new_keeper()
-            keeper.prepare()
-            self._running[keeper] = process = Process(keeper, request, server)
+            supervisor = next(idle, None) or self._new_supervisor()
+            supervisor.prepare()
+            self._running[supervisor] = process = Process(supervisor, request, server)
         return process
 
-    def _new_keeper(self) -> KeeperLink:
+    def _new_supervisor(self) -> SupervisorLink:
         physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         memory = self._containment.memory or int(MEMORY_SHARE * physical)
         is_first = not self._running
-        keeper = KeeperLink(memory, str(self.scratch) if is_first else "", self._plan)
-        self._running[keeper], keeper.files = None, self._files
+        supervisor = SupervisorLink(memory, str(self.scratch) if is_first else "", self._plan)
+        self._running[supervisor], supervisor.files = None, self._files
         if self._plan:
-            means = Means(*keeper.consult(tuple(self._plan)))
+            means = Means(*supervisor.consult(tuple(self._plan)))
             if not is_first and means != self._means:
-                self._running.pop(keeper)
-                keeper.close()
+                self._running.pop(supervisor)
+                supervisor.close()
                 raise UsageError("this machine no longer confines calls as it did: run this again")
             self._means = means
-        return keeper
+        return supervisor
+
+
+def consult(argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Outcome:
+    """Ask a tool about itself. This must run none of the user's code."""
+    with contextlib.closing(Host(Containment())) as host:
+        return host.run(argv, CONSULT_SECONDS, cwd, env)

@@ -1,11 +1,27 @@
-"""A Python predicate runs in our process, and so shares our working directory."""
+"""A Python function as the check. It runs in our process, and shares our working directory."""
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from irreduce.core.candidate import Candidate
+from irreduce.core.oracle import (
+    Call,
+    Confinement,
+    Containment,
+    Oracle,
+    Outcome,
+    Recipe,
+    Session,
+    Writes,
+)
+from irreduce.oracles.workplace import Workplace
+from irreduce.oracles.workspace import Workspace
 
 
 class DirectoryKeeping:
@@ -39,3 +55,36 @@ class DirectoryKeeping:
             return os.getcwd() != self._directory
         except FileNotFoundError:  # Into a temporary folder, which is gone.
             return True
+
+
+@dataclass(frozen=True)
+class PredicateOracle(Oracle):
+    """A function of the candidate's path, called in this process. True is exit status 0."""
+
+    predicate: Callable[[Path], object]
+    workspace: Workspace
+
+    def start(self, containment: Containment) -> Session:
+        return _PredicateSession(self, containment)
+
+    def recipe(self, candidate: Candidate) -> Recipe:
+        return Recipe(None, needs="The failure was decided by a Python function given as `test`.")
+
+
+class _PredicateSession(Session):
+    def __init__(self, oracle: PredicateOracle, containment: Containment) -> None:
+        self._predicate = oracle.predicate
+        self._place = Workplace(oracle.workspace, replace(containment, unconfined=True))
+        is_exposed = oracle.workspace.needs.executes and not containment.unconfined
+        self.confinement = Confinement.UNAVAILABLE if is_exposed else None
+
+    def run(self, call: Call) -> Outcome:
+        ran = self._place.run(call.candidate, self._decide)
+        return replace(ran, writes=Writes(self.confinement))
+
+    def _decide(self, path: Path) -> Outcome:
+        start = time.monotonic()
+        return Outcome("", 0 if self._predicate(path) else 1, time.monotonic() - start)
+
+    def close(self) -> None:
+        self._place.close()

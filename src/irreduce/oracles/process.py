@@ -1,4 +1,4 @@
-"""A child process under its keeper: a command that runs once, or a server that answers requests."""
+"""A child of a supervisor: a command that runs once, or a server that answers requests."""
 
 import contextlib
 import os
@@ -17,11 +17,11 @@ from irreduce.oracles import channel
 from irreduce.oracles.channel import HEADER_BYTES
 from irreduce.oracles.confinement.plan import Plan
 
-KEEPER = Path(__file__).with_name("supervisor.py")
+SUPERVISOR = Path(__file__).with_name("supervisor.py")
 # Of longer output, this much is kept from each end: crashes print last, verifiers first.
 OUTPUT_CAP = 1 << 20
-OUT_OF_MEMORY = "irreduce: the call passed its memory limit and was killed (see --memory-limit)"
-KEEPER_KILLED = "a helper process of irreduce was killed: run the command again"
+OUT_OF_MEMORY = "irreduce: the call exceeded its memory limit and was killed (see --memory-limit)"
+SUPERVISOR_KILLED = "a helper process of irreduce was killed: run the command again"
 
 LaidFiles = Mapping[str, tuple[bytes, bool]]
 """By absolute path: the content, and whether it is executable."""
@@ -40,14 +40,14 @@ class _Output:
             self._cut = True
 
     def text(self) -> str:
-        if self._cut:  # Half a line could pass for a new message.
+        if self._cut:  # Half a line could be taken for a new message.
             self._head = self._head[: self._head.rfind(b"\n") + 1 or None]
             self._tail = self._tail[self._tail.find(b"\n") + 1 :]
         return (self._head + self._tail).decode(errors="replace")
 
 
-class KeeperLink:
-    """Our end of a keeper process; see keeper.py."""
+class SupervisorLink:
+    """Our end of a supervisor process; see supervisor.py."""
 
     def __init__(self, memory: int, removes: str, plan: Plan | None) -> None:
         pairs = [socket.socketpair() for _ in range(2 if plan else 1)]
@@ -55,14 +55,14 @@ class KeeperLink:
         descriptors = [theirs.fileno() for _, theirs in pairs]
         with pairs[0][1], pairs[-1][1]:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", KEEPER, str(memory), removes, *map(str, descriptors)],
+                [sys.executable, "-P", SUPERVISOR, str(memory), removes, *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=descriptors,
                 start_new_session=True,
             )
         self.files: LaidFiles | None = None
-        """Of a call that has begun, until this keeper takes part in it."""
+        """Of a call that has begun, until this supervisor takes part in it."""
         self.is_in_call = False
 
     def send(self, request: Mapping[str, object], descriptors: Sequence[int] = ()) -> None:
@@ -74,7 +74,7 @@ class KeeperLink:
             channel.send(self._control, message)
             return channel.receive(self._control)[0]
         except (OSError, EOFError):
-            raise UsageError(KEEPER_KILLED) from None
+            raise UsageError(SUPERVISOR_KILLED) from None
 
     def prepare(self) -> None:
         if (files := self.files) is not None:
@@ -89,7 +89,7 @@ class KeeperLink:
         with contextlib.suppress(OSError):
             reply = self.channel.recv(3, socket.MSG_WAITALL)
         if len(reply) < 3:
-            raise UsageError(KEEPER_KILLED)
+            raise UsageError(SUPERVISOR_KILLED)
         return int.from_bytes(reply[:2], "little", signed=True), bool(reply[2])
 
     def close(self) -> None:
@@ -107,9 +107,9 @@ class Process:
     its length as 8 little-endian bytes. What it prints is collected apart from that.
     """
 
-    def __init__(self, keeper: KeeperLink, request: Mapping[str, object], server: bool) -> None:
+    def __init__(self, link: SupervisorLink, request: Mapping[str, object], server: bool) -> None:
         self.alive = True
-        self._keeper = keeper
+        self._link = link
         self._output, printed = os.pipe()
         theirs = [os.open(os.devnull, os.O_RDONLY), printed, os.dup(printed)]
         self._ours = [self._output]
@@ -118,9 +118,9 @@ class Process:
             theirs += [requests, replies]
             self._ours += [self._requests, self._replies]
         try:
-            keeper.send(request, theirs)
+            link.send(request, theirs)
         except ConnectionError:
-            raise UsageError(KEEPER_KILLED) from None
+            raise UsageError(SUPERVISOR_KILLED) from None
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
@@ -136,7 +136,7 @@ class Process:
 
         If the server dies or times out first, `alive` turns false and the status says which.
         """
-        self._keeper.prepare()
+        self._link.prepare()
         return self._exchange(request, timeout)
 
     def kill(self) -> None:
@@ -148,7 +148,7 @@ class Process:
         unsent: list[memoryview] = []
         with selectors.PollSelector() as selector:
             selector.register(self._output, selectors.EVENT_READ)
-            selector.register(self._keeper.channel, selectors.EVENT_READ)
+            selector.register(self._link.channel, selectors.EVENT_READ)
             if request is not None:
                 header = len(request).to_bytes(HEADER_BYTES, "little")
                 unsent = [memoryview(header), memoryview(request)]
@@ -168,18 +168,18 @@ class Process:
                         _read_into(output.add, self._output)
                         seconds = time.monotonic() - start
                         return Outcome(output.text(), 0, seconds, bytes(reply[HEADER_BYTES:]))
-                if self._keeper.channel.fileno() in ready or self._keeper.channel.fileno() < 0:
+                if self._link.channel.fileno() in ready or self._link.channel.fileno() < 0:
                     return self._ended(output, start, timed_out=False)
                 # Only after a last look, since it may be we who were held up, as by Ctrl-Z.
                 if left is not None and left <= 0:
-                    with contextlib.suppress(OSError):  # If the keeper is gone, `_ended` says so.
-                        self._keeper.send({})
+                    with contextlib.suppress(OSError):  # If it is gone, `_ended` says so.
+                        self._link.send({})
                     return self._ended(output, start, timed_out=True)
 
     def _ended(self, output: _Output, start: float, timed_out: bool) -> Outcome:
         seconds, self.alive = time.monotonic() - start, False
         try:
-            status, outgrew = self._keeper.ending()
+            status, outgrew = self._link.ending()
             _read_into(output.add, self._output)
         finally:
             self.release()

@@ -46,7 +46,7 @@ def become(request: dict[str, Any], descriptors: list[int], confine: Callable[[]
         signal.set_wakeup_fd(-1)
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
             signal.signal(ignored, signal.SIG_DFL)
-        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # In case it is the keeper that gets kill -9.
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # In case it is the supervisor that gets kill -9.
         confine()
         # Two steps, since a descriptor's number may be another's destination.
         above = max(MOST_DESCRIPTORS, *descriptors) + 1
@@ -91,7 +91,7 @@ def kill_all(leader: int) -> None:
                 select.select([], [], [], 0.001)
 
 
-class Keeper:
+class Supervisor:
     def __init__(self, channel: socket.socket, memory: int, enclosure: "Enclosure | None") -> None:
         self._channel, self._memory, self._enclosure = channel, memory, enclosure
         self._wakeup, notify = os.pipe()
@@ -157,7 +157,7 @@ def serve_confined(channel: socket.socket, memory: int, control: socket.socket) 
 
     def serve_in(enclosure: Enclosure) -> None:
         enclosure.open(control)
-        Keeper(channel, memory, enclosure).serve()
+        Supervisor(channel, memory, enclosure).serve()
 
     def in_namespaces() -> int:
         enter_namespaces(plan)
@@ -223,7 +223,7 @@ def main(memory: str, scratch: str, *descriptors: str) -> None:
             with contextlib.suppress(ConnectionError, EOFError):
                 serve_confined(channel, int(memory), *control)
         else:
-            Keeper(channel, int(memory), None).serve()
+            Supervisor(channel, int(memory), None).serve()
     finally:
         if scratch:
             try:

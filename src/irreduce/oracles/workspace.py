@@ -7,7 +7,6 @@ command might write to is copied. The rest, which may be a whole LLVM build, is 
 
 import contextlib
 import os
-import re
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,12 +14,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irreduce.core.errors import UsageError
+from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.oracle import Containment
-from irreduce.core.task import Input
 from irreduce.oracles.confinement.needs import Needs
 from irreduce.oracles.confinement.plan import Plan
-from irreduce.oracles.scripts import WORD, scripts, words
+from irreduce.oracles.scripts import sources
 
 # Each worker copies this much once, and checks that many files for changes after each call.
 COPY_BYTES = 64 << 20
@@ -30,7 +29,6 @@ NAMED_COPY_BYTES = 512 << 20
 # Of a crowded parent such as /tmp, only this many entries are linked, besides the named ones.
 PARENT_LINKS = 300
 NEVER_COPIED = frozenset({".git", ".hg", ".svn", "node_modules"})
-WRITTEN = re.compile(rf"""(?:>|\s-o|\btee(?:\s+-a)?)\s*["']?({WORD.pattern})""")
 
 
 class Packed(NamedTuple):
@@ -80,8 +78,8 @@ class Workspace:
         for path in extras:
             if not path.exists():
                 raise UsageError(f"--with {path} does not exist: check the path")
-        texts = list(scripts(command, cwd))
-        said = [word for text in texts for word in words(text)]
+        texts = sources(command, cwd)
+        said = [word for text in texts for word in text.mentions]
         paths = _absolute(w for w in said if w[0] != "/" or w.startswith(str(cwd)))
         named = sorted({*extras, *(p for p in paths if os.path.isdir(p.parent))} - {source.path})
         layout = _Layout(hidden=source.path)
@@ -91,8 +89,8 @@ class Workspace:
             layout.name(path)
         layout.copy_tree(extras, unlimited=True)
         # A script's absolute paths lead out of the mirror, so calls may well change those files.
-        direct = _absolute([*words(command), *(word for word in said if word[0] != "/")])
-        written = _absolute(word for text in texts for word in WRITTEN.findall(text))
+        direct = _absolute([*texts[0].mentions, *(word for word in said if word[0] != "/")])
+        written = _absolute(word for text in texts for word in text.script.written())
         written |= _absolute([options.output] if options.output else [])
         read = tuple(
             path

@@ -6,20 +6,18 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from irreduce.core.candidate import Files
+from irreduce.core.language import Language
 from irreduce.core.oracle import Recipe
 from irreduce.core.reduction import Reduction
-from irreduce.job.explaining import module_of
-from irreduce.languages.registry import BITCODE_MAGIC
 from irreduce.report import script as scripts
 from irreduce.report.credentials import is_credential_file
 from irreduce.report.privacy import Privacy, neutral_name
 from irreduce.report.progress import printable
 from irreduce.report.script import FOLDER, Script, Variable
-from irreduce.report.summary import runs_as_script
 
 SCRIPT = "reproduce.sh"
 
@@ -70,7 +68,10 @@ class Extra(NamedTuple):
 
 
 class Packer:
-    def __init__(self, reduction: Reduction, recipe: Recipe, privacy: Privacy) -> None:
+    def __init__(
+        self, reduction: Reduction, language: Language, recipe: Recipe, privacy: Privacy
+    ) -> None:
+        self._language = language
         self._reduction, self._recipe, self._privacy = reduction, recipe, privacy
         self._command = recipe.command and _relative(recipe.command, recipe.files)
         self._define = cache(partial(_variable, reduction, recipe, privacy))
@@ -91,16 +92,14 @@ class Packer:
         """From the one that gives least away, to the result as it is."""
         reduction, candidate = self._reduction, self._reduction.program.candidate
         files, entry = reduction.files, candidate.entry
-        if runs_as_script(reduction, self._recipe):
+        if reduction.task.how_to_run:
             files = {**files, entry: candidate.files[entry]}
         elif entry and entry not in files:
-            entry = next((name for name in files if name.endswith(".ipynb")), next(iter(files)))
+            entry = next(name for name in files if name not in candidate.files)
         if reduction.input.is_folder:
             files = {name: data for name, data in files.items() if name not in self.credentials}
-        module, name, readable = module_of(reduction.program), entry, files
-        if module:  # People read text, and the stock tools take either.
-            name = str(PurePosixPath(entry).with_suffix(".ll"))
-            readable = {name: module.candidate.files[module.name]}
+        readable = self._language.portable(reduction) or files
+        name = entry if readable is files else next(iter(readable))
         caveat = ""
         if reduction.options.anonymize and not reduction.input.is_folder:
             neutral = {old: neutral_name(old) for old in (name, reduction.input.name)}
@@ -108,8 +107,7 @@ class Packer:
             caveat = "The failure needs the file's own name, so it stays."
         masked = Form(readable, name, caveat)
         yield masked
-        is_bitcode = files.get(entry, b"").startswith(BITCODE_MAGIC)
-        needed = "bitcode" if is_bitcode else "its files as they are"
+        needed = "its binary form" if b"\0" in files.get(entry, b"") else "its files as they are"
         caveat = f"The failure needs {needed}, so no path in the reproducer was scrubbed."
         plain = Form(files, entry, caveat, hides_paths=False)
         if (
@@ -142,7 +140,7 @@ class Packer:
             script = Script.of(privacy.crossed(self._command), self._define)
             text = script.text(form.entry, f"{about}\n{needs}", privacy)
         else:
-            text = scripts.refusal(about, needs)
+            text = scripts.without_command(about, needs)
         return Bundle(result, attachments, form.entry, script, text, form.caveat)
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from irreduce.core.candidate import Size
 from irreduce.core.explanation import Explanation, Sentence
 from irreduce.core.failure import Place
+from irreduce.core.language import Link
 from irreduce.core.reduction import Step
-from irreduce.languages.llvm.explorer import Link
 from irreduce.report.excerpts import Excerpt
 from irreduce.report.privacy import Privacy
 from irreduce.report.progress import printable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dossier:
+class Report:
     title: str
     listings: Mapping[str, str]
     """The reproducer's text, by file name."""
@@ -28,7 +28,7 @@ class Dossier:
     explanation: Explanation
     excerpts: tuple[Excerpt, ...]
     versions: Mapping[str, str]
-    link: Link | None
+    link: Link | None = None
     before: Size
     after: Size
     calls: int
@@ -57,7 +57,8 @@ def scrubbed(explanation: Explanation, privacy: Privacy) -> Explanation:
             for node in graph.nodes
         )
         graph = graph._replace(function=clean(graph.function), nodes=tuple(nodes))
-    return Explanation(
+    return replace(
+        explanation,
         why=tuple(map(sentence, explanation.why)),
         graph=graph,
         why_in_input=tuple(map(sentence, explanation.why_in_input)),

@@ -1,11 +1,11 @@
 """The geometry of a block graph. The page's template turns it into SVG."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 import networkx as nx
-from fast_sugiyama import from_edges
 
 from irreduce.core.explanation import Edge, Graph, Node, Role, Statement
 from irreduce.report.wording import clipped
@@ -14,7 +14,9 @@ CHARACTER, LINE, PADDING = 7.25, 18, 10
 WIDEST, MOST_STATEMENTS = 52, 6
 COLUMN_GAP, ROW_GAP, LANE, MARGIN = 30, 46, 22, 8
 
+LOOKS = ("cause", "fault", "path", "mismatch", "missing")
 Point = tuple[float, float]
+Routes = dict[tuple[int, int], list[int]]
 
 
 class Box(NamedTuple):
@@ -49,13 +51,13 @@ class Drawing(NamedTuple):
 def draw(graph: Graph) -> Drawing:
     nodes = [_abridged(node) for node in graph.nodes]
     sizes = dict(enumerate(map(_size, nodes)))
-    cells, routes = _layers(len(nodes), _downward(graph))
-    xs = _columns(cells, {vertex: size[0] for vertex, size in sizes.items()})
-    rows = range(max(row for _, row in cells.values()) + 1)
-    heights = [max(sizes.get(v, (0, 0))[1] for v in cells if cells[v][1] == row) for row in rows]
-    tops = [MARGIN + sum(heights[:row]) + row * ROW_GAP for row in rows]
+    rows, routes = _layers(len(nodes), _downward(graph))
+    xs = _columns(rows, {vertex: size[0] for vertex, size in sizes.items()})
+    depth = {vertex: index for index, row in enumerate(rows) for vertex in row}
+    heights = [max(sizes.get(vertex, (0, 0))[1] for vertex in row) for row in rows]
+    tops = [MARGIN + sum(heights[:row]) + row * ROW_GAP for row in range(len(rows))]
     boxes = [
-        Box(xs[v] - width / 2, tops[cells[v][1]], width, height, nodes[v])
+        Box(xs[v] - width / 2, tops[depth[v]], width, height, nodes[v])
         for v, (width, height) in sizes.items()
     ]
     right = max(*(box.right for box in boxes), *xs.values())
@@ -70,10 +72,10 @@ def draw(graph: Graph) -> Drawing:
         bends = routes[edge.source, edge.target]
         start = _port(source, edge, [e for e in graph.edges if e.source == edge.source], xs, routes)
         end = _port(target, edge, [e for e in graph.edges if e.target == edge.target], xs, routes)
-        row = cells[edge.source][1]
+        row = depth[edge.source]
         points = [(start, source.bottom), (start, tops[row] + heights[row])]
         for bend in bends:
-            row = cells[bend][1]
+            row = depth[bend]
             points += [(xs[bend], tops[row]), (xs[bend], tops[row] + heights[row])]
         label_at = (start + 7, source.bottom + 13)
         arrows.append(Arrow(_curve([*points, (end, target.y)]), label_at, edge))
@@ -107,43 +109,40 @@ def _downward(graph: Graph) -> list[tuple[int, int]]:
     return [(a, b) for a, b in flow.edges if finished[a] > finished[b]]
 
 
-def _layers(
-    count: int, edges: list[tuple[int, int]]
-) -> tuple[dict[int, tuple[float, int]], dict[tuple[int, int], list[int]]]:
-    """Each vertex's column and row; and for each edge, the extra vertices that it bends at."""
-    # One root above all that have no edge in makes the graph connected, and its ids dense.
-    roots = [(count, v) for v in range(count) if all(v != target for _, target in edges)]
-    ((positions, _, _, segments),) = from_edges(
-        [*edges, *roots], vertex_spacing=100, dummy_vertices=True, ranking_type="up"
-    )
-    following: dict[int, list[int]] = {}
-    for source, target in segments or ():
-        following.setdefault(int(source), []).append(int(target))
-    routes = {}
-    for source in range(count):
-        for vertex in following.get(source, ()):
-            bends = []
-            while vertex > count:
-                bends.append(vertex)
-                (vertex,) = following[vertex]
-            routes[source, vertex] = bends
-    used = {*range(count), *(bend for bends in routes.values() for bend in bends)}
-    places = {int(vertex): place for vertex, place in positions if vertex in used}
-    levels = sorted({y for _, y in places.values()}, reverse=True)
-    return {v: (x, levels.index(y)) for v, (x, y) in sorted(places.items())}, routes
+def _layers(count: int, edges: list[tuple[int, int]]) -> tuple[list[list[int]], Routes]:
+    """The vertices of each row, and for each edge the extra vertices that it bends at.
+
+    An edge from row 0 to row 3 gets a vertex in rows 1 and 2, which keeps its lane clear of boxes.
+    """
+    flow: nx.DiGraph[int] = nx.DiGraph(edges)
+    flow.add_nodes_from(range(count))
+    rows = [sorted(row) for row in nx.topological_generations(flow)]
+    depth = {vertex: index for index, row in enumerate(rows) for vertex in row}
+    routes: Routes = {}
+    above: dict[int, list[int]] = {}
+    for source, target in edges:
+        bends = routes[source, target] = []
+        for row in rows[depth[source] + 1 : depth[target]]:
+            row.append(vertex := sum(map(len, rows)))
+            bends.append(vertex)
+        for upper, lower in pairwise([source, *bends, target]):
+            above.setdefault(lower, []).append(upper)
+    # Edges cross least if each vertex is below the middle of those that lead to it.
+    for upper_row, row in pairwise(rows):
+        middles = {vertex: fmean(map(upper_row.index, above[vertex])) for vertex in row}
+        row.sort(key=middles.__getitem__)
+    return rows, routes
 
 
-def _columns(cells: dict[int, tuple[float, int]], widths: dict[int, float]) -> dict[int, float]:
-    """The layout knows no sizes, so it is stretched until no neighbours overlap."""
-    ordered = sorted(cells, key=lambda vertex: cells[vertex][::-1])
-    needed = (
-        ((widths.get(a, 0) + widths.get(b, 0)) / 2 + COLUMN_GAP) / max(cells[b][0] - cells[a][0], 1)
-        for a, b in pairwise(ordered)
-        if cells[a][1] == cells[b][1]
-    )
-    scale = max(needed, default=1)
-    left = min(x * scale - widths.get(vertex, 0) / 2 for vertex, (x, _) in cells.items())
-    return {vertex: x * scale - left + MARGIN for vertex, (x, _) in cells.items()}
+def _columns(rows: list[list[int]], widths: dict[int, float]) -> dict[int, float]:
+    """The middle of each vertex, with every row centred."""
+    edges = [[0, *accumulate(widths.get(v, 0) + COLUMN_GAP for v in row)] for row in rows]
+    widest = max(ends[-1] for ends in edges)
+    return {
+        vertex: MARGIN + (widest - ends[-1] + ends[i] + ends[i + 1] - COLUMN_GAP) / 2
+        for row, ends in zip(rows, edges, strict=True)
+        for i, vertex in enumerate(row)
+    }
 
 
 def _port(
@@ -151,7 +150,7 @@ def _port(
     edge: Edge,
     siblings: list[Edge],
     xs: dict[int, float],
-    routes: dict[tuple[int, int], list[int]],
+    routes: Routes,
 ) -> float:
     """Edges share a side of a box, in the order of where they lead."""
 
@@ -189,5 +188,5 @@ def _around(edge: Edge, source: Box, target: Box, lane: float) -> Arrow:
 
 
 def legend(graph: Graph) -> list[Role]:
-    used = {role for node in graph.nodes for role in node.roles} | {e.role for e in graph.edges}
-    return [role for role in Role if role in used]
+    roles = [*(role for node in graph.nodes for role in node.roles), *(e.role for e in graph.edges)]
+    return sorted(set(filter(None, roles)), key=lambda role: (LOOKS.index(role.look), role))

@@ -13,9 +13,6 @@ from irreduce.report.wording import clipped, runs
 
 MOST_LINES, LONGEST_LINE = 60, 240
 WORD = re.compile(r"\w+|[^\x00-\x7f]")
-SOURCE_PART = re.compile(rf"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|{WORD.pattern}""")
-# IR's names are what an excerpt is for, so the quoted ones are skipped: values, and labels.
-IR_PART = re.compile(r'[%@$]"[^"]*"|^"[^"]*":|("[^"]*"?)|(;.*)')
 ELISIONS = re.compile(r"…(?:[-\s.,:/+=]*…)+")
 
 
@@ -30,20 +27,20 @@ class Excerpt(NamedTuple):
 
 
 def excerpts(
-    origin: Origin, inputs: Files, reproducer: str, is_ir: bool, privacy: Privacy
+    origin: Origin, inputs: Files, reproducer: str, parts: str, privacy: Privacy
 ) -> Iterator[Excerpt]:
     room, words = MOST_LINES, set(WORD.findall(reproducer))
 
     def if_kept(part: re.Match[str]) -> str:
         text = part[0]
-        if part[1]:
-            return text if text in reproducer else f"{text[0]}…{text[0]}"
-        if is_ir:
-            return "" if part[2] else text
-        return text if text in words else "…"
+        if part.lastgroup == "string" and text not in reproducer:
+            return f"{text[0]}…{text[0]}"
+        if part.lastgroup == "word" and text not in words:
+            return "…"
+        return "" if part.lastgroup == "comment" else text
 
     def shown(line: bytes) -> str:
-        text = (IR_PART if is_ir else SOURCE_PART).sub(if_kept, privacy.crossed(readable(line)))
+        text = re.sub(parts, if_kept, privacy.crossed(readable(line)))
         return clipped(privacy.scrubbed(ELISIONS.sub("…", text).rstrip()), LONGEST_LINE)
 
     for name, numbers in origin.lines.items():

@@ -2,33 +2,25 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
 
-from irreduce.core.explanation import Graph, Role, Sentence
-from irreduce.report.contents import Dossier
+from irreduce.core.explanation import Graph, Sentence
+from irreduce.report.contents import Report
+from irreduce.report.page import lexer_for
 from irreduce.report.progress import describe
 from irreduce.report.script import FOLDER
 from irreduce.report.wording import clipped, origin_sentences, site_sentence, telling
 
 GITHUB_LIMIT = 65_536
 LISTING_ROOM, OUTPUT_ROOM = 36_000, 8_000
-LANGUAGES = {
-    ".ll": "llvm",
-    ".py": "python",
-    ".jl": "julia",
-    ".cu": "cuda",
-    ".c": "c",
-    ".cpp": "cpp",
-}
-STROKES = {Role.DEFINITION: "#1a7f37", Role.USE: "#cf222e", Role.PHI: "#cf222e"}
+STROKES = {"cause": "#1a7f37", "fault": "#cf222e"}
 EDGE_STROKE = "#bf8700"
 
 
-def issue(dossier: Dossier) -> str:
+def issue(report: Report) -> str:
     """What does not fit is cut, and said to be."""
     share = 1.0
     while True:
-        text = "\n\n".join(_paragraphs(dossier, share)) + "\n"
+        text = "\n\n".join(_paragraphs(report, share)) + "\n"
         if len(text.encode("utf-16-le", errors="replace")) // 2 < GITHUB_LIMIT:
             return text
         if share < 0.01:
@@ -54,10 +46,12 @@ def mermaid(graph: Graph) -> str:
         marked = (f"{s.role}: {clipped(s.text, 60)}" for s in node.statements if s.role)
         label = "<br>".join(map(_entities, [clipped(node.label, 60), *marked]))
         lines.append(f'  n{index}["{label}"]')
-        lines += [f"  style n{index} stroke:{STROKES[r]},stroke-width:3px" for r in node.roles[-1:]]
+        strokes = [STROKES[role.look] for role in node.roles]
+        lines += [f"  style n{index} stroke:{stroke},stroke-width:3px" for stroke in strokes[-1:]]
     for edge in graph.edges:
-        arrow = "-.->" if edge.role is Role.MISSING else "==>" if edge.role else "-->"
-        words = edge.role if edge.role in (Role.MISSING, Role.UNLISTED) else edge.label
+        look = edge.role.look if edge.role else ""
+        arrow = "-.->" if look == "missing" else "==>" if look else "-->"
+        words = str(edge.role) if look in ("missing", "mismatch") else edge.label
         label = f'|"{_entities(words)}"|' if words else ""
         lines.append(f"  n{edge.source} {arrow}{label} n{edge.target}")
     if marked_edges := ",".join(str(i) for i, edge in enumerate(graph.edges) if edge.role):
@@ -65,21 +59,21 @@ def mermaid(graph: Graph) -> str:
     return "\n".join(lines)
 
 
-def _paragraphs(dossier: Dossier, share: float) -> Iterator[str]:
-    explanation = dossier.explanation
-    yield f"# {code(dossier.title)}"
+def _paragraphs(report: Report, share: float) -> Iterator[str]:
+    explanation = report.explanation
+    yield f"# {code(report.title)}"
     yield "## Reproducer"
-    yield from _listings(dossier, int(LISTING_ROOM * share))
-    if dossier.command:
-        yield fenced(_shortened(dossier.command, int(OUTPUT_ROOM * share)), "sh")
-    if dossier.attachments:
-        names = ", ".join(map(code, dossier.attachments[:10]))
+    yield from _listings(report, int(LISTING_ROOM * share))
+    if report.command:
+        yield fenced(_shortened(report.command, int(OUTPUT_ROOM * share)), "sh")
+    if report.attachments:
+        names = ", ".join(map(code, report.attachments[:10]))
         yield f"The command also needs {names}, from the report's {code(FOLDER)} folder."
-    yield from map(_prose, filter(None, [dossier.needs, dossier.doubt, *dossier.caveats]))
-    if dossier.link:
-        yield f"[Open in {dossier.link.title}]({dossier.link.url})"
+    yield from map(_prose, filter(None, [report.needs, report.doubt, *report.caveats]))
+    if report.link:
+        yield f"[Open in {report.link.title}]({report.link.url})"
     yield "## What happens"
-    yield fenced(_shortened(dossier.output, int(OUTPUT_ROOM * share)))
+    yield fenced(_shortened(report.output, int(OUTPUT_ROOM * share)))
     yield from (sentence.render(code) for sentence in explanation.why)
     if explanation.graph:
         yield fenced(mermaid(explanation.graph), "mermaid")
@@ -90,18 +84,18 @@ def _paragraphs(dossier: Dossier, share: float) -> Iterator[str]:
         yield "## Where it came from"
         yield _bullets(origin)
     yield "## Versions"
-    versions = "\n".join(f"{name}: {version}" for name, version in dossier.versions.items())
+    versions = "\n".join(f"{name}: {version}" for name, version in report.versions.items())
     yield fenced(_shortened(versions, int(OUTPUT_ROOM * share)))
-    yield f"Reduced by irreduce from {describe(dossier.before)} to {describe(dossier.after)}."
+    yield f"Reduced by irreduce from {describe(report.before)} to {describe(report.after)}."
 
 
-def _listings(dossier: Dossier, room: int) -> Iterator[str]:
-    for index, (name, text) in enumerate(dossier.listings.items()):
+def _listings(report: Report, room: int) -> Iterator[str]:
+    for index, (name, text) in enumerate(report.listings.items()):
         if room <= 0:
-            yield f"{len(dossier.listings) - index} more did not fit: attach {code(FOLDER)}."
+            yield f"{len(report.listings) - index} more did not fit: attach {code(FOLDER)}."
             return
         yield f"{code(name)}:" if len(text) <= room else f"The start of {code(name)} (attach it):"
-        yield fenced(text[:room], LANGUAGES.get(PurePosixPath(name).suffix, "text"))
+        yield fenced(text[:room], lexer_for(name).aliases[0])
         room -= len(text) + len(name) + 20
 
 

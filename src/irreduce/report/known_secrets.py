@@ -1,23 +1,21 @@
 """The secrets that a run may have come by, so that a report can tell them wherever they turn up."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from irreduce.core.oracle import Recipe
 from irreduce.core.reduction import Reduction
-from irreduce.job.explaining import module_of
+from irreduce.oracles.scripts import PATH_LIKE
 from irreduce.report import credentials
 
 LARGEST_FILE = 1 << 20
-PATH_WORD = re.compile(r"""[^\s"'`=,;:|&<>()]+""")
 
 
 def gather(reduction: Reduction, recipe: Recipe) -> frozenset[str]:
     files = {**reduction.program.candidate.files, **recipe.files}
-    inputs = {} if module_of(reduction.program) else reduction.input.files
+    inputs = reduction.input.files
     public, private = [recipe.command or ""], list(_credential_files(reduction, recipe))
     for name, data in files.items():
         if b"\0" not in data:
@@ -36,8 +34,8 @@ def _credential_files(reduction: Reduction, recipe: Recipe) -> Iterator[str]:
     """Those that the command names, wherever they are, and those that a library would load."""
     source = reduction.input
     scripts = [os.fsdecode(data) for data in recipe.files.values() if b"\0" not in data]
-    words = PATH_WORD.findall("\n".join([recipe.command or "", *scripts]))
-    paths = {Path(os.path.expanduser(os.path.expandvars(word))) for word in words}
+    words = PATH_LIKE.findall(os.path.expandvars("\n".join([recipe.command or "", *scripts])))
+    paths = {Path(os.path.expanduser(word)) for word in words}
     if source.is_folder:
         paths.update(source.path / name for name in source.files)
     for folder in (Path(), source.path.parent):

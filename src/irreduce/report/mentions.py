@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from irreduce.core import shell
 from irreduce.core.candidate import Files
 
-QUOTED_OR_COMMENT = re.compile(r"""(\\.|'[^'\n]*'|"(?:\\.|[^"\\\n])*")|(?<![^\s;])#(?!!).*""")
 NEGATION = re.compile(r"(?<![^\s;(])!\s+(?!-)|!=|\s-ne\s|\b(?:cmp|diff)\b|\bgrep\b.*\s-\w*v")
 
 
@@ -15,7 +15,7 @@ def lines_naming(command: str, files: Files) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     waiting = [command]
     while waiting:
-        for line in QUOTED_OR_COMMENT.sub(r"\1", waiting.pop()).splitlines():
+        for line in shell.parse(waiting.pop()).without_comments().splitlines():
             for name in _named(line, files):
                 is_script = files[name].startswith(b"#!") or name.endswith((".sh", ".bash"))
                 if is_script and name not in found:

@@ -6,18 +6,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-from irreduce.core.explanation import Role, Sentence
+from irreduce.core.explanation import Sentence
 from irreduce.report import drawing, plot, wording
-from irreduce.report.contents import Dossier
+from irreduce.report.contents import Report
 from irreduce.report.progress import describe
 
 MOST_LINES, LONGEST_LINE = 2000, 2000
 
 
-def page(dossier: Dossier) -> str:
+def page(report: Report) -> str:
     environment = Environment(
         loader=PackageLoader("irreduce.report"),
         autoescape=True,
@@ -26,22 +27,21 @@ def page(dossier: Dossier) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"sentence": _sentence, "describe": describe, "prose": _prose}
-    graph = dossier.explanation.graph
+    graph = report.explanation.graph
     statements = (
         (statement for node in graph.nodes for statement in node.statements) if graph else ()
     )
     return environment.get_template("report.html").render(
-        report=dossier,
-        explanation=dossier.explanation,
+        report=report,
+        explanation=report.explanation,
         roles={statement.text: statement.role for statement in statements if statement.role},
         picture=graph and drawing.draw(graph),
-        progress=plot.plot(dossier.steps),
+        progress=plot.plot(report.steps),
         highlighted=_highlighted,
         most_lines=MOST_LINES,
         drawing=drawing,
         plot=plot,
         wording=wording,
-        Role=Role,
     )
 
 
@@ -57,10 +57,15 @@ def _prose(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in pieces)
 
 
-def _highlighted(name: str, lines: Sequence[str]) -> list[Markup]:
+def lexer_for(name: str) -> Lexer:
     try:
-        lexer = get_lexer_for_filename(name, stripnl=False)
+        lexer: Lexer = get_lexer_for_filename(name, stripnl=False)
     except ClassNotFound:
         lexer = TextLexer(stripnl=False)
+    return lexer
+
+
+def _highlighted(name: str, lines: Sequence[str]) -> list[Markup]:
+    lexer = lexer_for(name)
     text = "".join(wording.clipped(line, LONGEST_LINE) + "\n" for line in lines)
     return list(map(Markup, highlight(text, lexer, HtmlFormatter(nowrap=True)).split("\n")))

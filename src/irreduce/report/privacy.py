@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from irreduce.failures.masks import without_scratch
 from irreduce.report import credentials
-from irreduce.report.wording import SCRATCH
 
 NEUTRAL_STEM = "reduced"
 PATH_BEGINS = r"(?:(?<![\w.~-])|(?<=-[A-Z]))"
@@ -90,8 +90,7 @@ class Privacy:
 
     def scrubbed(self, text: str) -> str:
         """For text that people read."""
-        text = self.crossed(text)
-        text = SCRATCH.sub("", text) if "/irreduce-" in text else text
+        text = without_scratch(self.crossed(text))
         for file in self.file_names:
             text = re.sub(rf"(?<![\w-]){re.escape(file)}(?!\w)", lambda m: neutral_name(m[0]), text)
         if self.is_anonymous:

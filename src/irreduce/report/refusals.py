@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from irreduce.core.errors import IrreduceError, NotReproducedError, UsageError
 from irreduce.core.failure import Failure, distinct
+from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.oracle import Outcome
-from irreduce.core.task import Input, Task
+from irreduce.core.task import Task
 from irreduce.failures import crash
 from irreduce.failures.masks import plain
-from irreduce.oracles.command_task import shell_command
 from irreduce.report.summary import message
 from irreduce.report.wording import clipped
 
@@ -62,7 +62,7 @@ def not_shown(
         lines = [f"{label} does not hang: the check ended after {outcome.seconds:.1f} s."]
     elif options.test and outcome.status:
         lines = [
-            f"The test refuses {label} itself: it exits {outcome.status}, "
+            f"The test rejects {label} itself: it exits {outcome.status}, "
             'and must exit 0 for "still fails".',
             _tail(outcome),
             _run_instead(options, outcome),
@@ -106,7 +106,7 @@ def _run_instead(options: Options, outcome: Outcome) -> str:
     failures = crash.read(crash.without_echoes(plain(outcome.output)), outcome.status, {})
     if not any(failure.kind == "crash" for failure in failures):
         return ""
-    command = shlex.quote(shell_command(options))
+    command = shlex.quote(options.command)
     return f"It crashed. If that crash is the failure, use --run {command} in place of --test."
 
 

@@ -4,21 +4,16 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irreduce.core.candidate import Files
-from irreduce.core.oracle import Call, Outcome, Recipe
+from irreduce.core.language import Language
+from irreduce.core.oracle import Outcome, Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import plain
-from irreduce.job.input_guard import InputGuard
-from irreduce.job.runners import containment_for
-from irreduce.languages.registry import BITCODE_MAGIC
 from irreduce.oracles.command import ENVIRONMENT
-from irreduce.oracles.dependencies import workspaces
 from irreduce.oracles.host import Host
 from irreduce.report import mentions
 from irreduce.report.bundles import SCRIPT, Bundle, Extra, Form, Packer
@@ -48,25 +43,11 @@ class Reproduction:
     """The files of the result that keep a secret, since the failure needs it."""
 
 
-@contextmanager
-def host_for(reduction: Reduction) -> Iterator[Host]:
-    """The result is an edited copy like any other, so it runs confined as they did."""
-    containment = containment_for(reduction.input, reduction.options)
-    workspace = next(workspaces(reduction.task.oracle), None)
-    if plan := workspace.plan(containment) if workspace else None:
-        absent = () if plan.confines else plan.absent
-        plan = plan._replace(absent=absent, scripts=(*plan.scripts, SCRIPT))
-    guard = InputGuard(reduction.input, lambda event: None)
-    try:
-        with closing(Host(containment, plan)) as host:
-            yield host
-    finally:
-        guard.check([Call(reduction.program.candidate)], ())
-
-
-def reproduce(reduction: Reduction, recipe: Recipe, privacy: Privacy, host: Host) -> Reproduction:
+def reproduce(
+    reduction: Reduction, language: Language, recipe: Recipe, privacy: Privacy, host: Host
+) -> Reproduction:
     """The most private bundle that shows the failure; or else the most private one."""
-    packer = Packer(reduction, recipe, privacy)
+    packer = Packer(reduction, language, recipe, privacy)
     found = _Trials(reduction, recipe, privacy, packer, host).least()
     return replace(found, left_out=tuple(packer.credentials))
 
@@ -123,7 +104,7 @@ class _Trials:
 
     def _does_without(self, bundle: Bundle, gone: list[Extra]) -> bool:
         # A test may take any error for the failure, and so also that a helper is missing. Then it
-        # no longer passes with a helper that does nothing.
+        # no longer exits 0 with a helper that does nothing.
         blanks = {
             extra.text: b"#!/bin/sh\n" if data.startswith(EXECUTABLE) else b""
             for extra in gone
@@ -141,19 +122,19 @@ class _Trials:
         return self._reduction.failure.kind in MESSAGE_IS_OURS
 
     def _is_compared_with(self, extra: Extra) -> bool:
-        """Without such a file, a test passes for the wrong reason."""
+        """Without such a file, a test exits 0 for the wrong reason."""
         is_plain_file = extra.is_file and extra.text not in self._packer.credentials
         lines = self._named.get(extra.text, ()) if is_plain_file else ()
         return self._is_told_by_status and mentions.is_negated(lines)
 
     def _fit_to_publish(self, form: Form, needed: list[Extra]) -> Reproduction:
         """Credentials stay out even if they are needed, unless they are the reproducer itself."""
-        # Bitcode is not searched, and nothing in it is crossed out.
-        is_bitcode = form.result.get(form.entry, b"").startswith(BITCODE_MAGIC)
-        texts = self._reduction.readable if is_bitcode else form.result
+        # A binary result is not searched, and nothing in it is crossed out.
+        is_binary = b"\0" in form.result.get(form.entry, b"")
+        texts = self._reduction.readable if is_binary else form.result
         held = {name: self._privacy.secrets_in(data) for name, data in texts.items()}
         own = set().union(*held.values())
-        kept = own if is_bitcode else {e.text for e in needed if not e.is_file}
+        kept = own if is_binary else {e.text for e in needed if not e.is_file}
         exposed = tuple(name for name, secrets in held.items() if secrets & kept)
         files = [e for e in needed if e.is_file and e.text in self._packer.credentials]
         secrets = [e for e in needed if not e.is_file and e.text not in own]

@@ -2,24 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from irreduce.core.shell import fill
+from irreduce.core import shell
+from irreduce.oracles import tools
 from irreduce.report.privacy import Privacy
 
 FOLDER = "reproducer"
-WORD = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s;&|()<>'"\\])+""", re.DOTALL)
-TOOL = re.compile(
-    r"(?:.*/)?(opt|llc|lli|llvm-[a-z]+|mlir-[a-z]+|clang(?:\+\+)?|gcc|g\+\+|rustc|ptxas|nvcc|hipcc"
-    r"|python|julia|jupyter)[-\d.]*"
-)
+INTERPRETERS = ("python", "julia", "jupyter")
 PLUGIN = re.compile(r"(-[-\w]+=|)([^=]+\.(?:so|dylib))")
-# What may stand between the start of a command and its program.
-COMMAND_START = re.compile(
-    r"(?:\A|[;&|({\n])\s*(?:(?:\w+=\S*|env|exec|nice|time|if|then|do|!|timeout \S+)\s+)*\Z"
-)
 
 
 class Variable(NamedTuple):
@@ -37,13 +30,9 @@ class Variable(NamedTuple):
 
 
 def variable_name(program: str) -> str | None:
-    tool = TOOL.fullmatch(program)
-    return tool[1].upper().replace("-", "_").replace("+", "X") if tool else None
-
-
-def literal(word: str) -> str | None:
-    """A shell word's value, unless only the shell can tell."""
-    return None if re.search(r"[$`*?]", word) else "".join(shlex.split(word))
+    name = tools.name_of(program)
+    is_tool = tools.is_compiler(program) or name in INTERPRETERS
+    return re.sub(r"\W", "_", name.replace("+", "X")).upper() if is_tool else None
 
 
 @dataclass(frozen=True)
@@ -65,13 +54,12 @@ class Script:
         return cls(command, tuple(variables.values()))
 
     @property
-    def arguments(self) -> list[str] | None:
-        """Those after the tool, if the command is one tool with fixed arguments."""
-        words = [literal(word) for word in WORD.findall(self.command)]
-        is_plain = None not in words and not WORD.sub("", self.command).strip(" ")
-        if not is_plain or not self.variables or words[0] != self.variables[0].word:
-            return None
-        return None if "\n" in self.command else [word or "" for word in words[1:]]
+    def words(self) -> list[str] | None:
+        """The command, if it is one tool with fixed arguments."""
+        plain = shell.parse(self.command).plain
+        words = [word.value for word in plain.words] if plain and not plain.settings else []
+        is_tool = self.variables and words[:1] == [self.variables[0].word]
+        return words if is_tool and "\n" not in self.command else None
 
     def shown(self, entry: str, privacy: Privacy) -> str:
         """For people: each tool and plugin by its bare name."""
@@ -111,15 +99,13 @@ class Script:
 
     def _line(self, entry: str, privacy: Privacy, spell: Callable[[Variable], str]) -> str:
         command, by_word = self.command, {variable.word: variable for variable in self.variables}
-        for found, flag, _, word in reversed(list(_replaceable(command))):
-            command = (
-                command[: found.start()] + flag + spell(by_word[word]) + command[found.end() :]
-            )
+        for found, flag, _, word in reversed(_replaceable(command)):
+            command = command[: found.start] + flag + spell(by_word[word]) + command[found.end :]
         path = f"./{entry}" if entry.startswith("-") else entry or "."
-        return fill(_unexposed(command, privacy), shlex.quote(path))
+        return shell.fill(_unexposed(command, privacy), shlex.quote(path))
 
 
-def refusal(about: str, needs: str) -> str:
+def without_command(about: str, needs: str) -> str:
     """The script for a check that no stock tool makes."""
     said = shlex.quote(f"No stock tool makes this check. {needs}".strip())
     return "\n".join(["#!/usr/bin/env bash", *comments(about), f"echo {said} >&2", "exit 2", ""])
@@ -129,20 +115,21 @@ def comments(text: str) -> list[str]:
     return [f"# {line}".rstrip() for line in text.splitlines()]
 
 
-def _replaceable(command: str) -> Iterator[tuple[re.Match[str], str, str, str]]:
+def _replaceable(command: str) -> list[tuple[shell.Word, str, str, str]]:
     """Each word that names a tool or a plugin: its flag, its variable's name, and the path."""
-    for found in WORD.finditer(command):
-        word = literal(found[0]) or ""
-        if plugin := PLUGIN.fullmatch(word):
-            if not command[: found.start()].rstrip().endswith(("-o", ">")):
-                yield found, plugin[1], "PLUGIN", plugin[2]
-        elif (name := variable_name(word)) and COMMAND_START.search(command[: found.start()]):
-            yield found, "", name, word
+    found, script = [], shell.parse(command)
+    for simple in script.commands:
+        for word in (word for word in simple.words if word.is_literal):
+            if (plugin := PLUGIN.fullmatch(word.value)) and word.value not in script.written():
+                found.append((word, plugin[1], "PLUGIN", plugin[2]))
+            elif word is simple.argv[0] and (name := variable_name(word.value)):
+                found.append((word, "", name, word.value))
+    return sorted(found)
 
 
 def _unexposed(command: str, privacy: Privacy) -> str:
     """With expansions for the user's home and name, so that it still works for them."""
     command = command.replace("{}", "\0")
     for pattern, word in ((privacy.own_home, '"$HOME"'), (privacy.own_folder, '"$(id -un)"')):
-        command = fill(pattern.sub("{}", command), word)
+        command = shell.fill(pattern.sub("{}", command), word)
     return command.replace("\0", "{}")

@@ -13,7 +13,7 @@ READER_HAS_GONE = (errno.EPIPE, errno.EIO, errno.EBADF, errno.ECONNRESET)
 
 
 def ensure_open() -> None:
-    """After `2>&-` or the like, the next file to be opened would pass for that stream."""
+    """After `2>&-` or the like, the next file to be opened would be taken for that stream."""
     for descriptor, stream in enumerate((sys.stdin, sys.stdout, sys.stderr)):
         if stream is None:
             _discard(descriptor)

@@ -1,37 +1,25 @@
 """The closing summary, and the same facts as JSON."""
 
-import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from irreduce.core.explanation import Explanation, Role, Sentence, Site
+from irreduce.core.explanation import Explanation, Sentence, Site
 from irreduce.core.failure import Failure, Place
-from irreduce.core.oracle import Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
+from irreduce.failures.masks import without_scratch
 from irreduce.report.progress import describe
-from irreduce.report.wording import SCRATCH, origin_sentences, site_sentence, telling
+from irreduce.report.wording import origin_sentences, site_sentence, telling
 
 SHOWN_LINES = 40
 SHOWN_BYTES = 4000
 LABEL_WIDTH = 10
-# nvcc names its intermediate files after its process.
-NVCC_PREFIX = re.compile(r"\btmpxft_[0-9a-f]+_[0-9a-f]+-\d+_")
-# These words are part of the JSON's format. Any other role is "kept".
-JSON_ROLES = {
-    Role.DEFINITION: "definition",
-    Role.USE: "use",
-    Role.PHI: "phi",
-    Role.REPORTED: "reported",
-}
 
 
 def message(failure: Failure) -> str:
-    """Its line, without the scratch paths that differ from call to call."""
-    text = failure.message
-    return NVCC_PREFIX.sub("", SCRATCH.sub("", text) if "/irreduce-" in text else text)
+    return without_scratch(failure.message)
 
 
 def command(reduction: Reduction, path: Path | None) -> str | None:
@@ -40,20 +28,13 @@ def command(reduction: Reduction, path: Path | None) -> str | None:
     recipe = reduction.task.oracle.recipe(candidate)
     template = recipe.command
     target = path or Path(reduction.input.name)
-    if template is None or runs_as_script(reduction, recipe):
+    if template is None or reduction.task.how_to_run:
         return None
     if not reduction.input.is_folder:
         return fill(template, shlex.quote(str(target)))
     if "{}" not in template:
         return f"cd {shlex.quote(str(target))} && {template}"
     return fill(template, shlex.quote(str(target / candidate.entry)))
-
-
-def runs_as_script(reduction: Reduction, recipe: Recipe) -> bool:
-    """The result is a notebook, but the command takes the script that its cells make."""
-    is_notebook = any(name.endswith(".ipynb") for name in reduction.files)
-    is_exported = reduction.program.candidate.entry in reduction.files
-    return is_notebook and not is_exported and "jupyter" not in (recipe.command or "")
 
 
 def labelled(label: str, lines: Iterable[str]) -> list[str]:
@@ -69,12 +50,11 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
             lines += [f"==> {name} <=="] if len(reduction.files) > 1 else []
             lines += ["", data.decode(errors="replace").rstrip(), ""]
     sites = map(site_sentence, telling(explanation.sites))
-    details = "Reasons" if reduction.failure.kind == "invalid-ir" else "Input"
     lines += [
         f"Failure:  {message(reduction.failure)}",
         *labelled("Why", map(Sentence.render, explanation.why)),
         *labelled("Source", map(Sentence.render, sites)),
-        *labelled(details, map(Sentence.render, explanation.why_in_input)),
+        *labelled(explanation.heading, map(Sentence.render, explanation.why_in_input)),
         *labelled("Origin", map(Sentence.render, origin_sentences(explanation.origin))),
         f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} "
         f"call{'s' * (reduction.calls != 1)} and {reduction.seconds:.1f} s; "
@@ -93,8 +73,8 @@ def _how_to_see(reduction: Reduction, path: Path) -> Iterator[str]:
         yield shown
         if ours := [name for name in recipe.files if not Path(name).exists()]:
             yield f"(--report DIR writes {', '.join(ours)}, and a script that runs this)"
-    elif runs_as_script(reduction, recipe):
-        yield "run the notebook's cells (--report DIR writes them as a script)"
+    elif reduction.task.how_to_run:
+        yield reduction.task.how_to_run
 
 
 def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -> dict[str, Any]:
@@ -119,7 +99,7 @@ def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -
 
 def _site_as_json(site: Site) -> dict[str, Any]:
     return {
-        "role": JSON_ROLES.get(site.role, "kept"),
+        "role": site.role.key,
         **_place_as_json(site.place),
         "frames": list(map(_place_as_json, site.frames)),
     }

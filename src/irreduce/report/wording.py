@@ -1,22 +1,13 @@
 """The sentences about a result's origin, which the summary and the reports share."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from irreduce.core.explanation import Role, Sentence, Site
+from irreduce.core.explanation import KEPT, Sentence, Site
 from irreduce.core.failure import Place
 from irreduce.core.program import Origin
 
 MOST_RANGES, MOST_FUNCTIONS, MOST_FILES, MOST_SITES = 12, 4, 6, 4
 LONGEST_NAME = 80
-SCRATCH = re.compile(r"""[^\s"']*/irreduce-\w{8}/tmp/""")
-LEADS = {
-    Role.DEFINITION: "The definition comes from",
-    Role.USE: "The use comes from",
-    Role.PHI: "The phi comes from",
-    Role.REPORTED: "The message points at",
-    Role.KEPT: "Code survives from",
-}
 
 
 def clipped(text: str, width: int) -> str:
@@ -48,11 +39,11 @@ def origin_sentences(origin: Origin) -> Iterator[Sentence]:
 
 def telling(sites: Sequence[Site]) -> Sequence[Site]:
     """The sites that the failure names, or else the first of the others."""
-    return ([site for site in sites if site.role is not Role.KEPT] or sites)[:MOST_SITES]
+    return ([site for site in sites if site.role is not KEPT] or sites)[:MOST_SITES]
 
 
 def site_sentence(site: Site) -> Sentence:
-    template, quotes = LEADS[site.role] + " {}", [where(site.place)]
+    template, quotes = site.role.lead + " {}", [where(site.place)]
     if site.place.function:
         template += " in {}"
         quotes.append(clipped(site.place.function, LONGEST_NAME))

@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,19 +12,14 @@ from pathlib import Path
 from irreduce.core.candidate import Files, Size
 from irreduce.core.errors import UsageError
 from irreduce.core.explanation import Explanation
+from irreduce.core.language import Language, Reproducer
 from irreduce.core.oracle import Outcome, Recipe
 from irreduce.core.reduction import Reduction
-from irreduce.failures.masks import plain
-from irreduce.job.explaining import module_of
-from irreduce.job.inputs import as_plain_text
-from irreduce.languages.llvm import explorer, regression
 from irreduce.oracles.command import version_of
 from irreduce.oracles.host import Host
-from irreduce.report import contents as dossier
-from irreduce.report import known_secrets as secrets_at_hand
-from irreduce.report import reproducing
+from irreduce.report import contents, known_secrets, reproducing
 from irreduce.report.bundles import SCRIPT, Bundle
-from irreduce.report.contents import Dossier
+from irreduce.report.contents import Report
 from irreduce.report.excerpts import excerpts
 from irreduce.report.issue import issue
 from irreduce.report.page import page
@@ -34,21 +28,25 @@ from irreduce.report.progress import printable, readable
 from irreduce.report.reproducing import Reproduction
 from irreduce.report.wording import clipped, listed
 
-TEST = "test.ll"
 ADDRESS = re.compile(r"0x[0-9a-f]{8,}")
-LONGEST_TITLE, LONGEST_OUTPUT, FILECHECK_SECONDS = 160, 100_000, 60
+LONGEST_TITLE, LONGEST_OUTPUT = 160, 100_000
 MOST_NAMES = 50
 
 
-def write(reduction: Reduction, explanation: Explanation, folder: Path) -> list[str]:
+def write(
+    reduction: Reduction, language: Language, explanation: Explanation, folder: Path, host: Host
+) -> list[str]:
     """Returns what was checked and what was not, as sentences for the user."""
     recipe = reduction.task.oracle.recipe(reduction.program.candidate)
     privacy = _privacy(reduction, recipe)
     try:
-        with reproducing.host_for(reduction) as host:
-            shown = reproducing.reproduce(reduction, recipe, privacy, host)
-            test, verdict = _regression_test(reduction, shown, privacy, host)
-        facts = _dossier(reduction, explanation, shown, recipe.needs, privacy)
+        shown = reproducing.reproduce(reduction, language, recipe, privacy, host)
+        facts = _report(reduction, language, explanation, shown, recipe.needs, privacy)
+        test: Files = {}
+        verdict = ""
+        if reproducer := _reproducer(reduction, shown, privacy, host):
+            test, verdict = language.regression_test(reduction.failure, reproducer)
+            facts = replace(facts, link=language.link(reproducer, facts.versions))
         texts = {"issue.md": issue(facts), "report.html": page(facts)}
         pages = {name: text.encode(errors="replace") for name, text in texts.items()}
         _publish({**shown.bundle.files, **test, **pages}, folder)
@@ -88,7 +86,7 @@ def _unrenamed(reduction: Reduction, bundle: Bundle) -> str:
 
 
 def _privacy(reduction: Reduction, recipe: Recipe) -> Privacy:
-    source, secrets = reduction.input, secrets_at_hand.gather(reduction, recipe)
+    source, secrets = reduction.input, known_secrets.gather(reduction, recipe)
     privacy = replace(Privacy.of_this_user(), secrets=secrets)
     if not reduction.options.anonymize:
         return privacy
@@ -99,77 +97,51 @@ def _privacy(reduction: Reduction, recipe: Recipe) -> Privacy:
     return replace(privacy, is_anonymous=True, file_names=tuple(spellings))
 
 
-def _regression_test(
+def _reproducer(
     reduction: Reduction, shown: Reproduction, privacy: Privacy, host: Host
-) -> tuple[Files, str]:
+) -> Reproducer | None:
     bundle, ran = shown.bundle, shown.ran
-    if not module_of(reduction.program):
-        return {}, ""
-    if shown.doubt and not ran and bundle.script and reduction.failure.kind == "verifier":
-        ran = Outcome(reduction.failure.text, 1, 0)  # What the missing `opt` would do.
-    elif shown.doubt or not bundle.entry.endswith(".ll"):
-        ran = None
-    if not ran or ran.status is None or not bundle.script:
-        return {}, f"There is no {TEST}: it needs a command that ends, and shows the failure."
-    module = os.fsdecode(bundle.result[bundle.entry])
-    ran = replace(ran, output=privacy.crossed(ran.output))
-    text = regression.lit_test(
-        module, bundle.script, reduction.failure, ran, not bundle.attachments
+
+    def run(data: bytes) -> Outcome:
+        reproducing.lay_out({"stand-in": data}, host.scratch)
+        return reproducing.run(reduction, bundle, host, host.scratch / "stand-in")
+
+    if not bundle.entry:
+        return None
+    script = bundle.script
+    return Reproducer(
+        name=bundle.entry,
+        data=bundle.result[bundle.entry],
+        tools=[variable.value for variable in script.variables] if script else [],
+        words=script.words if script and not bundle.attachments else None,
+        outcome=None if shown.doubt else ran and replace(ran, output=privacy.crossed(ran.output)),
+        lacks_tool=bool(script and not ran),
+        run=run,
+        mask=privacy.masked,
     )
-    header = text.removesuffix(module)
-    test = {TEST: privacy.masked(os.fsencode(header)) + bundle.result[bundle.entry]}
-    filecheck = _filecheck(bundle)
-    if shown.doubt or not filecheck:
-        return test, f"{TEST} was not run{'' if shown.doubt else ': FileCheck is not installed'}."
-    reproducing.lay_out(test, host.scratch)
-    again = reproducing.run(reduction, bundle, host, host.scratch / TEST)
-    passes, checker = again.status == ran.status, ""
-    if passes and "FileCheck" in header:
-        (host.scratch / "output").write_text(again.output)
-        prefix = regression.check_prefix(module, reduction.failure)
-        argv = [filecheck, TEST, f"--check-prefix={prefix}", "--input-file=output"]
-        passes, checker = host.run(argv, FILECHECK_SECONDS).status == 0, " FileCheck"
-    return test, f"{TEST} passes{checker}." if passes else f"{TEST} does not pass: adjust it."
 
 
-def _filecheck(bundle: Bundle) -> str | None:
-    """The one beside the command's own tool, or else any."""
-    from irreduce.languages.llvm.oracles import installs
-
-    variables = bundle.script.variables if bundle.script else ()
-    tools = filter(None, (shutil.which(variable.value) for variable in variables))
-    beside = (str(Path(os.path.realpath(tool)).with_name("FileCheck")) for tool in tools)
-    others = (llvm.tool("FileCheck") for llvm in installs.installed())
-    return next(filter(shutil.which, (*beside, "FileCheck", *others)), None)
-
-
-def _dossier(
+def _report(
     reduction: Reduction,
+    language: Language,
     explanation: Explanation,
     shown: Reproduction,
     needs: str,
     privacy: Privacy,
-) -> Dossier:
+) -> Report:
     def clean(text: str) -> str:
         return printable(privacy.scrubbed(text))
 
     bundle, script = shown.bundle, shown.bundle.script
-    module, is_anonymous = module_of(reduction.program), reduction.options.anonymize
-    explanation = explanation.anonymous() if is_anonymous else explanation
+    explanation = explanation.anonymous() if reduction.options.anonymize else explanation
     listings = {
         printable(name): readable(data)
-        for name, data in _listings(reduction, bundle, privacy).items()
+        for name, data in _listings(reduction, language, bundle, privacy).items()
     }
-    kept = "\n".join(listings.values())
+    kept, inputs = "\n".join(listings.values()), language.input_texts(reduction)
     versions = {clean(name): clean(version) for name, version in _versions(reduction, bundle)}
-    link = None
-    if module and script and not bundle.attachments:
-        majors = re.findall(r"LLVM version (\d+)", " ".join(versions.values()))
-        link = explorer.link(
-            next(iter(listings.values())), script, int(majors[0]) if majors else None
-        )
     message, output = reduction.failure.message, _output(reduction, shown, privacy)
-    return Dossier(
+    return Report(
         title=clipped(clean(ADDRESS.sub("0x…", message)), LONGEST_TITLE),
         listings=listings,
         attachments=tuple(printable(n) for n in bundle.attachments if n not in bundle.result),
@@ -177,12 +149,9 @@ def _dossier(
         needs=clean(needs),
         output=clean(output),
         doubt=printable(shown.doubt),
-        explanation=dossier.scrubbed(explanation, privacy),
-        excerpts=tuple(
-            excerpts(explanation.origin, _inputs(reduction), kept, bool(module), privacy)
-        ),
+        explanation=contents.scrubbed(explanation, privacy),
+        excerpts=tuple(excerpts(explanation.origin, inputs, kept, language.parts, privacy)),
         versions=versions,
-        link=link,
         before=reduction.size_before,
         after=Size.of(bundle.result),
         calls=reduction.calls,
@@ -192,30 +161,21 @@ def _dossier(
     )
 
 
-def _inputs(reduction: Reduction) -> Files:
-    """The texts that an origin's line numbers count in."""
-    given, run = reduction.input.files, reduction.task.program.candidate.files
-    if not module_of(reduction.program):
-        return {**run, **given}
-    logs = {
-        n: plain(as_plain_text(data).decode(errors="replace"))
-        for n, data in given.items()
-        if n not in run
-    }
-    return {**run, **{name: text.encode() for name, text in logs.items()}}
-
-
-def _listings(reduction: Reduction, bundle: Bundle, privacy: Privacy) -> Files:
-    """The entry first. Bitcode and notebooks are shown as the text that was reduced."""
-    names = sorted(bundle.result, key=lambda name: name != bundle.entry)
-    texts = {name: bundle.result[name] for name in names if b"\0" not in bundle.result[name]}
-    scripts = {name: data for name, data in texts.items() if not name.endswith(".ipynb")}
+def _listings(reduction: Reduction, language: Language, bundle: Bundle, privacy: Privacy) -> Files:
+    """The entry first. A binary file or a container is shown as the text that was reduced."""
     candidate = reduction.program.candidate
-    if not bundle.entry or bundle.entry in scripts or candidate.entry.endswith(".ipynb"):
-        return scripts or texts
-    suffix = ".ll" if module_of(reduction.program) else Path(candidate.entry).suffix
+    containers = {Path(name).suffix for name in reduction.files.keys() - candidate.files.keys()}
+    names = sorted(bundle.result, key=lambda name: name != bundle.entry)
+    texts = {
+        name: bundle.result[name]
+        for name in names
+        if b"\0" not in bundle.result[name] and Path(name).suffix not in containers
+    }
+    if not bundle.entry or bundle.entry in texts:
+        return texts
+    suffix = Path(next(iter(language.portable(reduction) or [candidate.entry]))).suffix
     name = f"{bundle.entry}, as {Path(bundle.entry).stem}{suffix}"
-    return {name: privacy.masked(candidate.files[candidate.entry]), **scripts}
+    return {name: privacy.masked(candidate.files[candidate.entry]), **texts}
 
 
 def _output(reduction: Reduction, shown: Reproduction, privacy: Privacy) -> str:

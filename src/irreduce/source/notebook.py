@@ -21,6 +21,8 @@ class Notebook:
 
     def __init__(self, name: str, data: bytes, translate: Callable[[str], str] = str) -> None:
         self.name = name
+        self.is_checked_whole = False
+        """The user's own command expects the notebook, and not the script of its cells."""
         self._notebook = _read(name, data)
         self._cells: list[int] = []
         self._file_lines: list[int] = []
@@ -48,9 +50,7 @@ class Notebook:
             result[self.name] = tuple(sorted(numbers))
         return result
 
-    def rebuilt(
-        self, program: Sources, statements: Iterable[Span], untranslate: Callable[[str], str] = str
-    ) -> bytes:
+    def rebuilt(self, program: Sources, statements: Iterable[Span]) -> bytes:
         """A notebook of the program's top-level statements, each in the cell that it came from.
 
         Outputs, prose and metadata are left out: they describe a program that is gone.
@@ -66,9 +66,7 @@ class Notebook:
                 cuts.append((start, known[0]))
         starts = [start for start, _ in cuts]
         texts = (data[a:b] for a, b in zip(starts, [*starts[1:], len(data)], strict=True))
-        sources = [
-            untranslate(t.decode(errors="replace").strip("\r\n")) for t in texts if t.strip()
-        ]
+        sources = [t.decode(errors="replace").strip("\r\n") for t in texts if t.strip()]
         metadata = self._notebook.get("metadata")
         result = nbformat.v4.new_notebook(  # type: ignore[no-untyped-call]
             cells=[

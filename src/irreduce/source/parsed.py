@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Self
 
-from irreduce.core.candidate import Files
+from irreduce.core.candidate import Candidate, Files
 from irreduce.core.failure import Place
-from irreduce.core.program import Edit, Origin
+from irreduce.core.oracle import Probing
+from irreduce.core.program import Edit, Origin, SortKey
 from irreduce.source import layout
 from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
 from irreduce.source.names import Names
@@ -58,6 +59,11 @@ class Parsed(Sources):
         """Each identifier that uses a name. Fields and keywords of arguments do not."""
 
     # What a language may say. The defaults leave the passes that ask with less to do.
+
+    def probed(self) -> Probing[Self]:
+        """Override this if the parser is another process. No tree is asked for before it."""
+        yield from ()
+        return self
 
     def scopes(self, use: Node) -> Iterable[Node]:
         """Where to look a name up, in order. Add other files' roots if they share names."""
@@ -145,11 +151,15 @@ class Parsed(Sources):
 
     @cached_property
     def trees(self) -> dict[str, Node]:
-        known, self._parses = self._parses, {}
-        for name, (data, _) in self.documents.items():
-            same = name in known and known[name][0] is data
-            self._parses[name] = known[name] if same else (data, self.parse(name, data))
+        self._parses = {
+            name: self._parses[name] if self._is_known(name) else (data, self.parse(name, data))
+            for name, (data, _) in self.documents.items()
+        }
         return {name: root for name, (_, root) in self._parses.items() if root}
+
+    def _is_known(self, file: str) -> bool:
+        """A file that no edit has touched keeps its tree."""
+        return file in self._parses and self._parses[file][0] is self.documents[file].data
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -241,7 +251,7 @@ class Parsed(Sources):
 
     # What the engine uses.
 
-    def apply(self, edits: Sequence[Edit]) -> Self | None:
+    def apply(self, edits: Sequence[Edit]) -> Self:
         splices = [edit for edit in edits if isinstance(edit, Splice)]
         reshapes = [edit for edit in edits if isinstance(edit, Reshape)]
         changes = [change for splice in splices for change in splice.changes]
@@ -250,18 +260,33 @@ class Parsed(Sources):
         result._first_names = self._first_names | {
             new: self._first_names.get(old, old) for edit in reshapes for old, new in edit.renames
         }
-        return result.repaired(self)
+        return result
 
-    def repaired(self, before: Self) -> Self | None:
+    def repaired(self, before: Self) -> Probing[Self | None]:
+        program = yield from self.probed()
         if self.is_worse(before):
             return None
-        program = self
         while dead := [s for key, s in program._unused.items() if key in before._used]:
-            program = program.edited(program.removal(dead))
+            program = yield from program.edited(program.removal(dead)).probed()
         return program if program is self or not program.is_worse(before) else self
 
     @cached_property
-    def weight(self) -> tuple[int, ...]:
+    def candidate(self) -> Candidate:
+        if self.notebook and self.notebook.is_checked_whole:
+            return Candidate(self.exported(), self.notebook.name)
+        return super().candidate
+
+    def exported(self) -> Files:
+        """The files, with a notebook in place of the script that stands for it."""
+        files = {name: document.data for name, document in self.documents.items()}
+        if not self.notebook:
+            return files
+        del files[self.entry]
+        statements = (node.span for node in self.parts(self.trees[self.entry]))
+        return {self.notebook.name: self.notebook.rebuilt(self, statements), **files}
+
+    @cached_property
+    def sort_key(self) -> SortKey:
         """Tokens count first, then names: a constant is simpler than a variable."""
         text = b"\n".join(document.data for document in self.documents.values())
         words = [word for word in WORD.findall(text) if word != self.grammar.filler]

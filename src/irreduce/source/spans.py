@@ -1,4 +1,9 @@
-"""Text whose every byte remembers where it came from, and edits to spans of it."""
+"""Text whose every byte remembers where it came from, and edits to spans of it.
+
+Each byte has a mark: its offset in the input. If `a = 1; b = 2` loses its first statement, `b` is
+at offset 0 but keeps mark 7. Edits are known by marks, so "remove `b = 2`" stays the same edit
+from one program to the next, and a result can say which lines of the input survive.
+"""
 
 import copy
 import re
@@ -12,7 +17,7 @@ from typing import NamedTuple, Self
 
 from irreduce.core.candidate import Candidate, Files
 from irreduce.core.failure import Place
-from irreduce.core.program import Edit, Origin, Program
+from irreduce.core.program import Edit, Origin, Program, SortKey
 
 # A mark is an offset into the input's files laid end to end. Each later copy of a byte adds a
 # multiple of this, so marks stay unique; new text gets negative marks.
@@ -48,7 +53,7 @@ class Document(NamedTuple):
 
 
 class Sources(Program):
-    """Files of source text. A language subclasses this and overrides `repaired` and `weight`."""
+    """Files of source text. A language subclasses this and overrides `repaired` and `sort_key`."""
 
     def __init__(self, files: Files, entry: str) -> None:
         self.entry = entry
@@ -65,16 +70,8 @@ class Sources(Program):
         return Candidate({name: text.data for name, text in self.documents.items()}, self.entry)
 
     @cached_property
-    def weight(self) -> tuple[int, ...]:
-        """Lower is simpler."""
+    def sort_key(self) -> SortKey:
         return self.candidate.size.bytes, len(self.documents)
-
-    def is_simpler(self, other: "Sources") -> bool:
-        return self.weight < other.weight
-
-    def repaired(self, before: Self) -> Self | None:
-        """Tidy a freshly edited program, with `edited`. None if it is not worth a call."""
-        return self
 
     def text(self, span: Span) -> bytes:
         return self.documents[span.file].data[span.start : span.end]
@@ -98,11 +95,11 @@ class Sources(Program):
         """
         return Splice((role, self.mark(at.file, at.start)), variant, (*changes,), (*removes,))
 
-    def apply(self, edits: Sequence[Edit]) -> Self | None:
+    def apply(self, edits: Sequence[Edit]) -> Self:
         splices = [edit for edit in edits if isinstance(edit, Splice)]
         changes = (change for splice in splices for change in splice.changes)
         removes = (name for splice in splices for name in splice.removes)
-        return self.edited(changes, removes).repaired(self)
+        return self.edited(changes, removes)
 
     def edited(self, changes: Iterable[Change], removes: Iterable[str] = ()) -> Self:
         """Make the changes, with no repair. Of two that overlap, the outer or earlier one wins.

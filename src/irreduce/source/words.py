@@ -11,7 +11,7 @@ from typing import Self
 
 from irreduce.core.candidate import Files
 from irreduce.core.failure import Hints
-from irreduce.core.program import Edit, Pass, Stage
+from irreduce.core.program import Edit, Pass, SortKey, Stage
 from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change, Sources, Span, Splice
 
@@ -42,16 +42,16 @@ class RenamableText(Sources):
         self._input_names = {name: name for name in self._names()}
         self._old_words: dict[bytes, bytes] = {}
 
-    def apply(self, edits: Sequence[Edit]) -> Self | None:
-        if result := super().apply(edits):
-            renamed = {edit.new: edit.old for edit in edits if isinstance(edit, Respell)}
-            result._old_words = self._old_words | renamed
+    def apply(self, edits: Sequence[Edit]) -> Self:
+        result = super().apply(edits)
+        renamed = {edit.new: edit.old for edit in edits if isinstance(edit, Respell)}
+        result._old_words = self._old_words | renamed
         return result
 
     @cached_property
-    def weight(self) -> tuple[int, ...]:
+    def sort_key(self) -> SortKey:
         """A neutral word is simpler even where it is longer."""
-        return -len(self._old_words), self.candidate.size.bytes, len(self.documents)
+        return sum(len(_telling_parts(data)) for _, data in _texts(self)), *super().sort_key
 
     def identities(self) -> Mapping[str, str]:
         return self._identities

@@ -18,10 +18,12 @@ from support import corpus_bytes, irreduce, missing, script
 import irreduce as api
 from irreduce.core.events import Checkpoint, Note
 from irreduce.core.options import Options
+from irreduce.core.program import Pass
 from irreduce.engine.saved import journal
 from irreduce.engine.saved.file import SavedRun
 from irreduce.job import inputs
 from irreduce.job.job import Job
+from irreduce.source.passes import text
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
@@ -292,3 +294,15 @@ def test_format_1_resumes(log, monkeypatch):
     # However the search changes, it begins with the input, whose outcome is saved.
     assert len(log.read_text()) < reduction.calls
     assert Path("out.txt").read_text() == NEEDLES
+
+
+def test_a_changed_search_goes_on_from_the_saved_result(tmp_path, monkeypatch):
+    script(Path("test.sh"), f'wc -c < "$1" >> {tmp_path}/sizes; {TEST}')
+    interrupt()
+    reached = Path("out.txt").stat().st_size
+    (tmp_path / "sizes").write_text("")
+    monkeypatch.setattr(text, "PASSES", [Pass("tokens", text.tokens), *text.PASSES])
+    reduction, notes = reduce(resume=True)
+    assert "going on from its best result" in notes
+    assert max(map(int, (tmp_path / "sizes").read_text().split())) == reached < len(LINES)
+    assert (Path("out.txt").read_text(), reduction.has_origin) == (NEEDLES, False)

@@ -1,16 +1,14 @@
 import pytest
-from support import corpus_bytes
+from support import alone, corpus_bytes
 
-from irreduce.core.failure import Hints
 from irreduce.languages.cxx.passes import PASSES
-from irreduce.languages.cxx.program import CudaProgram
+from irreduce.languages.cxx.program import CxxProgram
 
 BY_NAME = {row.name: row for row in PASSES}
 
 
 def outcomes(program, name):
-    made = (program.apply([edit]) for edit in BY_NAME[name].edits(program, Hints()))
-    simpler = (result for result in made if result and result.is_simpler(program))
+    simpler = alone(program, BY_NAME[name])
     return [result.candidate.files["a.cu"].decode() for result in simpler]
 
 
@@ -74,18 +72,18 @@ def outcomes(program, name):
     ],
 )
 def test_pass(name, before, after):
-    assert after in outcomes(CudaProgram({"a.cu": before.encode()}, "a.cu"), name)
+    assert after in outcomes(CxxProgram({"a.cu": before.encode()}, "a.cu"), name)
 
 
 def test_only_what_is_compiled_on_demand_goes_with_its_last_use():
     source = b"__device__ void d() {}\n__global__ void k() {}\nvoid f() {\nd(), k();\n}\n"
     kept = "__global__ void k() {}\nvoid f() {\n}\n"
-    assert kept in outcomes(CudaProgram({"a.cu": source}, "a.cu"), "statements")
+    assert kept in outcomes(CxxProgram({"a.cu": source}, "a.cu"), "statements")
 
 
 def test_a_used_definition_stays_even_where_the_parser_is_lost():
     source = b"struct S {};\nS s;\nAPI EXPORT int a b c;\n"
-    results = outcomes(CudaProgram({"a.cu": source}, "a.cu"), "statements")
+    results = outcomes(CxxProgram({"a.cu": source}, "a.cu"), "statements")
     assert results and all("struct S" in result for result in results if "S s;" in result)
 
 
@@ -94,10 +92,10 @@ def test_a_header_is_merged_where_it_is_first_included():
         "a.cu": b'#include "h.cuh"\n#include "h.cuh"\nS s;\n',
         "inc/h.cuh": b"#pragma once\nstruct S {};\n",
     }
-    assert outcomes(CudaProgram(files, "a.cu"), "merge-includes") == ["struct S {};\nS s;\n"]
+    assert outcomes(CxxProgram(files, "a.cu"), "merge-includes") == ["struct S {};\nS s;\n"]
 
 
 def test_the_nbody_program_is_parsed_without_error():
-    program = CudaProgram({"a.cu": corpus_bytes("cu-ptxas-cp-async/nbody.cu")}, "a.cu")
+    program = CxxProgram({"a.cu": corpus_bytes("cu-ptxas-cp-async/nbody.cu")}, "a.cu")
     assert not program.is_misparsed
     assert {"kick", "copy_bytes", "prefetch"} < set(program.origin().functions)

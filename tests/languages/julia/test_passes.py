@@ -3,9 +3,10 @@ from pathlib import Path
 from subprocess import check_output
 
 import pytest
-from support import corpus_bytes, need
+from support import alone, corpus_bytes, need
 
 from irreduce.core.failure import Hints, Place
+from irreduce.core.oracle import Containment, answered
 from irreduce.languages.julia.model import pluto
 from irreduce.languages.julia.model.order import sorted_by_need
 from irreduce.languages.julia.model.program import JuliaProgram, Surroundings
@@ -17,16 +18,22 @@ from irreduce.source.syntax import ERROR
 BY_NAME = {row.name: row for row in (*PASSES, *ANONYMIZE)}
 
 
+PARSER = JuliaParser(("julia",))
+
+
 @pytest.fixture(scope="module")
-def dump():
+def ask():
     need("julia")
-    with closing(JuliaParser(["julia"])) as parser:
-        yield parser
+    with closing(PARSER.start(Containment())) as session:
+        yield lambda oracle, call: session.run(call)
 
 
-def outcomes(program, name):
-    made = (program.apply([edit]) for edit in BY_NAME[name].edits(program, Hints()))
-    return [result for result in made if result and result.is_simpler(program)]
+def read(ask, files, entry="a.jl", surroundings=None, kind=JuliaProgram):
+    return answered(kind(files, entry, PARSER, surroundings).probed(), ask)
+
+
+def outcomes(ask, program, name):
+    return alone(program, BY_NAME[name], ask=ask)
 
 
 def text(program):
@@ -64,45 +71,45 @@ def text(program):
         ("anonymize-names", "secret(x) = x\nsecret(1)", "f1(x) = x\nf1(1)"),
     ],
 )
-def test_pass(dump, name, before, after):
-    program = JuliaProgram({"a.jl": before.encode()}, "a.jl", dump)
-    assert after in map(text, outcomes(program, name))
+def test_pass(ask, name, before, after):
+    program = read(ask, {"a.jl": before.encode()})
+    assert after in map(text, outcomes(ask, program, name))
 
 
-def test_methods_go_with_the_last_value_of_their_type(dump):
+def test_methods_go_with_the_last_value_of_their_type(ask):
     source = "struct A end\nBase.size(::A) = 1\nf(::A) = 1\nf(x) = 2\nf(A())\nf(0)\n"
-    program = JuliaProgram({"a.jl": source.encode()}, "a.jl", dump)
-    assert "f(x) = 2\nf(0)\n" in map(text, outcomes(program, "top-level"))
+    program = read(ask, {"a.jl": source.encode()})
+    assert "f(x) = 2\nf(0)\n" in map(text, outcomes(ask, program, "top-level"))
 
 
-def test_no_edit_leaves_a_name_or_a_type_undefined(dump):
-    program = JuliaProgram({"a.jl": b"struct A end\nA(x) = A()\ny = 1\nA(y)\n"}, "a.jl", dump)
-    for result in map(text, outcomes(program, "statements")):
+def test_no_edit_leaves_a_name_or_a_type_undefined(ask):
+    program = read(ask, {"a.jl": b"struct A end\nA(x) = A()\ny = 1\nA(y)\n"})
+    for result in map(text, outcomes(ask, program, "statements")):
         assert "A(y)" not in result or ("struct A" in result and "y = 1" in result)
 
 
-def test_an_argument_that_allocates_stays_outside_the_kernel(dump):
-    program = JuliaProgram({"a.jl": b"k(z) = z[1:2]\nlaunch(k, zeros(4))"}, "a.jl", dump)
-    assert outcomes(program, "inline-arguments") == []
+def test_an_argument_that_allocates_stays_outside_the_kernel(ask):
+    program = read(ask, {"a.jl": b"k(z) = z[1:2]\nlaunch(k, zeros(4))"})
+    assert outcomes(ask, program, "inline-arguments") == []
 
 
-def test_includes_merge_innermost_first_and_keep_their_origin(dump):
+def test_includes_merge_innermost_first_and_keep_their_origin(ask):
     files = {
         "a.jl": b'include(joinpath(@__DIR__, "src", "b.jl"))\nf()\n',
         "src/b.jl": b'for name in ["c"]\n    include("$name.jl")\nend\n',
         "src/c.jl": b"\nf() = error()\n",
     }
     seen = Surroundings(includes={Place("src/b.jl", 2): ("src/c.jl",)})
-    (program,) = outcomes(JuliaProgram(files, "a.jl", dump, seen), "merge-includes")
-    (program,) = outcomes(program, "merge-includes")
+    (program,) = outcomes(ask, read(ask, files, surroundings=seen), "merge-includes")
+    (program,) = outcomes(ask, program, "merge-includes")
     assert program.candidate.files == {"a.jl": b"f() = error()\nf()\n"}
     assert program.original_lines(Place("a.jl", 1)) == [Place("src/c.jl", 2)]
 
 
-def test_a_cell_takes_its_row_of_the_order_along(dump):
+def test_a_cell_takes_its_row_of_the_order_along(ask):
     data = corpus_bytes("jl-pluto-notebook/spring.jl")
-    program = pluto.PlutoProgram({"a.jl": data}, "a.jl", dump)
-    results = [*outcomes(program, "top-level"), *outcomes(program, "hoist")]
+    program = read(ask, {"a.jl": data}, kind=pluto.PlutoProgram)
+    results = [*outcomes(ask, program, "top-level"), *outcomes(ask, program, "hoist")]
     assert len(results) > 8
     for result in results:
         cells, _, order = text(result).partition("# ╔═╡ Cell order:\n")
@@ -113,17 +120,31 @@ def test_a_cell_takes_its_row_of_the_order_along(dump):
             assert pluto.environment(cells.encode()) == pluto.environment(data)
 
 
-def test_pasted_statements_are_sorted(dump):
-    program = JuliaProgram({"a.jl": b"f(n)\nn = 2\nf(x) = g(x)\nusing G\n"}, "a.jl", dump)
+def test_pasted_statements_are_sorted(ask):
+    program = read(ask, {"a.jl": b"f(n)\nn = 2\nf(x) = g(x)\nusing G\n"})
     assert text(sorted_by_need(program)).split("\n\n") == [
         *("using G", "f(x) = g(x)", "n = 2", "f(n)", "")
     ]
 
 
 @pytest.mark.parametrize("name", ["cartesian.jl", "Enums.jl", "simdloop.jl"])
-def test_every_pass_lists_edits_for_files_of_base(dump, name):
+def test_every_pass_lists_edits_for_files_of_base(ask, name):
     where = 'print(Sys.BINDIR, "/../share/julia/base")'
     base = Path(check_output(["julia", "--startup-file=no", "-e", where], text=True))
-    program = JuliaProgram({name: (base / name).read_bytes()}, name, dump)
+    program = read(ask, {name: (base / name).read_bytes()}, name)
     assert not any(node.kind == ERROR for node in program.nodes)
     assert sum(len(list(row.edits(program, Hints()))) for row in BY_NAME.values()) > 300
+
+
+def test_a_pasted_cell_gets_the_blank_line_that_pluto_cuts_off(ask):
+    cells = [f"# ╔═╡ {n:08}-0000-0000-0000-000000000000\nx{n} = {n}\n" for n in (1, 2)]
+    program = read(ask, {"a.jl": "".join(cells).encode()}, kind=pluto.PlutoProgram)
+    assert f"{cells[0]}\n{cells[1]}\n# ╔═╡ Cell order:" in text(program.completed())
+
+
+def test_an_edit_starts_no_parser_until_it_is_repaired(ask):
+    program = read(ask, {"a.jl": b"x = 1\nf()\n"})
+    edit = next(iter(BY_NAME["top-level"].edits(program, Hints())))
+    made = program.apply([edit])
+    probe = next(made.repaired(program))
+    assert (probe.oracle, probe.call.candidate) == (PARSER, made.candidate)

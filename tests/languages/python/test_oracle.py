@@ -10,9 +10,9 @@ import pytest
 from pythons import need_packages
 
 from irreduce.core.candidate import Candidate
+from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Containment
-from irreduce.core.task import Input
 from irreduce.languages.python.interpreter import GUEST, Interpreter, PythonCommand
 from irreduce.languages.python.oracle import PythonOracle
 from irreduce.oracles.workspace import Workspace

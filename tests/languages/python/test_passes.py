@@ -2,7 +2,7 @@ import random
 
 import pytest
 from pythons import PASSES, program, results, texts, together
-from support import corpus_bytes
+from support import corpus_bytes, edited
 
 from irreduce.core.failure import Hints, Place
 from irreduce.languages.python.model.program import PythonProgram
@@ -129,8 +129,7 @@ def test_random_walks_only_meet_valid_programs_with_their_line_ends(name):
     now = PythonProgram({"a.py": corpus_bytes(name).replace(b"\n", b"\r\n")}, "a.py")
     for source in chance.choices(list(PASSES.values()), k=120):
         edits = list({edit.target: edit for edit in source.edits(now, Hints())}.values())
-        after = now.apply(chance.sample(edits, min(len(edits), 2)))
-        if after and after.is_simpler(now):
+        if after := edited(now, chance.sample(edits, min(len(edits), 2))):
             now, steps, data = after, steps + 1, after.candidate.files["a.py"]
             compile(data, name, "exec")
             assert data.count(b"\n") == data.count(b"\r\n")

@@ -1,6 +1,6 @@
 """Calls on a Dask cluster.
 
-Each worker gets a station (station.py) for each oracle, and each call is a task that prefers one
+Each worker keeps sessions of each oracle (worker.py), and each call is a task that prefers one
 worker. Where that worker is lost, the scheduler moves its calls, and nothing else is repeated.
 """
 
@@ -25,7 +25,7 @@ from irreduce.core.candidate import Files
 from irreduce.core.errors import IrreduceError, UsageError
 from irreduce.core.events import Note, Observer
 from irreduce.core.oracle import Call, Confinement, Containment, Oracle, Outcome
-from irreduce.engine.cluster import worker as station
+from irreduce.engine.cluster import worker
 from irreduce.engine.workers import Workers
 
 CONNECT_SECONDS = 5
@@ -172,14 +172,14 @@ class ClusterWorkers:
         self._shipment = self._site.submit(bytes, shipment)
 
     def _enrol(self) -> None:
-        """Open a station on each new worker, and see how the earlier openings went."""
+        """Open sessions on each new worker, and see how the earlier openings went."""
         threads = self._site.threads()
         for address in self._leases.keys() - threads.keys():
             self._dismiss(address)
         for address in [a for a in threads if a not in self._left_out and a not in self._ready]:
             if address not in self._leases:
-                lease = f"irreduce-station-{uuid.uuid4().hex}"
-                request = station.open_station, lease
+                lease = f"irreduce-lease-{uuid.uuid4().hex}"
+                request = worker.open_sessions, lease
                 self._leases[address] = self._submit(request, address, self._shipment, key=lease)
             elif self._leases[address].done():
                 self._admit(address)
@@ -216,9 +216,7 @@ class ClusterWorkers:
         files = call.candidate.files
         changed = {name: data for name, data in files.items() if self._files.get(name) != data}
         slim = replace(call, candidate=replace(call.candidate, files=changed))
-        future = self._submit(
-            (station.run_call, self._leases[address].key, slim, [*files]), address
-        )
+        future = self._submit((worker.run_call, self._leases[address].key, slim, [*files]), address)
         self._running[future] = call, address
 
     def _submit(self, request: tuple[Any, ...], address: str, *more: Any, **options: Any) -> Any:

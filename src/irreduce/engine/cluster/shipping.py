@@ -11,23 +11,24 @@ from typing import Any
 from irreduce.core.candidate import Candidate, Files
 from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Containment, Oracle, Recipe, Session
-from irreduce.oracles.command import is_compiler, version_of
+from irreduce.oracles.command import version_of
 from irreduce.oracles.dependencies import workspaces
+from irreduce.oracles.tools import is_compiler
 from irreduce.oracles.workspace import Workspace
 
 VERSION = re.compile(r"\d+(?:\.\d+)+")
 
 
 @dataclass(frozen=True)
-class TravellingOracle(Oracle):
-    """Carries the user's files, and refuses to start where its tools are missing or differ."""
+class ShippedOracle(Oracle):
+    """Carries the user's files, and does not start where its tools are missing or differ."""
 
     inner: Oracle
     needs: tuple[tuple[str, str | None], ...]
     """Each tool that is not among those files, with its version if it is a compiler."""
 
     @classmethod
-    def of(cls, oracle: Oracle, files: Files) -> "TravellingOracle":
+    def of(cls, oracle: Oracle, files: Files) -> "ShippedOracle":
         """`files` are the input's."""
         inner = _packed(oracle, files)
 

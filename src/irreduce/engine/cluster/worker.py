@@ -13,11 +13,11 @@ from irreduce.core.oracle import Call, Confinement, Containment, Oracle, Outcome
 
 LEASE_POLL_SECONDS = 0.2
 
-_stations: dict[str, "Station"] = {}
+_leased: dict[str, "Sessions"] = {}
 """By lease: the key of the task that opened it, which Dask drops however its client ends."""
 
 
-class Station:
+class Sessions:
     def __init__(self, oracle: Oracle, containment: Containment, files: Files) -> None:
         self._oracle, self._containment, self._files = oracle, containment, files
         self._sessions = [oracle.start(containment)]
@@ -51,17 +51,17 @@ class Station:
             return self._sessions[-1]
 
 
-def open_station(shipment: bytes, lease: str) -> Confinement | bool:
+def open_sessions(shipment: bytes, lease: str) -> Confinement | bool:
     """True where no edited code is executed."""
-    _stations[lease] = station = Station(*pickle.loads(shipment))
-    threading.Thread(target=_close_after, args=(get_worker(), lease, station), daemon=True).start()
-    return station.confinement or True
+    _leased[lease] = sessions = Sessions(*pickle.loads(shipment))
+    threading.Thread(target=_close_after, args=(get_worker(), lease, sessions), daemon=True).start()
+    return sessions.confinement or True
 
 
 def run_call(lease: str, call: Call, names: list[str]) -> Outcome | bool:
-    """False if the station is gone, as it is from a worker that was restarted."""
-    station = _stations.get(lease)
-    return station.run(call, names) if station else False
+    """False if the sessions are gone, as they are from a worker that was restarted."""
+    sessions = _leased.get(lease)
+    return sessions.run(call, names) if sessions else False
 
 
 def serve(request: bytes, *shipment: bytes) -> bytes:
@@ -71,8 +71,8 @@ def serve(request: bytes, *shipment: bytes) -> bytes:
     return pickle.dumps(function(*shipment, *arguments) if is_here else None)
 
 
-def _close_after(worker: Any, lease: str, station: Station) -> None:
+def _close_after(worker: Any, lease: str, sessions: Sessions) -> None:
     while lease in worker.state.tasks and worker.status.name not in ("closing", "closed"):
         time.sleep(LEASE_POLL_SECONDS)
-    _stations.pop(lease, None)
-    station.close()
+    _leased.pop(lease, None)
+    sessions.close()

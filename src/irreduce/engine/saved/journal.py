@@ -3,14 +3,16 @@
 import errno
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from irreduce.core.candidate import Files, Size
 from irreduce.core.events import Note, Observer
+from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Oracle, Outcome
-from irreduce.core.task import Input
+from irreduce.engine.saved import DivergedError
 from irreduce.engine.saved.file import Row, SavedRun, StorageError
 from irreduce.engine.saved.runs import SavedRuns
 from irreduce.oracles import dependencies
@@ -22,7 +24,9 @@ CANDIDATES_BEFORE_THE_SEARCH = 2
 DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
-class SavedJournal:
+class Journal:
+    """The search is deterministic, so saved outcomes lead it along the same path again."""
+
     def __init__(self, source: Input, options: Options, slots: int, observe: Observer) -> None:
         self._runs, self._observe = SavedRuns(source, options), observe
         self._file: SavedRun | None = None
@@ -36,20 +40,29 @@ class SavedJournal:
         self._is_resumed = self._has_result = False
         self._reached: int | None = None
         """The size of the saved result, until the replay gets there."""
+        self._must_replay = False
         if options.resume:
             self._resume(slots)
 
     @property
     def slots(self) -> int:
+        """The width of a round, which a replay must keep."""
         return int(self._facts["slots"])
 
     def recall(self, oracle: Oracle, call: Call) -> Outcome | None:
         identity = self._identity(oracle)
         self._candidates.add(call.candidate.digest)
-        try:
-            return self._file.outcome(identity, call.key) if self._file else None
-        except StorageError:
-            return None
+        with suppress(StorageError):
+            if self._file and (outcome := self._file.outcome(identity, call.key)):
+                return outcome
+            if self._file and self._must_replay and self._reached is not None:
+                self._must_replay = False
+                raise DivergedError(self._file.best())
+        return None
+
+    def replay_from(self, start: Files) -> None:
+        """From now until the saved result is reached, a call that is not saved is an error."""
+        self._must_replay = self._reached is not None and self._reached < Size.of(start).bytes
 
     def record(self, oracle: Oracle, call: Call, outcome: Outcome) -> None:
         if not any(text in outcome.output for text in DISK_FULL):
@@ -57,6 +70,7 @@ class SavedJournal:
             self._save()
 
     def save_best(self, files: Files) -> bool:
+        """False while a resumed run is still short of the result that it had reached."""
         self._has_result = True
         if self._reached is not None and Size.of(files).bytes > self._reached:
             return False

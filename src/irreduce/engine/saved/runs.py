@@ -13,9 +13,9 @@ import platformdirs
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.errors import UsageError
+from irreduce.core.input import Input
 from irreduce.core.options import Options
-from irreduce.core.task import Input
-from irreduce.engine.saved import file as saved
+from irreduce.engine.saved import file
 from irreduce.engine.saved.file import InUseError, NewerFormatError, SavedRun, StorageError
 from irreduce.oracles.dependencies import fingerprint
 
@@ -92,11 +92,11 @@ class SavedRuns:
         except (InUseError, NewerFormatError):
             pass
         except StorageError:
-            saved.remove(path)
+            file.remove(path)
 
     def _paths(self, prefix: str) -> list[Path]:
         try:
-            return sorted(self.folder.glob(f"{prefix}*{saved.SUFFIX}"))
+            return sorted(self.folder.glob(f"{prefix}*{file.SUFFIX}"))
         except OSError:
             return []
 

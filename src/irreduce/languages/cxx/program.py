@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
+from irreduce.core.program import SortKey
 from irreduce.languages.cxx import scopes, tree
 from irreduce.languages.cxx.tree import CLASSES, NAMES
 from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
@@ -58,7 +59,7 @@ PLACES = {
 }
 
 
-class CudaProgram(Parsed):
+class CxxProgram(Parsed):
     grammar = GRAMMAR
 
     def parse(self, file: str, data: bytes) -> Node | None:
@@ -239,9 +240,9 @@ class CudaProgram(Parsed):
         return not is_assigned and super().needs_parentheses(value, place)
 
     @cached_property
-    def weight(self) -> tuple[int, ...]:
+    def sort_key(self) -> SortKey:
         """One file is simpler than two."""
-        return len(self.documents), *super().weight
+        return len(self.documents), *super().sort_key
 
 
 def _is_place(node: Node) -> bool:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from irreduce.core.failure import Failure, Hints, Place
 from irreduce.core.oracle import Outcome
 from irreduce.failures import crash, invalid_ir, verifier
+from irreduce.failures.command import MOST_PRINTED_LINES, printed
 from irreduce.failures.julia_frames import Frame, traces
 from irreduce.failures.masks import LONGEST_LINE, mask, plain, signal_name
 from irreduce.failures.pinning import Traceable, at_its_line
@@ -41,7 +42,6 @@ QUALIFIER = re.compile(r"\b(?:Main\.)?(?:[A-Z]\w*\.)+(?=[^\W\d])|\bMain\.| in `[
 IDENTIFIER = re.compile(r"[^\W\d][\w!]*")
 LIBRARY_FRAMES = 3
 CONTEXT_LINES = 20
-MOST_PRINTED_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -128,15 +128,9 @@ class _Run:
             yield replace(failure, text=text, signature=signature, hints=self._hints(frames))
 
     def printed(self, wanted: re.Pattern[str]) -> Iterator[Failure]:
-        output = self.output
-        for found in islice(wanted.finditer(output), MOST_PRINTED_LINES):
-            start = output.rfind("\n", 0, found.start()) + 1
-            line, *rest = output[start : found.end() + LONGEST_LINE].split("\n")
-            details = list(takewhile(lambda detail: detail.startswith("  "), rest))
+        for line, details, text in printed(wanted, self.output):
             signature = (self._essence(line), *self._opcodes(details), self.ending)
-            text = "\n".join([output[start : found.end()], line, *details])
-            hints = self._hints(self._last_trace())
-            yield Failure("output", line.strip(), text, signature, hints)
+            yield Failure("output", line, text, signature, self._hints(self._last_trace()))
 
     def undefined_names(self, known: Sequence[Failure]) -> Iterator[Failure]:
         """Those that the program caught and printed, which a candidate may not add either."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from irreduce.core.candidate import Files
 from irreduce.core.errors import UsageError
-from irreduce.core.task import Input
-from irreduce.job import inputs
-from irreduce.languages.context import Context
+from irreduce.core.input import Input
+from irreduce.core.language import Context
 from irreduce.languages.julia.model.loading import is_environment
 from irreduce.languages.julia.oracles.command import JuliaCommand
 from irreduce.languages.julia.oracles.environment import Package, editable_packages, imported_names
+from irreduce.source.folders import read_folder
 
 PATH_SETTING = re.compile(rb'(?<![\w-])(path *= *")([^"\n]*)"')
 NOT_LOADED = ("test/", "docs/", "benchmark/", "examples/", ".github/")
@@ -73,7 +73,7 @@ def _vendor(name: str, root: Path, files: dict[str, bytes]) -> str:
     folder = f"dev/{name}"
     while any(other.startswith(folder + "/") for other in files):
         folder += "_"
-    for file, data in inputs.read(root).files.items():
+    for file, data in read_folder(str(root), root).items():
         if not file.startswith(NOT_LOADED):
             files[f"{folder}/{file}"] = data
     return folder

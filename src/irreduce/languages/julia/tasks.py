@@ -1,41 +1,39 @@
-"""Julia scripts, projects, and Pluto and Jupyter notebooks."""
+"""The ways to run a Julia program."""
 
 import os
 import re
 import shutil
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from irreduce.core.errors import NotReproducedError, UsageError
-from irreduce.core.failure import Failure
+from irreduce.core.input import Input
+from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Outcome
-from irreduce.core.task import Input, Task
-from irreduce.languages.context import Context
-from irreduce.languages.julia import loader as julia_program
-from irreduce.languages.julia import project as julia_project
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.core.task import Execution, Reference, Task
 from irreduce.languages.julia.failures import JuliaReader
-from irreduce.languages.julia.loader import Loader, NotebookForCommand
-from irreduce.languages.julia.model import pluto
+from irreduce.languages.julia.loader import Loader, as_scripts
+from irreduce.languages.julia.model.pluto import PlutoProgram
 from irreduce.languages.julia.model.program import JuliaProgram
 from irreduce.languages.julia.oracles.command import JuliaCommand, nearest_project
 from irreduce.languages.julia.oracles.oracle import TRACE, JuliaOracle
 from irreduce.languages.julia.oracles.parser import JuliaParser
 from irreduce.languages.julia.passes import PASSES
-from irreduce.languages.text import tasks as any_text
+from irreduce.languages.julia.project import gather
+from irreduce.languages.text.language import Text
 from irreduce.oracles.command_task import command_task
 from irreduce.oracles.workspace import Workspace
-from irreduce.source import words
+from irreduce.source import pluto, words
 from irreduce.source.passes import ANONYMIZE, text
 from irreduce.source.syntax import ERROR
 
-# A worker's first run is slower than a cold one by less than this.
-WARM_SLOWDOWN, WARM_SLACK_SECONDS = 5, 20
+# A traced run is slower than a cold one by less than this.
+TRACE_SLOWDOWN, TRACE_SLACK_SECONDS = 5, 20
 NOT_INSTALLED = re.compile(r"Package (\w+) (?:not found|\[.*is required but does not seem to be)")
 
 
-def prepare(source: Input, context: Context) -> Task:
+def propose(source: Input, context: Context) -> Proposals[None]:
     options = context.options
     plain = _plain_command(source, options)
     command = plain or _with_project(JuliaCommand(options.julia or "julia"), source, options)
@@ -46,25 +44,24 @@ def prepare(source: Input, context: Context) -> Task:
                 "or name it with --julia PATH"
             )
         context.note("There is no julia to parse with (see --julia), so this goes by lines.")
-        return any_text.prepare(source, context)
-    dump = context.cleanup.enter_context(closing(JuliaParser(command.launcher)))
-    named = command.script if plain and command.script != "{}" else options.entry or ""
-    files, entry, notebook = julia_program.as_scripts(
-        source, named if source.is_folder else source.name
-    )
-    project = julia_project.gather(source, files, command, context)
+        yield from Text().prepare(source, context)
+        return
+    named = command.script if plain and command.script != "{}" else options.entry
+    files, entry, notebook = as_scripts(source, source.entry(named))
+    if notebook:
+        notebook.is_checked_whole = not plain
+    project = gather(source, files, command, context)
     slot = source.path if source.is_folder else source.path.parent
-    loader = Loader(slot, project, entry, dump, notebook)
-    program, read = loader.program(), JuliaReader(options.wanted, slot)
+    loader = Loader(slot, project, entry, JuliaParser(command.launcher), notebook)
+    program, read = (yield from loader.program()), JuliaReader(options.wanted, slot)
     passes = (*PASSES, *(ANONYMIZE if options.anonymize else ()))
     if _has_a_wanted_syntax_error(source, program, options):
         passes = (*text.PASSES, *(words.PASSES if options.anonymize else ()))
     if not plain:
-        if notebook:
-            program = NotebookForCommand(project.files, entry, dump, program.surroundings, notebook)
         task = command_task(program, passes, source, options)
-        return replace(task, read=read if options.run else task.read, export=julia_program.export)
-    is_pluto = isinstance(program, pluto.PlutoProgram) and not (command.project or options.run)
+        yield replace(task, read=read if options.run else task.read, export=JuliaProgram.exported)
+        return
+    is_pluto = isinstance(program, PlutoProgram) and not (command.project or options.run)
     oracle = JuliaOracle(
         command,
         Workspace.around(source, options, command.shell(), program.candidate.files),
@@ -77,11 +74,59 @@ def prepare(source: Input, context: Context) -> Task:
         program=program,
         passes=passes,
         oracle=oracle,
+        execution=Execution.RUNS,
         read=read,
         wanted=options.wanted,
-        export=julia_program.export,
+        export=JuliaProgram.exported,
     )
-    return task if options.hang else _Trial(source, task, oracle, loader, context).settled()
+    own = yield from task.first_run(options.timeout)
+    if not own.failure and "UndefVarError" in own.outcome.output:
+        task, own = yield from _in_notebook_order(task, own, loader, options)
+    if not options.hang:
+        _refuse_a_missing_package(source, task, oracle, own)
+    if own.failure and not options.hang:
+        yield from _stand_ins(source, task, oracle, own, loader)
+    else:
+        yield task
+
+
+def _in_notebook_order(
+    task: Task, own: Reference, loader: Loader, options: Options
+) -> Probing[tuple[Task, Reference]]:
+    """Code that was pasted from a notebook may use a name above its definition."""
+    loader.is_paste = True
+    tried = replace(task, program=(yield from loader.program()))
+    ran = yield from tried.first_run(options.timeout)
+    loader.is_paste = bool(ran.failure)
+    note = "The statements were sorted, as a notebook would run them."
+    return (tried.noting(note), ran) if ran.failure else (task, own)
+
+
+def _stand_ins(
+    source: Input, task: Task, oracle: JuliaOracle, own: Reference, loader: Loader
+) -> Proposals[None]:
+    """A result cannot hold files from beyond the input, so first with their code merged in."""
+    limit = TRACE_SLOWDOWN * own.outcome.seconds + TRACE_SLACK_SECONDS
+    loader.learn((yield Probe(oracle, Call(task.program.candidate, limit, probe=TRACE))))
+    inside = (*(package for package in oracle.packages if not os.path.isabs(package.main)),)
+
+    def warm_then_cold(task: Task) -> Proposals[None]:
+        yield replace(task, oracle=replace(oracle, packages=inside))
+        cold = replace(task, oracle=replace(oracle, packages=inside, is_warm=False))
+        yield cold.noting("The program fails differently in a warm Julia: each call is cold.")
+
+    whole = yield from loader.with_outside_files()
+    if outside := sorted(whole.documents.keys() - task.program.candidate.files.keys()):
+        # Its frames in those files now count as the program's own.
+        expected = own._replace(failure=task.matching(task.read(own.outcome, whole))[0])
+        if merged := (yield from loader.merged(whole)):
+            yield from warm_then_cold(replace(task, program=merged, reference=expected))
+        task = task.noting(
+            f"{outside[0]} and what else {source.label} loads cannot be merged into it, "
+            "so they stay as they are. To reduce them too, give their folder, with --entry."
+        )
+    program = yield from loader.program()
+    yield from warm_then_cold(replace(task, program=program, reference=own))
 
 
 def _plain_command(source: Input, options: Options) -> JuliaCommand | None:
@@ -130,74 +175,14 @@ def _has_a_wanted_syntax_error(source: Input, program: JuliaProgram, options: Op
     return False
 
 
-class _Trial:
-    """Runs the input, to find which program and which oracle show its failure soonest."""
-
-    def __init__(
-        self, source: Input, task: Task, oracle: JuliaOracle, loader: Loader, context: Context
-    ) -> None:
-        self._source, self._task, self._oracle = source, task, oracle
-        self._loader, self._context = loader, context
-
-    def settled(self) -> Task:
-        cold = self._run_cold(self._loader.program())
-        if not self._shown(cold) and "UndefVarError" in cold.output:
-            cold = self._try_sorting() or cold
-        self._refuse_a_missing_package(cold)
-        program, shown = self._loader.program(), self._shown(cold)
-        if not shown:
-            return replace(self._task, program=program)
-        limit = WARM_SLOWDOWN * cold.seconds + WARM_SLACK_SECONDS
-        trace = self._context.ask(self._oracle, Call(program.candidate, limit, probe=TRACE))
-        self._loader.learn(trace)
-        whole = self._loader.with_outside_files()
-        expected = self._task.matching(self._task.read(cold, whole))[0]
-        is_faithful = self._shows(expected, trace, whole)
-        if not is_faithful:
-            self._context.note("The program fails differently in a warm Julia: each call is cold.")
-        own = (*(p for p in self._oracle.packages if not os.path.isabs(p.main)),)
-        self._oracle = replace(self._oracle, packages=own, is_warm=is_faithful)
-        program = self._merged(whole, expected) or self._loader.program()
-        return replace(self._task, program=program, oracle=self._oracle)
-
-    def _try_sorting(self) -> Outcome | None:
-        self._loader.is_paste = True
-        outcome = self._run_cold(self._loader.program())
-        self._loader.is_paste = bool(self._shown(outcome))
-        if not self._loader.is_paste:
-            return None
-        self._context.note("The statements were sorted, as a notebook would run them.")
-        return outcome
-
-    def _merged(self, whole: JuliaProgram, expected: Failure) -> JuliaProgram | None:
-        """A result cannot hold files from beyond the input, but it can hold their code."""
-        outside = sorted(whole.documents.keys() - self._task.program.candidate.files.keys())
-        merged = self._loader.merged(whole) if outside else None
-        if merged and self._shows(expected, self._run_cold(merged), merged):
-            return merged
-        if outside:
-            self._context.note(
-                f"{outside[0]} and what else {self._source.label} loads cannot be merged into it, "
-                "so they stay as they are. To reduce them too, give their folder, with --entry."
-            )
-        return None
-
-    def _refuse_a_missing_package(self, outcome: Outcome) -> None:
-        missing = NOT_INSTALLED.search(outcome.output)
-        if missing and outcome.status and not (self._task.wanted and self._shown(outcome)):
-            where = self._oracle.command.project or "the default environment"
-            raise NotReproducedError(
-                f"{self._source.label} needs the package {missing[1]}, which is not installed in "
-                f"{'its own environment' if self._oracle.project else where}: install it, "
-                "or name another project with --run 'julia --project=DIR {}'"
-            )
-
-    def _run_cold(self, program: JuliaProgram) -> Outcome:
-        call = Call(program.candidate, self._context.options.timeout, self._oracle.warm)
-        return self._context.ask(self._oracle, call)
-
-    def _shown(self, outcome: Outcome) -> list[Failure]:
-        return self._task.matching(self._task.read(outcome, self._task.program))
-
-    def _shows(self, failure: Failure, outcome: Outcome, program: JuliaProgram) -> bool:
-        return any(f.signature == failure.signature for f in self._task.read(outcome, program))
+def _refuse_a_missing_package(
+    source: Input, task: Task, oracle: JuliaOracle, own: Reference
+) -> None:
+    missing = NOT_INSTALLED.search(own.outcome.output)
+    if missing and own.outcome.status and not (task.wanted and own.failure):
+        where = oracle.command.project or "the default environment"
+        raise NotReproducedError(
+            f"{source.label} needs the package {missing[1]}, which is not installed in "
+            f"{'its own environment' if oracle.project else where}: install it, "
+            "or name another project with --run 'julia --project=DIR {}'"
+        )

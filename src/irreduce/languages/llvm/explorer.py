@@ -4,32 +4,30 @@ import base64
 import json
 import re
 import shlex
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from irreduce.report.script import PLUGIN, Script
+from irreduce.core.language import Link
+from irreduce.oracles.tools import name_of
+from irreduce.report.script import PLUGIN
 
 GODBOLT, ENZYME = "https://godbolt.org", "https://enzyme.mit.edu/explorer"
-# Servers refuse much longer addresses.
+# Servers reject much longer addresses.
 LONGEST_URL = 8000
 RELEASES = {
     **{major: f"{major}00" for major in range(7, 17)},
     17: "1701",
+    **{major: f"{major}10" for major in range(18, 23)},
 }
 """How a compiler's id ends, by LLVM's major version. Newer ones get trunk."""
 OLDEST_WITH_ENZYME = 15
 SUPPLIED = re.compile(r"\{\}|--?(?:disable-output|o=.*|(?:passes=)?enzyme)")
 
 
-class Link(NamedTuple):
-    title: str
-    url: str
-
-
-def link(module: str, script: Script, major: int | None) -> Link | None:
+def link(module: str, words: Sequence[str], major: int | None) -> Link | None:
     """For a plain `opt` or `llc` command, with no plugin but Enzyme."""
-    if script.arguments is None or script.variables[0].name not in ("OPT", "LLC"):
+    tool, plugins = name_of(words[0]), list(filter(PLUGIN.fullmatch, words))
+    if tool not in ("opt", "llc"):
         return None
-    tool, plugins = script.variables[0].name.lower(), [v.word for v in script.variables[1:]]
     if not plugins:
         release = RELEASES.get(major or 0)
         site, compiler = GODBOLT, tool + (release or "-assertions-trunk")
@@ -40,7 +38,7 @@ def link(module: str, script: Script, major: int | None) -> Link | None:
         title = f"Enzyme's Compiler Explorer (opt {major})"
     else:
         return None
-    options = _options(script.arguments)
+    options = _options(words[1:])
     if "/" in options:  # The site does not have the user's files.
         return None
     compilers = [{"id": compiler, "options": options}]
@@ -50,7 +48,7 @@ def link(module: str, script: Script, major: int | None) -> Link | None:
     return Link(title, url) if len(url) <= LONGEST_URL else None
 
 
-def _options(arguments: list[str]) -> str:
+def _options(arguments: Sequence[str]) -> str:
     """Without the input, the output and Enzyme, which the site supplies."""
     kept, words = [], iter(arguments)
     for word in words:

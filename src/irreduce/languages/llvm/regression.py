@@ -1,16 +1,25 @@
 """test.ll: the failure as a test for lit and FileCheck."""
 
+import os
 import re
 import shlex
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
 from itertools import count
+from pathlib import Path
 
+from irreduce.core.candidate import Files
 from irreduce.core.failure import Failure
+from irreduce.core.language import Reproducer
 from irreduce.core.oracle import Outcome
-from irreduce.report.script import Script
+from irreduce.languages.llvm.oracles import installs
+from irreduce.oracles.host import consult
+from irreduce.oracles.tools import name_of
 
+TEST = "test.ll"
 MOST_CHECKS, LONGEST_CHECK = 5, 200
-LIT_TOOLS = ("OPT", "LLC", "LLI")
+LIT_TOOLS = ("opt", "llc", "lli")
 DIRECTIVE = r"(?:RUN|XFAIL|REQUIRES|UNSUPPORTED|DEFINE|ALLOW_RETRIES):|END\."
 # What differs between runs, machines or versions, and what lit or FileCheck would take for syntax.
 UNCHECKED = re.compile(
@@ -31,21 +40,53 @@ def check_prefix(module: str, failure: Failure) -> str:
     return next(prefix for prefix in choices if prefix not in module + failure.text)
 
 
-def lit_test(module: str, script: Script, failure: Failure, ran: Outcome, alone: bool) -> str:
-    """`ran` is how reproduce.sh went. With `alone`, the command needs no other file."""
+def regression_test(failure: Failure, reproducer: Reproducer) -> tuple[Files, str]:
+    ran = reproducer.outcome
+    if reproducer.lacks_tool and failure.kind == "verifier":
+        ran = Outcome(failure.text, 1, 0)  # What the missing `opt` would do.
+    if not ran or ran.status is None or not reproducer.name.endswith(".ll"):
+        return {}, f"There is no {TEST}: it needs a command that ends, and shows the failure."
+    module = os.fsdecode(reproducer.data)
+    header = _header(module, reproducer, failure, ran)
+    test = {TEST: reproducer.mask(os.fsencode(header)) + reproducer.data}
+    if reproducer.lacks_tool:
+        return test, f"{TEST} was not run."
+    if not (filecheck := _filecheck(reproducer.tools)):
+        return test, f"{TEST} was not run: FileCheck is not installed."
+    again = reproducer.run(test[TEST])
+    holds, checker = again.status == ran.status, ""
+    if holds and "FileCheck" in header:
+        with tempfile.TemporaryDirectory(prefix="irreduce-") as folder:
+            Path(folder, TEST).write_bytes(test[TEST])
+            Path(folder, "output").write_text(again.output)
+            flags = [f"--check-prefix={check_prefix(module, failure)}", "--input-file=output"]
+            said = consult([filecheck, TEST, *flags], Path(folder))
+        holds, checker = said.status == 0, " FileCheck"
+    return test, f"{TEST} passes{checker}." if holds else f"{TEST} does not pass: adjust it."
+
+
+def _filecheck(tools: Sequence[str]) -> str | None:
+    """The one beside the command's own tool, or else any."""
+    found = filter(None, map(shutil.which, tools))
+    beside = (str(Path(os.path.realpath(tool)).with_name("FileCheck")) for tool in found)
+    others = (llvm.tool("FileCheck") for llvm in installs.installed())
+    return next(filter(shutil.which, (*beside, "FileCheck", *others)), None)
+
+
+def _header(module: str, reproducer: Reproducer, failure: Failure, ran: Outcome) -> str:
     prefix, status = check_prefix(module, failure), ran.status or 0
     checks = [f"; {prefix}: {pattern}" for pattern in _patterns(failure, ran.output)]
-    arguments = script.arguments if alone and len(script.variables) == 1 else None
-    if arguments and script.variables[0].name in LIT_TOOLS and _is_portable(arguments):
+    tool, *arguments = reproducer.words if reproducer.words and len(reproducer.tools) == 1 else [""]
+    if arguments and name_of(tool) in LIT_TOOLS and _is_portable(arguments):
         words = (shlex.quote(word).replace("%", "%%") for word in arguments)
-        line = " ".join([script.variables[0].name.lower(), *words]).replace("'{}'", "%s")
+        line = " ".join([name_of(tool), *words]).replace("'{}'", "%s")
         line = "not " * bool(status) + "--crash " * _is_signal(status) + line
     else:
         line = "not " * bool(status) + "%S/reproduce.sh %s"
     if checks:
         line += " 2>&1 | FileCheck %s" + f" --check-prefix={prefix}" * (prefix != "CHECK")
     end = ["; END."] * bool(re.search(DIRECTIVE, module))  # Or lit would run the user's strings.
-    return "\n".join([f"{HEADER}; RUN: {line}", *end, *checks, "", module])
+    return "\n".join([f"{HEADER}; RUN: {line}", *end, *checks, "", ""])
 
 
 def _is_signal(status: int) -> bool:

@@ -1,21 +1,27 @@
-"""Anything with LLVM IR in it: is it a module or a log, and which check decides?"""
+"""Anything with LLVM IR in it: bitcode, a module, or a log."""
 
 import re
 from contextlib import suppress
+from dataclasses import replace
+from enum import Enum, auto
 
-from irreduce.core.candidate import Candidate
+from irreduce.core.candidate import Candidate, Files
 from irreduce.core.errors import NotReproducedError, UsageError
-from irreduce.core.failure import Failure
-from irreduce.core.oracle import Call
-from irreduce.core.task import Input, Task
-from irreduce.failures import verifier
-from irreduce.job.inputs import as_plain_text
-from irreduce.languages.context import Context
-from irreduce.languages.llvm import modules as ir
+from irreduce.core.input import Input
+from irreduce.core.language import Context, Proposals
+from irreduce.core.options import Options
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.core.program import Program
+from irreduce.core.task import Task
+from irreduce.languages.llvm.model.dialect import BITCODE_MAGIC
 from irreduce.languages.llvm.model.limits import check_limits
-from irreduce.languages.llvm.oracles import readers as dialects
-from irreduce.languages.llvm.oracles.verifier import SCREEN, VerifierOracle
-from irreduce.languages.registry import BITCODE_MAGIC
+from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.modules import ModuleTasks, file_name
+from irreduce.languages.llvm.oracles import readers
+from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle
+from irreduce.languages.llvm.oracles.verifier import ASSEMBLE, DISASSEMBLE, VerifierOracle
+from irreduce.languages.text.language import Text
+from irreduce.oracles.gpu_target import GpuTarget
 
 # Only this much of each end is looked at, so that a huge module costs nothing.
 SAMPLE_BYTES = 1 << 16
@@ -33,93 +39,114 @@ SIGNS_OF_A_LOG = re.compile(
 )
 
 
-def prepare(source: Input, context: Context) -> Task:
-    if context.options.gpu is not None:
-        from irreduce.languages.llvm.gpu import tasks as gpu
+class Shape(Enum):
+    """What a text looks like, from its two ends."""
 
-        gpu.check_options(context)
+    MODULE = auto()
+    FUNCTIONS = auto()
+    """Nothing but IR, which may use what it does not declare."""
+    MIXED = auto()
+    """IR among other lines."""
+
+
+def propose(source: Input, context: Context) -> Proposals[None]:
+    """A module if it may be one, then a log's IR, and last a module that does not parse."""
+    options = context.options
+    _check_gpu(options)
     if source.data.startswith(BITCODE_MAGIC):
-        return _module_task(source, context)
-    data = as_plain_text(source.data)
-    if context.options.has_command and source.path.suffix == ".txt" and _is_beyond_llvm(data):
-        return _text_task(source, context)
+        yield from _bitcode(source, context)
+        return
+    shape, has_signs = _shape(source.text)
+    is_declared = source.path.suffix == ".ll" and not has_signs
+    may_be_text = options.has_command and source.path.suffix == ".txt"
+    may_be_module = is_declared or shape is not Shape.MIXED
+    try:
+        if may_be_module or may_be_text:
+            check_limits(source.text, source.label, source.is_binary)
+    except UsageError:
+        if not may_be_text:
+            raise
+        yield from Text().prepare(source, context)
+        return
+    module = Module.read(file_name(source), source.text)
+    tasks = ModuleTasks(module, source, context, lambda task: replace(task, suffix=".ll"))
+    if shape is Shape.MODULE:
+        tried = yield from tasks.likely()
+        error = tried.parse_error
+        is_printed_twice = error and options.oracle and "redefinition" in error.message
+        if not error or (is_declared and not is_printed_twice):
+            yield from tasks.unlikely(tried)
+            return
+    elif may_be_module and (yield from _parses(source.text, options)):
+        yield from tasks.every()
+        return
+    with suppress(*[NotReproducedError] * is_declared):
+        yield from _log(source, context)
+        return
+    yield from tasks.every()
+
+
+def _check_gpu(options: Options) -> None:
+    if options.gpu not in (None, "rules"):
+        examples = "sm_80, gfx90a, nvvm:sm_80 or rules"
+        GpuTarget.parse(re.sub("^nvvm:(?=sm_)", "", options.gpu or ""), examples)
+    if options.gpu and options.has_command:
+        raise UsageError("--gpu and a command both decide the failure: drop --gpu, or the command")
+
+
+def _shape(data: bytes) -> tuple[Shape, bool]:
+    """Also whether it has what only a terminal would print."""
     sample = data if len(data) < 2 * SAMPLE_BYTES else data[:SAMPLE_BYTES] + data[-SAMPLE_BYTES:]
     code = COMMENT_OR_BLANK.sub(b"", sample).rstrip()
-    last = code.rpartition(b"\n")[2]
-    has_clean_ends = not code or bool(FIRST_LINE.match(code) and LAST_LINE.match(last))
     has_signs = bool(SIGNS_OF_A_LOG.search(sample))
-    is_whole = has_clean_ends and not has_signs and bool(MODULE_LEVEL.search(sample))
-    is_declared = source.path.suffix == ".ll" and not has_signs
-    if is_whole:
-        module = ir.prepare(source, context)
-        errors = _unwanted_parse_errors(module, context)
-        is_printed_twice = any("redefinition" in error.message for error in errors)
-        if not errors or (is_declared and not (is_printed_twice and context.options.oracle)):
-            return _checked_by(module, source, context)
-    elif has_clean_ends or is_declared:
-        check_limits(data, source.label)
-        if _is_a_module(data, source, context):
-            return _module_task(source, context)
-    if not is_declared:
-        return _log_task(data, source, context)
-    # It calls itself a module, so unless it fails as a fragment, its parse error is the failure.
-    with suppress(NotReproducedError):
-        return _log_task(data, source, context)
-    return _module_task(source, context)
+    if code and not (FIRST_LINE.match(code) and LAST_LINE.match(code.rpartition(b"\n")[2])):
+        return Shape.MIXED, has_signs
+    is_whole = not has_signs and MODULE_LEVEL.search(sample)
+    return Shape.MODULE if is_whole else Shape.FUNCTIONS, has_signs
 
 
-def _is_beyond_llvm(data: bytes) -> bool:
-    try:
-        check_limits(data, "")
-    except UsageError:
-        return True
-    return False
-
-
-def _is_a_module(data: bytes, source: Input, context: Context) -> bool:
+def _parses(data: bytes, options: Options) -> Probing[bool]:
     """Whether some LLVM reads it as it is, or its parse error is the failure asked for."""
-    options = context.options
-    call = Call(Candidate({source.name: data}, source.name), probe=SCREEN)
-    for llvm in dialects.readers(data, options):
-        failures = verifier.read(context.ask(VerifierOracle(llvm), call).output)
-        errors = [failure.text for failure in failures if failure.kind == "parse"]
-        if not errors or (options.wanted and options.wanted.search(errors[0])):
+    for llvm in readers.readers(data, options):
+        error = yield from readers.parse_error(llvm, data)
+        if not error or (options.wanted and options.wanted.search(error.text)):
             return True
     return False
 
 
-def _unwanted_parse_errors(task: Task, context: Context) -> list[Failure]:
-    errors = [failure for failure in context.failures(task) if failure.kind == "parse"]
-    return [] if context.options.oracle and task.matching(errors) else errors
-
-
-def _checked_by(task: Task, source: Input, context: Context) -> Task:
-    """This task or a GPU check's. Those are loaded only when the main job may not be enough."""
-    options = context.options
-    if options.has_command or (not options.gpu and task.matching(context.failures(task))):
-        return task
-    from irreduce.languages.llvm.gpu import tasks as gpu
-
-    return gpu.chosen(task, source, context)
-
-
-def _text_task(source: Input, context: Context) -> Task:
-    from irreduce.languages.text import tasks as text
-
-    return text.prepare(source, context)
-
-
-def _module_task(source: Input, context: Context) -> Task:
-    return _checked_by(ir.prepare(source, context), source, context)
-
-
-def _log_task(data: bytes, source: Input, context: Context) -> Task:
+def _log(source: Input, context: Context) -> Proposals[None]:
     from irreduce.languages.llvm.logs.tasks import Paste
 
-    def task_for(module: bytes, context: Context) -> Task:
-        return _checked_by(ir.module_task(module, source, context), source, context)
-
-    paste = Paste(data, source, context)
+    paste = Paste(source, context)
     if context.options.has_command and not paste.log.dumps and source.path.suffix != ".ll":
-        return _text_task(source, context)  # It only mentions IR.
-    return paste.task(task_for)
+        return Text().prepare(source, context)  # It only mentions IR.
+    return paste.propose()
+
+
+def _bitcode(source: Input, context: Context) -> Proposals[None]:
+    """The module is reduced as text, and handed back, and to the user's command, as bitcode."""
+    options, said = context.options, ""
+    for llvm in readers.readers(b"", options):
+        converter = VerifierOracle(llvm)
+        text = yield Probe(converter, Call(Candidate(source.files, source.name), probe=DISASSEMBLE))
+        if not text.status:
+            break
+        said = said or text.output.strip().rpartition("\n")[2]
+    else:
+        raise UsageError(
+            f"cannot read the bitcode in {source.label} ({said}): name its LLVM with --llvm"
+        )
+
+    def export(program: Program) -> Files:
+        return {source.name: context.ask(converter, Call(program.candidate, probe=ASSEMBLE)).data}
+
+    def finish(task: Task) -> Task:
+        if options.has_command:
+            task = replace(task, oracle=AssemblingOracle(task.oracle, converter))
+        wants_text = options.output and options.output.suffix == ".ll"
+        return task if wants_text else replace(task, export=export)
+
+    check_limits(text.data, source.label)
+    same_llvm = replace(options, llvm=options.llvm or llvm.library or str(llvm.version))
+    module = Module.read(file_name(source), text.data)
+    yield from ModuleTasks(module, source, replace(context, options=same_llvm), finish).every()

@@ -38,7 +38,9 @@ WARNING = re.compile(r"\S.*:\d+: \w*Warning: ")
 # These only say how deeply the faulty function was nested.
 PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|- Resolution failure for|$")
 OVERLOAD_DETAIL = re.compile(r">>> |\w+(?:Error|Exception): ")
-SCAFFOLDING = re.compile(r"<frozen |<string>|.*/(?:runpy|compile_only|guest/\w+)\.py$")
+SCAFFOLDING = re.compile(
+    r"<frozen |<string>|.*/(?:runpy|compile_only|python/(?:guest|frameworks|recording)/\w+)\.py$"
+)
 # Enough to tell which of a compiler's routines asked for what failed, and no more: further out,
 # the frames depend on how the faulty function was reached.
 LIBRARY_FRAMES = 6

@@ -3,22 +3,18 @@
 import json
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from irreduce.core import shell
 from irreduce.core.errors import UsageError
-from irreduce.core.oracle import Containment
-from irreduce.oracles.host import Host
+from irreduce.languages.python.frameworks.registry import DISTRIBUTIONS
+from irreduce.oracles.host import consult
 
 GUEST = Path(__file__).with_name("guest")
-SURVEY_SECONDS = 120
 PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
-# Outside single quotes, these ask for a shell.
-SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?~#\n]")
-SETTING = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
 # Not -c, and none of those that change how modules are found: -E, -I, -P, -S.
 FLAG = re.compile(r"-[bBdOqsuv]+|-[WX].+")
 
@@ -37,12 +33,8 @@ class Interpreter:
         found = shutil.which(name) if name else shutil.which("python") or shutil.which("python3")
         if not found:
             raise UsageError(f"{name or 'python'} was not found: name yours with --python PATH")
-        host = Host(Containment())
-        try:
-            argv = [os.path.abspath(found), str(GUEST / "survey.py"), *modules]
-            said = host.run(argv, SURVEY_SECONDS, Path.cwd()).output.strip().rpartition("\n")[2]
-        finally:
-            host.close()
+        argv = [os.path.abspath(found), str(GUEST / "survey.py"), " ".join(DISTRIBUTIONS), *modules]
+        said = consult(argv, Path.cwd()).output.strip().rpartition("\n")[2]
         if not said.startswith('{"'):
             raise UsageError(f"{found} is not a working Python ({said[:200]}): check --python")
         facts = json.loads(said)
@@ -65,16 +57,10 @@ class PythonCommand:
     @classmethod
     def parse(cls, command: str) -> "PythonCommand | None":
         """None if the command is anything else."""
-        if SHELL_SYNTAX.search(re.sub(r"""'[^']*'|"[^"$`]*\"""", "", command)):
+        plain = shell.parse(command).plain
+        if not plain or any(re.search(r"^~|[=:]~", w.text) for w in plain.settings + plain.words):
             return None
-        try:
-            words = shlex.split(command)
-        except ValueError:
-            return None
-        settings, flags = [], []
-        while words and SETTING.fullmatch(words[0]):
-            name, _, value = words.pop(0).partition("=")
-            settings.append((name, value))
+        words, flags = [word.value for word in plain.words], []
         if words[:1] == ["pytest"] and (python := _interpreter_of("pytest")):
             words[:1] = [python, "-m", "pytest"]
         if not words or not PYTHON.fullmatch(os.path.basename(words[0])):
@@ -85,7 +71,7 @@ class PythonCommand:
             flags.append(flag + words.pop(0) if flag in ("-W", "-X") else flag)
         if not words or (words[0].startswith("-") and (words[0] != "-m" or len(words) < 2)):
             return None
-        return cls(python, tuple(words), tuple(flags), tuple(settings))
+        return cls(python, tuple(words), tuple(flags), plain.environment)
 
     @property
     def module(self) -> str | None:

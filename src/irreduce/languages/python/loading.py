@@ -3,11 +3,10 @@
 import codecs
 import posixpath
 import re
-from functools import cached_property
 
-from irreduce.core.candidate import Candidate, Files
-from irreduce.core.task import Input
-from irreduce.languages.context import Context
+from irreduce.core.candidate import Files
+from irreduce.core.input import Input
+from irreduce.core.language import Context
 from irreduce.languages.python.interpreter import PythonCommand
 from irreduce.languages.python.model import magics
 from irreduce.languages.python.model.program import PythonProgram
@@ -22,25 +21,16 @@ PREAMBLE = re.compile(
 SHELL_ESCAPE = re.compile(rb'"\s*(?:\w+\s*=\s*)?(?:![\w./]|%%(?:bash|sh|script)\b)')
 
 
-class NotebookForCommand(PythonProgram):
-    """The user's own command expects a notebook, not the script that stands for it."""
-
-    @cached_property
-    def candidate(self) -> Candidate:
-        files = _files(self)
-        return Candidate(files, self.notebook.name if self.notebook else self.entry)
-
-
 def read(source: Input, command: PythonCommand | None, context: Context) -> PythonProgram:
     options, files = context.options, dict(source.files)
-    entry = (options.entry or "") if source.is_folder else source.name
+    entry = source.entry(options.entry)
     if entry.lower().endswith(".ipynb"):
         data = files.pop(entry)
         notebook = Notebook(entry, data, magics.translate)
         if SHELL_ESCAPE.search(data):
             context.note("The notebook's shell commands are not run.")
-        kind = NotebookForCommand if options.has_command else PythonProgram
-        return kind({f"{entry}.py": notebook.script, **files}, f"{entry}.py", notebook)
+        notebook.is_checked_whole = options.has_command
+        return PythonProgram({f"{entry}.py": notebook.script, **files}, f"{entry}.py", notebook)
     package = source.name if source.is_folder and "__init__.py" in files else ""
     words = command.arguments if command else ()
     program = PythonProgram(files, entry, main=entry or _main(files, words), package=package)
@@ -60,16 +50,7 @@ def export(target: str | None, program: PythonProgram) -> Files:
         at = preamble.end() if preamble else 0
         if comment not in data:
             program = program.edited([Change(Span(main, at, at), (comment,))])
-    return _files(program)
-
-
-def _files(program: PythonProgram) -> Files:
-    files = {name: document.data for name, document in program.documents.items()}
-    if notebook := program.notebook:
-        del files[program.entry]
-        statements = [node.span for node in program.parts(program.trees[program.entry])]
-        return {notebook.name: notebook.rebuilt(program, statements), **files}
-    return files
+    return program.exported()
 
 
 def _main(files: Files, words: tuple[str, ...]) -> str | None:

@@ -3,27 +3,22 @@
 import json
 from dataclasses import replace
 
-from irreduce.core.failure import Failure
+from irreduce.core.input import Input
+from irreduce.core.language import Context
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call
-from irreduce.core.task import Input
-from irreduce.languages.context import Context
-from irreduce.languages.python.model.program import PythonProgram
-from irreduce.languages.python.oracle import PythonOracle
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.core.reduction import Reduction
+from irreduce.languages.python.oracle import PythonOracle, watched_seconds
 
 
-def emitted(
-    source: Input,
-    oracle: PythonOracle,
-    seconds: float,
-    context: Context,
-    program: PythonProgram,
-    failure: Failure,
-) -> tuple[Input, Options] | None:
-    server = oracle if oracle.warm else replace(oracle, preload=())
-    rows = context.ask(server, Call(program.candidate, seconds, probe="ir")).data.split(b"\n")[:-1]
+def emitted(reduction: Reduction, context: Context) -> Probing[tuple[Input, Options] | None]:
+    source, oracle = reduction.input, reduction.task.oracle
+    assert isinstance(oracle, PythonOracle)
+    call = Call(reduction.program.candidate, watched_seconds(reduction.seconds), probe="ir")
+    outcome = yield Probe(oracle if oracle.warm else replace(oracle, preload=()), call)
+    rows = outcome.data.split(b"\n")[:-1]
     if not rows:
-        context.note("--emit-ir has nothing to reduce: neither LLVM nor NVVM refused any IR.")
+        context.note("--emit-ir has nothing to reduce: neither LLVM nor NVVM rejected any IR.")
         return None
     verifier, text, *architecture = json.loads(rows[-1])
     gpu = f"nvvm:{architecture[0].replace('compute', 'sm')}" if verifier == "nvvm" else None

@@ -12,18 +12,18 @@ from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Ses
 from irreduce.languages.python.interpreter import GUEST, Interpreter, PythonCommand
 from irreduce.oracles import caches
 from irreduce.oracles.command import ENVIRONMENT, CommandOracle
-from irreduce.oracles.process import Process
+from irreduce.oracles.server import Server
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 
 RUNNER = "compile_only.py"
-# Loads the guest package under a name that no program uses, without touching sys.path.
+# Loads this package under a name that no program uses, without touching sys.path.
 BOOTSTRAP = """\
 import importlib, sys, types
 sys.path[0] = sys.argv[1] + "/nothing"
 package = sys.modules["_irreduce"] = types.ModuleType("_irreduce")
 package.__path__ = [sys.argv[1]]
-importlib.import_module("_irreduce.server").serve()
+importlib.import_module("_irreduce.guest.server").serve()
 """
 WARM_UP_SECONDS = 600
 # The server keeps a call's time limit itself, so that it survives. This is in case it cannot.
@@ -88,6 +88,11 @@ class PythonOracle(Oracle):
         return {"Python": self.interpreter.version, **dict(self.interpreter.packages), **target}
 
 
+def watched_seconds(seconds: float) -> float:
+    """The limit for a probe, which slows a run of that length down."""
+    return 20 * seconds + 10
+
+
 def _quoted(text: str) -> str:
     return text and shlex.quote(text)
 
@@ -101,7 +106,8 @@ class _PythonSession(Session):
         self._cwd = self._place.slot if oracle.runs_inside else self._place.cwd
         self._python = [oracle.interpreter.path, *oracle.command.flags]
         self._findings = self._host.scratch / "findings"
-        self._server: Process | None = None
+        argv = [*self._python, "-c", BOOTSTRAP, str(GUEST.parent)]
+        self._server = Server(self._host, argv, self._cwd, self._env())
         self._preloads = [oracle.preload, ()] if oracle.warm else []
 
     def run(self, call: Call) -> Outcome:
@@ -111,8 +117,8 @@ class _PythonSession(Session):
         oracle = self._oracle
         argv = [self._inside(word).replace("{}", path) for word in oracle.command.arguments]
         self._findings.unlink(missing_ok=True)
-        if not call.cold and (server := self._warm_server(call)):
-            ran = self._forked(server, call, argv)
+        if not call.cold and self._warm_up(call):
+            ran = self._forked(call, argv)
         else:
             runner = [str(GUEST / RUNNER), oracle.target] if oracle.target else []
             ran = self._host.run(
@@ -151,23 +157,19 @@ class _PythonSession(Session):
             env["PYTHONPATH"] = os.pathsep.join(path)
         return env
 
-    def _warm_server(self, call: Call) -> Process | None:
-        while self._preloads and not (self._server and self._server.alive):
-            argv = [*self._python, "-c", BOOTSTRAP, str(GUEST)]
-            server = self._server = self._host.serve(argv, self._cwd, self._env())
-            request = {
-                "target": self._oracle.target,
-                "preload": self._preloads[0],
-                "own": self._own(call),
-            }
-            reply = server.ask(json.dumps(request).encode(), WARM_UP_SECONDS)
+    def _warm_up(self, call: Call) -> bool:
+        """With the libraries loaded, or else without them. False if neither works."""
+        while self._preloads and not self._server.is_running:
+            target, own = self._oracle.target, self._own(call)
+            request = {"target": target, "preload": self._preloads[0], "own": own}
+            reply = self._server.ask(json.dumps(request).encode(), WARM_UP_SECONDS)
             # A library that has imported one of the candidate's modules would keep that version.
-            if not server.alive or json.loads(reply.data)["is_stale"]:
-                server.kill()
+            if not self._server.is_running or json.loads(reply.data)["is_stale"]:
+                self._server.stop()
                 del self._preloads[0]
-        return self._server if self._preloads else None
+        return bool(self._preloads)
 
-    def _forked(self, server: Process, call: Call, argv: list[str]) -> Outcome:
+    def _forked(self, call: Call, argv: list[str]) -> Outcome:
         request = {
             "argv": argv,
             "cwd": str(self._cwd),
@@ -177,10 +179,10 @@ class _PythonSession(Session):
             "findings": str(self._findings),
             "own": self._own(call),
         }
-        ran = server.ask(
+        ran = self._server.ask(
             json.dumps(request).encode(), call.timeout and call.timeout + GRACE_SECONDS
         )
-        if not server.alive:
+        if not self._server.is_running:
             return ran
         reply = json.loads(ran.data)
         return Outcome(ran.output, reply["status"], reply["seconds"])

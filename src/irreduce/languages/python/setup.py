@@ -5,23 +5,21 @@ import sys
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
-from irreduce.core.task import Input
-from irreduce.languages.context import Context
-from irreduce.languages.python.guest.compile_only import TARGET
+from irreduce.core.input import Input
+from irreduce.core.language import Context
+from irreduce.languages.python.frameworks.registry import FRAMEWORKS
 from irreduce.languages.python.interpreter import Interpreter, PythonCommand
 from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.oracle import PythonOracle
+from irreduce.oracles.gpu_target import GpuTarget
 from irreduce.oracles.workspace import Workspace
 
 DEFAULT_TARGET = "sm_80"
 # Slow to import, and known to be safe to fork after. JAX and TensorFlow start threads.
-PRELOADED = (
-    *("numpy", "scipy", "pandas", "sympy", "matplotlib.pyplot", "llvmlite.binding", "llvmlite.ir"),
-    *("numba", "numba.cuda", "torch", "triton", "triton.language"),
-)
+LIBRARIES = ("numpy", "scipy", "pandas", "sympy", "matplotlib.pyplot")
 
 
-def choose(
+def oracle_for(
     source: Input, program: PythonProgram, command: PythonCommand, context: Context
 ) -> PythonOracle:
     options = context.options
@@ -52,8 +50,8 @@ def choose(
 
 def _target(program: PythonProgram, interpreter: Interpreter, context: Context) -> str | None:
     if gpu := context.options.gpu:
-        if not TARGET.fullmatch(gpu):
-            raise UsageError(f"--gpu {gpu} is no architecture: give one such as sm_80 or gfx942")
+        if GpuTarget.parse(gpu).features or gpu.endswith("generic"):
+            raise UsageError(f"--gpu {gpu} is no one device: give one such as sm_80 or gfx942")
         return gpu
     if (interpreter.has_gpu and not context.options.sandbox) or not program.uses_gpu:
         return None
@@ -67,6 +65,7 @@ def _target(program: PythonProgram, interpreter: Interpreter, context: Context) 
 def _preload(program: PythonProgram, command: PythonCommand) -> tuple[str, ...]:
     if sys.platform == "darwin":
         return ()  # Its system libraries do not survive a fork.
-    wanted = list(filter(program.uses_module, PRELOADED))
+    known = (*LIBRARIES, *(module for framework in FRAMEWORKS for module in framework.preload))
+    wanted = list(filter(program.uses_module, known))
     wanted += ["pytest"] if command.module == "pytest" else []
     return tuple(wanted)

@@ -1,30 +1,29 @@
-"""Python scripts, projects and notebooks."""
+"""The ways to run a Python program."""
 
 import re
 from dataclasses import replace
 from functools import partial
 
 from irreduce.core.errors import NotReproducedError, UsageError
-from irreduce.core.failure import Failure
+from irreduce.core.input import Input
+from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Outcome
-from irreduce.core.task import Input, Task
-from irreduce.languages.context import Context
-from irreduce.languages.python import loading as python_program
-from irreduce.languages.python import lowering as python_ir
-from irreduce.languages.python import setup as python_oracle
+from irreduce.core.oracle import Outcome
+from irreduce.core.task import Execution, Task
+from irreduce.languages.python import loading, setup
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.guest.compile_only import MISFIT
 from irreduce.languages.python.guest.server import ORIGINAL_LOADED
 from irreduce.languages.python.interpreter import PythonCommand
 from irreduce.languages.python.model.program import PythonProgram
-from irreduce.languages.python.oracle import PythonOracle
+from irreduce.languages.python.oracle import watched_seconds
 from irreduce.languages.python.passes import passes
 from irreduce.oracles.command_task import command_task
 from irreduce.source.passes import ANONYMIZE
 
-# Tracing slows a program down by less than this.
-TRACE_SLOWDOWN, TRACE_SLACK_SECONDS = 20, 10
+LOADED_EARLY = "The program fails differently once its libraries are loaded early."
+FORKED = "The program fails differently in a fork: each call starts a fresh Python."
+AS_SCRIPT = "run the notebook's cells (--report DIR writes them as a script)"
 OBSTACLES = (
     (r"(?:Syntax|Indentation|Tab)Error", "has a syntax error", "fix it, or check --python"),
     ("ModuleNotFoundError", "lacks a module", "install it, or name your Python with --python"),
@@ -32,36 +31,46 @@ OBSTACLES = (
 )
 
 
-def prepare(source: Input, context: Context) -> Task:
+def propose(source: Input, context: Context) -> Proposals[None]:
+    """A warm server with the libraries loaded, one without them, and a fresh process each time."""
     options = context.options
     command = _command(source, options)
-    program = python_program.read(source, command, context)
+    program = loading.read(source, command, context)
     folder = source.path if source.is_folder else source.path.parent
     read = PythonReader(options.wanted, str(folder), frozenset(program.identities()))
     extra = ANONYMIZE if options.anonymize else ()
     if not command:
         task = command_task(program, [*passes(None), *extra], source, options)
-        export = partial(python_program.export, None)
-        return replace(task, read=read if options.run else task.read, export=export)
-    oracle = python_oracle.choose(source, program, command, context)
-    task = Task(program=program, passes=(), oracle=oracle, read=read, wanted=options.wanted)
-    first = context.ask(oracle, Call(program.candidate, options.timeout, cold=True))
-    if not options.hang:
-        _refuse_obstacles(source, task, first)
-        oracle = _fastest_faithful(source, task, oracle, first, context)
-    limit = TRACE_SLOWDOWN * first.seconds + TRACE_SLACK_SECONDS
-    trace_seconds = (options.timeout if options.hang else limit) if oracle.warm else None
-    return replace(
-        task,
+        yield replace(task, read=read if options.run else task.read, export=PythonProgram.exported)
+        return
+    oracle = setup.oracle_for(source, program, command, context)
+    task = Task(
+        program=program,
+        passes=(),
         oracle=oracle,
-        # With no server, nothing stops an import from finding the original of a file that has gone.
-        passes=[*passes(trace_seconds, oracle.warm or not oracle.roots), *extra],
-        export=partial(python_program.export, oracle.target),
+        execution=Execution.RUNS,
+        read=read,
+        wanted=options.wanted,
+        export=partial(loading.export, oracle.target),
         advice="No kernel was run, so only failures to compile can show." if oracle.target else "",
-        sequel=partial(python_ir.emitted, source, oracle, limit, context)
-        if options.emit_ir
-        else None,
+        how_to_run=AS_SCRIPT if program.notebook and not options.has_command else "",
     )
+    own = yield from task.first_run(options.timeout)
+    if not options.hang:
+        _refuse_obstacles(source, task, own.outcome)
+    limit = options.timeout if options.hang else watched_seconds(own.outcome.seconds)
+    notes = {(): LOADED_EARLY, None: FORKED, oracle.preload: ""}
+    for preload in dict.fromkeys([oracle.preload, (), None] if own.failure else [oracle.preload]):
+        tried = replace(oracle, preload=preload)
+        # With no server, nothing stops an import from finding the original of a file that has gone.
+        table = passes(limit if tried.warm else None, tried.warm or not tried.roots)
+        stand_in = replace(task, oracle=tried, passes=[*table, *extra], reference=own)
+        outcome = yield stand_in.noting(notes[preload])
+        if loaded := re.search(f"{ORIGINAL_LOADED} (.*)", outcome.output):
+            raise UsageError(
+                f"the program imports {loaded[1]} itself, not the copy that is being reduced: "
+                f"remove what puts the absolute path of {source.label} on sys.path"
+            )
 
 
 def _command(source: Input, options: Options) -> PythonCommand | None:
@@ -95,31 +104,3 @@ def _refuse_obstacles(source: Input, task: Task, outcome: Outcome) -> None:
         if re.match(kind, failures[0].message):
             at = "".join(f" at {p.file}:{p.line}" for p in failures[0].hints.places[:1])
             raise NotReproducedError(f"{source.label} {what}{at} ({failures[0].message}): {advice}")
-
-
-def _fastest_faithful(
-    source: Input, task: Task, oracle: PythonOracle, first: Outcome, context: Context
-) -> PythonOracle:
-    """Give up short cuts until the input fails as it does in a fresh process."""
-    program: PythonProgram = task.program  # type: ignore[assignment]
-    expected = _signatures(task.matching(task.read(first, program)))[:1]
-    limit = context.options.timeout or TRACE_SLOWDOWN * first.seconds + TRACE_SLACK_SECONDS
-    for preload in dict.fromkeys([oracle.preload, ()]) if expected else ():
-        tried = replace(oracle, preload=preload)
-        outcome = context.ask(tried, Call(program.candidate, limit))
-        if loaded := re.search(f"{ORIGINAL_LOADED} (.*)", outcome.output):
-            raise UsageError(
-                f"the program imports {loaded[1]} itself, not the copy that is being reduced: "
-                f"remove what puts the absolute path of {source.label} on sys.path"
-            )
-        if expected[0] in _signatures(task.read(outcome, program)):
-            if tried != oracle:
-                context.note("The program fails differently once its libraries are loaded early.")
-            return tried
-    if expected:
-        context.note("The program fails differently in a fork: each call starts a fresh Python.")
-    return replace(oracle, preload=None) if expected else oracle
-
-
-def _signatures(failures: list[Failure]) -> list[tuple[str, ...]]:
-    return [failure.signature for failure in failures]

@@ -1,4 +1,4 @@
 """Keeps what a call writes from the user's files. docs/confinement.md gives the rules.
 
-Most of this runs in the keeper, which every worker waits for, so it imports little.
+Most of this runs in the supervisor, which every worker waits for, so it imports little.
 """

@@ -1,4 +1,4 @@
-"""The keeper's side of confinement: the strongest kind that this machine allows."""
+"""The supervisor's side of confinement: the strongest kind that this machine allows."""
 
 import _thread  # `threading` would add to the cost of each fork.
 import contextlib

@@ -1,6 +1,6 @@
 """The mounts that make up a view of the machine's files, and how they are put back.
 
-The kernel refuses an overlay on a folder that has mounts below it, such as `/`. Such a folder is
+The kernel rejects an overlay on a folder that has mounts below it, such as `/`. Such a folder is
 a skeleton: a folder of our own, with something in place of each entry. With a separate /home,
 and a project in /home/ann/sim:
 

@@ -9,15 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from irreduce.core import shell
+from irreduce.core.input import Input
 from irreduce.core.oracle import Containment
-from irreduce.core.task import Input
-from irreduce.oracles.confinement.own_writes import named_paths
+from irreduce.oracles.confinement.named_paths import named_paths
 from irreduce.oracles.confinement.plan import Plan
-from irreduce.oracles.scripts import SHELL_SUFFIXES, own_scripts, programs
+from irreduce.oracles.scripts import SHELL_SUFFIXES, Source, sources
 
-APPENDS = re.compile(r"""(?:>>|\btee\s+-a)\s*["']?$""")
-# With the assignments that its file may depend on.
-REDIRECTION = re.compile(r"""\b\w+=\S+|(?:>|\btee(?:\s+-a)?)\s*("[^"]*"|[^\s;&|()]+)""")
 # With these, a script may run the candidate in its own process.
 LOADS_CODE = re.compile(
     r"""\b(?:exec|eval|include|__import__)\( | ^using[ ]
@@ -65,30 +63,30 @@ class Needs:
     ) -> "Needs":
         """`names` are those of a candidate's files."""
         cwd, path = Path.cwd(), source.path
-        own = {
-            p: text for p, text in own_scripts(command, cwd).items() if not p.is_relative_to(path)
-        }
-        texts = (privately(command, cwd, "$PWD"), *own.values())
-        whole, code = "\n".join(texts), [*source.files.values()] if executes else []
+        _, *scripts = sources(command, cwd, everywhere=True)
+        own = {s.path: s for s in scripts if s.path and not s.path.is_relative_to(path)}
+        texts = (Source.of(privately(command, cwd, "$PWD")), *own.values())
+        programs = {os.path.basename(program) for text in texts for program in text.programs}
+        code = [*source.files.values()] if executes else []
         # A script may compare with the input. And only in a mirror can it be noticed that a
         # project imports its own original. A build folder's paths had better lead to the candidate.
         modules = (data for name, data in source.files.items() if name.endswith((".py", ".jl")))
-        is_named = (executes and str(path) in whole) or (
+        is_named = (executes and any(str(path) in text.text for text in texts)) or (
             source.is_folder and any(bytes(path) in data for data in modules)
         )
         is_movable = not is_named and _can_be_replaced(source, names, writable)
         mentioned = dict.fromkeys(found for data in code for found in QUOTED_PATH.findall(data))
-        harmless = (p.name for p, text in own.items() if not _may_load(text, source))
+        harmless = (p.name for p, script in own.items() if not _may_load(script.text, source))
         namesakes = set(map(os.path.basename, source.files))
         return cls(
             executes=executes,
             input=path if source.is_folder else source.real_path or path,
             absent=tuple(_cover(source)) if is_movable else (),
             mentioned=tuple(map(os.fsdecode, mentioned))[:MOST_MENTIONED],
-            texts=() if LOADS_CODE.search(command) else texts,
+            texts=() if LOADS_CODE.search(command) else tuple(text.as_shell for text in texts),
             scripts=tuple(name for name in harmless if name not in namesakes),
-            real_mounts=not REMOTE.isdisjoint(programs(whole)),
-            privileges=not PRIVILEGED.isdisjoint(programs(whole)),
+            real_mounts=not REMOTE.isdisjoint(programs),
+            privileges=not PRIVILEGED.isdisjoint(programs),
             began=time.time(),
         )
 
@@ -98,9 +96,9 @@ class Needs:
         if containment.unconfined or (self.privileges and not confines):
             return None
         texts = self.texts if confines and not containment.sandbox else ()
-        named = tuple(sorted(set(named_paths(texts, os.environ))))
-        redirections = (m[1] or m[0] for text in texts for m in REDIRECTION.finditer(text))
-        logs = named_paths(redirections, os.environ)
+        scripts = [shell.parse(text) for text in texts]
+        named = tuple(sorted(set(named_paths(word for s in scripts for word in s.words))))
+        logs = named_paths(w for s in scripts for c in s.commands for w in (*c.settings, *c.logs()))
         usual = (os.path.expanduser("~"), "/tmp", tempfile.gettempdir())
         places = (*usual, *filter(os.path.isabs, self.mentioned), *containment.writable, *named)
         folders = dict.fromkeys(map(_nearest_folder, places))
@@ -128,7 +126,9 @@ def privately(command: str, cwd: Path, copy: str) -> str:
     """
 
     def moved(path: re.Match[str]) -> str:
-        return path[0] if APPENDS.search(command, 0, path.start()) else copy
+        logs = (w for c in shell.parse(command).started() for w in c.logs(appended=True))
+        is_log = any(command.startswith(log.text.lstrip("\"'"), path.start()) for log in logs)
+        return path[0] if is_log else copy
 
     inside = rf"(?<![\w./-]){re.escape(str(cwd))}(?![^/\s'\"])"
     return command if cwd == cwd.parent else re.sub(inside, moved, command)

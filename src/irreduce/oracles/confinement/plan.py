@@ -1,4 +1,4 @@
-"""What irreduce asks of a keeper's confinement, and what the keeper answers."""
+"""What irreduce asks of a supervisor's confinement, and what the supervisor answers."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Plan(NamedTuple):
 
 
 class Means(NamedTuple):
-    """What a keeper has found to work on its machine."""
+    """What a supervisor has found to work on its machine."""
 
     overlays: bool = False
     landlock: bool = False

@@ -1,4 +1,4 @@
-"""The writes that reach the user's files. The keeper makes each one on its caller's behalf."""
+"""The writes that reach the user's files. The supervisor makes each one on its caller's behalf."""
 
 import contextlib
 import errno
@@ -85,7 +85,7 @@ class RealWrites:
                 self._expose(self._view, path)
             return PROCEED
         if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
-            return PROCEED  # Opening it would block the keeper.
+            return PROCEED  # Opening it would block the supervisor.
         descriptor = os.open(path, write.flags, write.mode)
         self._show(path)
         return descriptor

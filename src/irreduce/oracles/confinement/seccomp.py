@@ -1,4 +1,4 @@
-"""Pauses each system call that would change a file, until the keeper has answered it."""
+"""Pauses each system call that would change a file, until the supervisor has answered it."""
 
 import contextlib
 import ctypes

@@ -1,4 +1,4 @@
-"""What the keeper does about each paused write. Each class is for one way of running a call.
+"""What the supervisor does about each paused write. Each class is for one way of running a call.
 
 Overlays and Landlock do the confining. A watcher adds what they cannot do alone, so a system
 call that it misses is still confined.
@@ -63,7 +63,7 @@ class Watcher(ABC):
             paths = [self._resolve(target, write) for target in write.targets]
         except Denied:
             raise
-        except OSError:  # Such as a bad address, which the kernel knows best how to refuse.
+        except OSError:  # Such as a bad address, which the kernel knows best how to reject.
             return PROCEED
         if write.kind == "enter" or all(map(_is_device, paths)) or self._is_idle(write, paths[0]):
             return PROCEED

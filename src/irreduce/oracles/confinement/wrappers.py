@@ -1,4 +1,4 @@
-"""Confinement by another program, where the keeper cannot do it."""
+"""Confinement by another program, where the supervisor cannot do it."""
 
 import functools
 import json

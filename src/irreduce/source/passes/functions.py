@@ -22,7 +22,7 @@ def parameters(program: Parsed, hints: Hints) -> Iterator[Edit]:
 
 
 def inline_arguments(program: Parsed, hints: Hints) -> Iterator[Edit]:
-    """Replace a parameter with the argument that its first call passes."""
+    """Replace a parameter with the argument that its first call gives."""
     for function in program.functions:
         calls = program.invocations(function)
         for index, parameter in enumerate(function.parameters):

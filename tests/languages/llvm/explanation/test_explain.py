@@ -3,10 +3,9 @@ import random
 import pytest
 from llvmlite import binding
 
-from irreduce.core.explanation import Role
 from irreduce.failures import verifier
 from irreduce.languages.llvm.explanation import faults
-from irreduce.languages.llvm.explanation.explain import explain
+from irreduce.languages.llvm.explanation.explain import DEFINITION, MISSING, UNLISTED, USE, explain
 from irreduce.languages.llvm.model.module import Module
 
 PRELUDE = "declare i32 @g()\ndeclare void @use(i32)\n"
@@ -40,7 +39,7 @@ def test_a_path_around_the_definition():
         "%x is defined in %a and used in %end, "
         "but the path entry → %b → %end reaches the use without passing the definition."
     )
-    assert [node.roles for node in found.graph.nodes] == [[], [Role.DEFINITION], [], [Role.USE]]
+    assert [node.roles for node in found.graph.nodes] == [[], [DEFINITION], [], [USE]]
     assert [edge[:3] for edge in found.graph.edges if edge.role] == [(0, 2, "false"), (2, 3, "")]
 
 
@@ -86,7 +85,7 @@ def test_entries_and_edges_that_disagree():
         "The phi %p has no entry for %a, which has one edge to %end.",
     ]
     marked = {edge[:2]: edge.role for edge in explained(body).graph.edges if edge.role}
-    assert marked == {(0, 2): Role.MISSING, (1, 2): Role.UNLISTED}
+    assert marked == {(0, 2): MISSING, (1, 2): UNLISTED}
 
 
 def test_two_edges_from_one_block_need_two_entries():

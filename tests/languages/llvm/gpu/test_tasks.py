@@ -44,14 +44,15 @@ def written(text, name="kernel.ll"):
 
 
 def need_libnvvm():
-    if not toolkit.libnvvm(None):
+    if not (found := toolkit.libnvvm(None)):
         missing("libNVVM")
+    return found[0]
 
 
 @pytest.mark.parametrize("name", case_names("gpu-ir"))
-def test_corpus(name, tmp_path):
-    if "nvvm" in name:
-        need_libnvvm()
+def test_corpus(name, tmp_path, monkeypatch):
+    if "nvvm" in name:  # The case's own check looks for the library in fewer places than we do.
+        monkeypatch.setenv("LIBNVVM", need_libnvvm())
     out, _ = reduce_case(name, tmp_path)
     assert len(out.read_text().splitlines()) <= 25
 

@@ -7,13 +7,13 @@ from typing import Any
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
 from irreduce.languages.cxx.passes import declarations, preprocessor, templates
-from irreduce.languages.cxx.program import CudaProgram
+from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import passes as shared
 from irreduce.source.passes import text
 
 
 def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
-    def edits(program: CudaProgram, hints: Hints) -> Iterable[Edit]:
+    def edits(program: CxxProgram, hints: Hints) -> Iterable[Edit]:
         return row.edits(program, hints) if program.is_misparsed else ()
 
     return replace(row, name=f"text-{row.name}", edits=edits, stage=Stage.POLISH)

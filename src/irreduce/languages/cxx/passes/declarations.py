@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.cxx import tree
-from irreduce.languages.cxx.program import CudaProgram
+from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import layout
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
@@ -21,7 +21,7 @@ COMPOSITE_TYPES = ("template_type", "qualified_identifier", "dependent_type", "d
 INSTRUCTION = re.compile(rb'(?<=["\n;{])(?:\\[nt]|\s)*[^";{}]+;(?:\\[nt])*')
 
 
-def namespaces(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def namespaces(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace a namespace or an `extern "C"` with its content, and drop its name everywhere."""
     for node in program.statements:
         body, name = node.child("body"), node.child("name")
@@ -40,14 +40,14 @@ def namespaces(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
         yield program.edit("namespace", node, changes, drops=drops)
 
 
-def types(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def types(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace a type of the program's own, or one of many words, with `int`."""
     for node in program.nodes:
         if node.role == "type" and (node.kind in COMPOSITE_TYPES or node in program.names.refers):
             yield program.edit("type", node, [Change(node.span, (b"int",))])
 
 
-def declarators(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def declarators(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Remove an initializer, a default, an array's dimension, or one name of a declaration."""
     for node in program.nodes:
         inner, own = node.child("declarator"), [c for c in node.children if c.role == "declarator"]
@@ -61,7 +61,7 @@ def declarators(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
             yield program.edit("one-declarator", declarator, changes)
 
 
-def results(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def results(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Make a function return nothing."""
     for function in program.functions:
         kind = tree.unwrapped(function.node).child("type")
@@ -71,7 +71,7 @@ def results(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
             yield program.edit("result", kind, [Change(kind.span, (b"void",)), *changes])
 
 
-def assembly(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def assembly(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Remove one instruction of inline assembly, or one of its adjacent strings."""
     for node in program.nodes:
         if node.kind == "concatenated_string":
@@ -82,14 +82,14 @@ def assembly(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
                 yield program.splice("instruction", span, [Change(span)])
 
 
-def qualifiers(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def qualifiers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Remove a qualifier, an attribute or a base class."""
     for node in program.nodes:
         if node.kind in QUALIFIERS and not (node.parent and node.parent.kind in QUALIFIERS):
             yield program.edit("qualifier", node, [_without(program, node)])
 
 
-def _without(program: CudaProgram, node: Node) -> Change:
+def _without(program: CxxProgram, node: Node) -> Change:
     """With the blank after it, or else the one before."""
     data, (file, start, end) = program.data(node), node.span
     rest = data[end : end + 200]

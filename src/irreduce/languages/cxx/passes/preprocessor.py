@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
-from irreduce.languages.cxx.program import CudaProgram
+from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import layout
 from irreduce.source.spans import Change, Span, Splice
 from irreduce.source.syntax import Node, whole_lines
@@ -16,7 +16,7 @@ CONTINUATION = re.compile(rb"[ \t]*\\(?=\r?\n)")
 ONCE = re.compile(rb"#\s*pragma\s+once\s*")
 
 
-def includes(program: CudaProgram) -> Iterator[tuple[Node, str]]:
+def includes(program: CxxProgram) -> Iterator[tuple[Node, str]]:
     """Each `#include` with its path: one of the program's files, or else one beside its own."""
     for node in program.nodes:
         path = node.child("path") if node.kind == "preproc_include" else None
@@ -29,7 +29,7 @@ def includes(program: CudaProgram) -> Iterator[tuple[Node, str]]:
                 yield node, found or beside
 
 
-def files(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def files(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Remove a file that nothing includes."""
     needed = {program.entry, *(name for _, name in includes(program))}
     for name in program.documents:
@@ -37,7 +37,7 @@ def files(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
             yield program.splice(("file", name), Span(name, 1 << 60, 0), [], removes=[name])
 
 
-def merge_includes(program: CudaProgram, hints: Hints) -> Iterator[Splice]:
+def merge_includes(program: CxxProgram, hints: Hints) -> Iterator[Splice]:
     """Put the first of the program's own headers where the entry file includes it."""
     own = [(node, name) for node, name in includes(program) if name in program.trees]
     outermost = [(n, name) for n, name in own if n.span.file == program.entry != name]
@@ -55,7 +55,7 @@ def merge_includes(program: CudaProgram, hints: Hints) -> Iterator[Splice]:
         yield program.splice("include", first.span, changes, removes=[header])
 
 
-def conditionals(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def conditionals(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace an `#if` with one of its branches."""
     for node in program.statements:
         if node.kind in ("preproc_if", "preproc_ifdef"):
@@ -70,7 +70,7 @@ def conditionals(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
                 yield program.edit("conditional", node, changes, variant=directive)
 
 
-def macros(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def macros(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Expand a macro."""
     for node in program.statements:
         name, body = node.child("name"), node.child("value")
@@ -81,7 +81,7 @@ def macros(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
             yield program.edit("macro", node, changes, drops=[node], variant=len(changes) == 1)
 
 
-def _expansion(program: CudaProgram, macro: Node, body: Node | None, use: Node) -> Change:
+def _expansion(program: CxxProgram, macro: Node, body: Node | None, use: Node) -> Change:
     parameters, call = macro.child("parameters"), use.parent
     arguments = call.child("arguments") if call and parameters else None
     place = call if call and arguments else use

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.cxx import scopes, tree
-from irreduce.languages.cxx.program import CudaProgram
+from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
 
@@ -13,7 +13,7 @@ MOST_GUESSES = 4
 COMMON_TYPES = (b"int", b"float")
 
 
-def template_arguments(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def template_arguments(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace a template's parameter with one of the arguments that it is given."""
     for template, index, parameter, uses in _parameters(program):
         given = [
@@ -33,7 +33,7 @@ def template_arguments(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
                 )
 
 
-def deduced_types(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def deduced_types(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace a type parameter that is deduced with a type that the program uses."""
     for template, index, parameter, uses in _parameters(program):
         is_given = any(items.parts[index:] for items in _instances(program, template))
@@ -43,7 +43,7 @@ def deduced_types(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
                 yield program.edit("deduced", parameter, changes, drops=[parameter], variant=guess)
 
 
-def aliases(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
+def aliases(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace a `using` or `typedef` name with the type that it stands for."""
     for statement in program.statements:
         if statement.kind not in ("alias_declaration", "type_definition"):
@@ -55,7 +55,7 @@ def aliases(program: CudaProgram, hints: Hints) -> Iterator[Edit]:
             yield program.edit("alias", statement, changes, drops=[statement])
 
 
-def _parameters(program: CudaProgram) -> Iterator[tuple[Node, int, Node, list[Node]]]:
+def _parameters(program: CxxProgram) -> Iterator[tuple[Node, int, Node, list[Node]]]:
     """Each template's parameters, with their positions and uses."""
     for template in (s for s in reversed(program.statements) if s.kind == "template_declaration"):
         for index, parameter in enumerate(template.parts[0].parts):
@@ -64,7 +64,7 @@ def _parameters(program: CudaProgram) -> Iterator[tuple[Node, int, Node, list[No
             yield template, index, parameter, symbol.uses if symbol else []
 
 
-def _instances(program: CudaProgram, template: Node) -> list[Node]:
+def _instances(program: CxxProgram, template: Node) -> list[Node]:
     """The argument lists that follow the template's name."""
     form = tree.unwrapped(template)
     name = tree.declared(form.child("name") or form.child("declarator"))
@@ -74,12 +74,12 @@ def _instances(program: CudaProgram, template: Node) -> list[Node]:
     return [items for items in lists if items]
 
 
-def _in_place_of(program: CudaProgram, use: Node, value: Node) -> Change:
+def _in_place_of(program: CxxProgram, use: Node, value: Node) -> Change:
     is_type = value.kind == "type_descriptor"
     return Change(use.span, (value.span,)) if is_type else program.substitute(use, value)
 
 
-def _types_in_use(program: CudaProgram) -> list[bytes]:
+def _types_in_use(program: CxxProgram) -> list[bytes]:
     types = (node for node in program.nodes if node.role == "type" and not node.children)
     symbols = ((node, program.names.refers.get(node)) for node in types)
     concrete = (program.text(node.span) for node, s in symbols if not (s and s.scope.parent))

@@ -1,14 +1,10 @@
 """Methods, and which arguments of a call go to which of their parameters."""
 
-from typing import TYPE_CHECKING
-
 from irreduce.languages.julia.model.scopes import defined_name, targets
 from irreduce.languages.julia.model.tree import bare_signature, parts, undecorated
 from irreduce.source.grammar import Function, Invocation
+from irreduce.source.parsed import Parsed
 from irreduce.source.syntax import Node
-
-if TYPE_CHECKING:
-    from irreduce.languages.julia.model.program import JuliaProgram
 
 
 def function(statement: Node) -> Function | None:
@@ -22,7 +18,7 @@ def function(statement: Node) -> Function | None:
     return Function(statement, name, [*parts(call.parts[-1]), *_keywords(call.parts[-1])], body)
 
 
-def invocation(program: "JuliaProgram", method: Function, use: Node) -> Invocation | None:
+def invocation(program: Parsed, method: Function, use: Node) -> Invocation | None:
     callee = use.parent if use.parent and use.role == "name" else use
     call = callee.parent
     if not call:
@@ -68,6 +64,6 @@ def _keywords(arguments: Node) -> list[Node]:
     return [item for part in arguments.parts if part.kind == "keywords" for item in part.parts]
 
 
-def _name(program: "JuliaProgram", item: Node) -> str:
+def _name(program: Parsed, item: Node) -> str:
     name = next(targets(item), None)
     return program.spell(name) if name and item.kind != "..." else ""

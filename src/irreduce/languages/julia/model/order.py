@@ -2,9 +2,9 @@
 
 from typing import TypeVar
 
-from irreduce.languages.julia.model import pluto
 from irreduce.languages.julia.model.program import JuliaProgram
 from irreduce.languages.julia.model.tree import undecorated
+from irreduce.source import pluto
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node, whole_lines
 

@@ -5,17 +5,17 @@ import re
 import tomllib
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
+from irreduce.core.oracle import Probing
 from irreduce.languages.julia.model.program import JuliaProgram
+from irreduce.source.pluto import ENVIRONMENT, MARKER, Cell, cells, environment
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
 
 TITLE = b"### A Pluto.jl notebook ###"
-MARKER = re.compile("^# ╔═╡ (?:([0-9a-f-]{36})|Cell order:)[ \t]*\r?$".encode(), re.MULTILINE)
 STRUCTURE = re.compile(r"### A Pluto|# v\d|# ╔═╡ |# ╠═(?!╡)|# ╟─")
 ORDER = "# ╔═╡ Cell order:\n".encode()
-ENVIRONMENT = re.compile(rb'(?ms)^PLUTO_(PROJECT|MANIFEST)_TOML_CONTENTS = """\r?\n(.*?)^"""')
 PREAMBLE = b"%s\n# v0.20.0\n\nusing Markdown\nusing InteractiveUtils\n\n" % TITLE
 # Pluto defines `@bind` for its cells. A script must bring its own.
 BIND = b"""macro bind(name, widget)
@@ -23,29 +23,6 @@ BIND = b"""macro bind(name, widget)
 end
 
 """
-
-
-class Cell(NamedTuple):
-    uuid: str
-    start: int
-    """Of the comment that marks it."""
-    code: int
-    end: int
-
-
-def cells(data: bytes) -> list[Cell]:
-    markers = list(MARKER.finditer(data))
-    ends = [*(marker.start() for marker in markers[1:]), len(data)]
-    return [
-        Cell(marker[1].decode(), marker.start(), min(marker.end() + 1, end), end)
-        for marker, end in zip(markers, ends, strict=False)
-        if marker[1]
-    ]
-
-
-def environment(data: bytes) -> dict[str, bytes]:
-    """The Project.toml and Manifest.toml that a notebook carries."""
-    return {f"{name.decode().title()}.toml": text for name, text in ENVIRONMENT.findall(data)}
 
 
 class PlutoProgram(JuliaProgram):
@@ -62,13 +39,13 @@ class PlutoProgram(JuliaProgram):
         is_structure = node.kind == "comment" and STRUCTURE.match(self.spell(node))
         return node.kind == "verbatim" or bool(is_structure) or super().is_fixed(node)
 
-    def repaired(self, before: Self) -> Self | None:
+    def repaired(self, before: Self) -> Probing[Self | None]:
         """A cell holds one expression. It goes when that does."""
-        program = super().repaired(before)
+        program = yield from super().repaired(before)
         if not program or program._crowded > before._crowded:
             return None
-        changes = list(program._without_idle_cells())
-        return program.edited(changes) if changes else program
+        changes = list(program._tidy_cells())
+        return (yield from program.edited(changes).probed()) if changes else program
 
     @cached_property
     def cells(self) -> dict[Cell, list[Node]]:
@@ -81,7 +58,7 @@ class PlutoProgram(JuliaProgram):
     def completed(self) -> Self:
         """Pasted cells, with the top and the list of cells that Pluto needs to open them."""
         data, end = self.documents[self.entry].data, len(self.documents[self.entry].data)
-        changes = []
+        changes = [change for cell in self.cells for change in self._with_blank_line(cell)]
         if not data.startswith(TITLE):
             top = PREAMBLE + (BIND if b"@bind" in data and b"macro bind" not in data else b"")
             changes.append(Change(Span(self.entry, 0, 0), (top,)))
@@ -95,7 +72,7 @@ class PlutoProgram(JuliaProgram):
     def _crowded(self) -> int:
         return sum(len(statements) > 1 for statements in self.cells.values())
 
-    def _without_idle_cells(self) -> Iterator[Change]:
+    def _tidy_cells(self) -> Iterator[Change]:
         data = self.documents[self.entry].data
         is_needed = self._uses_its_environment()
         for cell, statements in self.cells.items():
@@ -103,6 +80,15 @@ class PlutoProgram(JuliaProgram):
                 yield Change(Span(self.entry, cell.start, cell.end))
                 for row in re.finditer(f"(?m)^# (?:╠═|╟─){cell.uuid}.*\n?".encode(), data):
                     yield Change(Span(self.entry, *row.span()))
+            else:
+                yield from self._with_blank_line(cell)
+
+    def _with_blank_line(self, cell: Cell) -> Iterator[Change]:
+        """Pluto cuts the last two characters off a cell, which it takes for line ends."""
+        text = self.text(Span(self.entry, cell.start, cell.end))
+        is_last = cell.end == len(self.documents[self.entry].data)
+        if not (is_last or text.endswith((b"\n\n", b"\r\n\r\n"))):
+            yield Change(Span(self.entry, cell.end, cell.end), (b"\n",))
 
     def _uses_its_environment(self) -> bool:
         project = environment(self.documents[self.entry].data).get("Project.toml", b"")

@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from irreduce.core.candidate import Files
+from irreduce.core.candidate import Candidate, Files
 from irreduce.core.failure import Place
-from irreduce.core.program import Origin
+from irreduce.core.oracle import Call, Oracle, Probe, Probing
+from irreduce.core.program import Origin, SortKey
 from irreduce.languages.julia.model import calls, reach, scopes, tree, values
 from irreduce.languages.julia.model.scopes import FileNames
 from irreduce.languages.julia.model.values import COMPOUNDS, GRAMMAR
@@ -39,19 +40,28 @@ class JuliaProgram(Parsed):
         self,
         files: Files,
         entry: str,
-        dump: tree.Dump,
+        parser: Oracle,
         surroundings: Surroundings | None = None,
         notebook: Notebook | None = None,
     ) -> None:
         super().__init__(files, entry, notebook)
-        self._dump, self.surroundings = dump, surroundings or Surroundings()
+        self._parser, self.surroundings = parser, surroundings or Surroundings()
+        self._fresh_trees: dict[str, Node] = {}
         self._known_names: dict[Node, FileNames] = {}
 
+    def probed(self) -> Probing[Self]:
+        self._fresh_trees = {}
+        for file, (data, _) in self.documents.items():
+            is_julia = file.endswith(".jl") or file == self.entry
+            if is_julia and file not in self.surroundings.carried and not self._is_known(file):
+                call = Call(Candidate({file: data}, file), probe="parse")
+                reply = yield Probe(self._parser, call)
+                self._fresh_trees[file] = tree.parse(reply.data, file, data)
+        _ = self.trees
+        return self
+
     def parse(self, file: str, data: bytes) -> Node | None:
-        is_julia = file.endswith(".jl") or file == self.entry
-        if not is_julia or file in self.surroundings.carried:
-            return None
-        return tree.parse(self._dump, file, data)
+        return self._fresh_trees.get(file)
 
     # Names.
 
@@ -111,7 +121,7 @@ class JuliaProgram(Parsed):
 
     @cached_property
     def unreachable(self) -> dict[Hashable, Node]:
-        return {self.identity(statement): statement for statement in reach.unreachable(self)}
+        return {self.identity(s): s for s in reach.unreachable(self, self.top_level)}
 
     def function(self, node: Node) -> Function | None:
         return calls.function(node)
@@ -220,12 +230,14 @@ class JuliaProgram(Parsed):
 
     # Whole programs.
 
-    def repaired(self, before: Self) -> Self | None:
+    def repaired(self, before: Self) -> Probing[Self | None]:
         """Drop what the edit left unreachable. That may be what used a name which it removed."""
+        yield from self.probed()
         if self._errors > before._errors:
             return None
         dead = [s for key, s in self.unreachable.items() if key in before._reachable]
-        return Parsed.repaired(self.edited(self.removal(dead)) if dead else self, before)
+        program = self.edited(self.removal(dead)) if dead else self
+        return (yield from Parsed.repaired(program, before))
 
     def is_worse(self, before: Self) -> bool:
         """A type's constructors go on defining its name, but not the type."""
@@ -243,9 +255,9 @@ class JuliaProgram(Parsed):
         return {self.identity(statement) for statement in self.top_level} - self.unreachable.keys()
 
     @cached_property
-    def weight(self) -> tuple[int, ...]:
+    def sort_key(self) -> SortKey:
         """One file is simpler than two, even if merging them costs a few tokens."""
-        return len(self.documents), *super().weight
+        return len(self.documents), *super().sort_key
 
     def origin(self) -> Origin:
         """Without the files that are only carried along."""

@@ -6,19 +6,16 @@ called keeps methods for types that nobody makes.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from irreduce.languages.julia.model.scopes import TYPE_DEFINITIONS, defined_name
 from irreduce.languages.julia.model.tree import undecorated
+from irreduce.source.parsed import Parsed
 from irreduce.source.syntax import Node
 
-if TYPE_CHECKING:
-    from irreduce.languages.julia.model.program import JuliaProgram
 
-
-def unreachable(program: "JuliaProgram") -> list[Node]:
+def unreachable(program: Parsed, top_level: list[Node]) -> list[Node]:
     """In source order."""
-    forms = {s: undecorated(s) for s in program.top_level if undecorated(s).kind != "module"}
+    forms = {s: undecorated(s) for s in top_level if undecorated(s).kind != "module"}
     types = {_name(program, form) for form in forms.values() if form.kind in TYPE_DEFINITIONS}
     # A definition matters once its own name, and each type that it dispatches on, is in use.
     awaited: dict[Node, set[str]] = {}
@@ -40,12 +37,12 @@ def unreachable(program: "JuliaProgram") -> list[Node]:
     return [s for s, names in awaited.items() if names and not program.is_fixed(s)]
 
 
-def _name(program: "JuliaProgram", form: Node) -> str:
+def _name(program: Parsed, form: Node) -> str:
     name = form.parts[0] if form.kind == "assignment" else defined_name(form)
     return program.spell(name) if name and name in program.names.defines else ""
 
 
-def _dispatched_on(program: "JuliaProgram", form: Node) -> Iterator[str]:
+def _dispatched_on(program: Parsed, form: Node) -> Iterator[str]:
     signature = form.child("signature") if form.kind == "function" else None
     for annotation in signature.find("::") if signature else ():
         if annotation.parts[0].kind == "call" or _has_default(annotation):

@@ -6,13 +6,10 @@ Kinds are JuliaSyntax's own, except where one spelling means several things: `=`
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from irreduce.source.spans import Span
 from irreduce.source.syntax import ERROR, Node
-
-Dump = Callable[[bytes], bytes]
-"""Has Julia parse text; oracles/julia/parser.jl describes the reply."""
 
 NAME = re.compile(r"[^\W\d]|[^\x00-\x7f]\w")
 TOKENS = {
@@ -56,9 +53,9 @@ ROLES = {
 }
 
 
-def parse(dump: Dump, file: str, data: bytes) -> Node:
-    """Text with a syntax error is one `ERROR` node there, with the message as its role."""
-    reply = dump(data).decode(errors="replace")
+def parse(dump: bytes, file: str, data: bytes) -> Node:
+    """From parser.jl's reply. A syntax error is one `ERROR` node, whose role is the message."""
+    reply = dump.decode(errors="replace")
     root = Node("toplevel", Span(file, 0, len(data)))
     if reply.startswith("!"):
         byte, _, message = reply[1:].partition(" ")

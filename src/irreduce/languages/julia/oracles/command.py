@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from irreduce.core.shell import parse
+
 JULIA = re.compile(r"julia(?:-?[\d.]+)?")
-ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?~\n]")
 TAKES_A_VALUE = re.compile(r"-[LJCtHg]|--(?:load|sysimage|cpu-target|threads|home)")
 # These run something besides the script, or make more of the process than one run.
 NOT_PLAIN = re.compile(
@@ -30,15 +30,9 @@ class JuliaCommand:
     def read(cls, command: str, scripts: Collection[str] = ()) -> "JuliaCommand | None":
         """None for a command that does more than run one script."""
         command = command.strip().removesuffix("2>&1")
-        try:
-            words = [] if SHELL_SYNTAX.search(command) else shlex.split(command, comments=True)
-        except ValueError:
-            return None
-        environment = []
-        while words and ASSIGNMENT.match(words[0]):
-            name, _, value = words.pop(0).partition("=")
-            environment.append((name, value))
-        if not words or not JULIA.fullmatch(os.path.basename(words[0])):
+        plain = parse(command).plain
+        words = [word.value for word in plain.words] if plain else []
+        if not plain or "~" in command or not JULIA.fullmatch(os.path.basename(words[0])):
             return None
         at = 1
         while at < len(words) and words[at].startswith(("-", "+")):
@@ -48,7 +42,7 @@ class JuliaCommand:
         script = os.path.normpath(words[at]) if at < len(words) else ""
         if (script != "{}" and script not in scripts) or command.count("{}") > (script == "{}"):
             return None
-        return cls(words[0], (*words[1:at],), script, (*words[at + 1 :],), (*environment,))
+        return cls(words[0], (*words[1:at],), script, (*words[at + 1 :],), plain.environment)
 
     @property
     def launcher(self) -> tuple[str, ...]:

@@ -1,17 +1,15 @@
 """Questions for the user's Julia about its environment. None of them runs the user's code."""
 
 import re
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from irreduce.core.oracle import Containment
 from irreduce.languages.julia.oracles.command import JuliaCommand
-from irreduce.oracles.host import Host
+from irreduce.oracles.host import consult
 
 NOTEBOOK_PROJECT = "notebook-project"
-SECONDS = 120
 IMPORT = re.compile(rb"\b(?:using|import)\s+((?:[\w.]+(?: as \w+)?\s*,\s*)*[\w.]+)")
 ProjectFiles = tuple[tuple[str, bytes], ...]
 """The files of an environment that a Pluto notebook carries inside itself."""
@@ -60,10 +58,10 @@ def project_flags(project: ProjectFiles, scratch: Path) -> list[str]:
 def _ask(
     command: JuliaCommand, cwd: Path, script: str, words: Sequence[str], project: ProjectFiles = ()
 ) -> str:
-    with closing(Host(Containment())) as host:
+    with tempfile.TemporaryDirectory(prefix="irreduce-") as scratch:
         flags = ["--startup-file=no", "-O0", "--compile=min"]
         flags += [f"--project={command.project}"] if command.project else []
-        flags += project_flags(project, host.scratch)
+        flags += project_flags(project, Path(scratch))
         argv = [*command.launcher, *flags, str(Path(__file__).with_name(script)), *words]
-        said = host.run(argv, SECONDS, cwd, dict(command.environment))
+        said = consult(argv, cwd, dict(command.environment))
     return said.output if said.status == 0 else ""

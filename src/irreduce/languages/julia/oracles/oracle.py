@@ -19,7 +19,7 @@ from irreduce.languages.julia.oracles.environment import (
 )
 from irreduce.oracles import caches
 from irreduce.oracles.command import CommandOracle
-from irreduce.oracles.process import Process
+from irreduce.oracles.server import Server
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 
@@ -108,7 +108,8 @@ class _Session(Session):
         if oracle.packages or command.project or oracle.project or self._host.confinement:
             depots = caches.julia_depots(settings.get("JULIA_DEPOT_PATH"), self._host.cache)
             self._environment["JULIA_DEPOT_PATH"] = depots
-        self._worker: Process | None = None
+        argv = self._command.words([str(WORKER)])
+        self._worker = Server(self._host, argv, self._cwd, self._environment)
         self._runs, self._warming, self._longest = 0, 0.0, 0.0
 
     def run(self, call: Call) -> Outcome:
@@ -130,9 +131,7 @@ class _Session(Session):
         self._host.close()
 
     def _run_warm(self, call: Call, path: Path) -> Outcome:
-        if not (self._worker and self._worker.alive):
-            argv = self._command.words([str(WORKER)])
-            self._worker = self._host.serve(argv, self._cwd, self._environment)
+        if not self._worker.is_running:
             self._runs, self._warming = 0, 2 * self._longest or FIRST_WARMING_SECONDS
         fields = ["trace" if call.probe else "run", "soft" if self._oracle.is_notebook else "hard"]
         fields += [str(self._cwd), str(path)]
@@ -145,11 +144,11 @@ class _Session(Session):
         self._warming = max(
             0, min(self._warming, 2 * max(self._longest, ran.seconds)) - ran.seconds
         )
-        if not self._worker.alive:
+        if not self._worker.is_running:
             return ran
         status, state, *includes = ran.data.split(b"\n")
         if state == b"spoilt" or self._runs == RUNS_PER_PROCESS:
-            self._worker.kill()
+            self._worker.stop()
         return Outcome(ran.output, int(status), ran.seconds, b"\n".join(includes))
 
     def _imported_packages(self, candidate: Candidate) -> list[Package]:

@@ -55,10 +55,10 @@ def defaults(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
             if parameter.kind != "keyword":
                 continue
             name, value = parameter.parts[0], parameter.parts[-1]
-            passed = [call.arguments[index] for call in calls if index in call.arguments]
+            given = [call.arguments[index] for call in calls if index in call.arguments]
             changes = [program.substitute(use, value) for use in _uses(program, name)]
-            yield program.edit("default", parameter, changes, drops=[parameter, *passed])
-            if passed and len(passed) == len(calls):
+            yield program.edit("default", parameter, changes, drops=[parameter, *given])
+            if given and len(given) == len(calls):
                 change = Change(parameter.span, (name.span,))
                 yield program.edit("default", parameter, [change], variant="required")
 

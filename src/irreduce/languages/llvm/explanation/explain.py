@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 
 from irreduce.core.explanation import (
+    KEPT,
+    REPORTED,
     Edge,
     Explanation,
     Graph,
@@ -30,6 +32,13 @@ PHI_ENTRIES = re.compile("PHI node entries do not match|PHINode should have one 
 MOST_SUSPECTS, MOST_BLOCKS, MOST_INSTRUCTIONS, MOST_STEPS, MOST_MISMATCHES = 3, 40, 200, 12, 4
 EDGE_LABELS = {"br": ("true", "false"), "invoke": ("normal", "unwind"), "switch": ("default",)}
 
+DEFINITION = Role("definition", "cause", "The definition comes from", "definition")
+USE = Role("use", "fault", "The use comes from", "use")
+PHI = Role("phi", "fault", "The phi comes from", "phi")
+PATH = Role("path that avoids the definition", "path")
+UNLISTED = Role("edge that the phi does not match", "mismatch")
+MISSING = Role("entry without an edge", "missing")
+
 Roles = Mapping[Instruction, Role]
 EdgeRoles = Mapping[tuple[str, str], Role]
 
@@ -48,7 +57,7 @@ def explain(module: Module, failure: Failure, original: Module | None) -> Explan
         if PHI_ENTRIES.search(failure.message):
             for mismatch in faults.mismatched(body, quoted):
                 return _mismatch(function, mismatch, provenance)
-    roles = {i: Role.REPORTED for f in suspects for i in f.body.instructions() if i in f.quoted}
+    roles = {i: REPORTED for f in suspects for i in f.body.instructions() if i in f.quoted}
     graphs = filter(None, (function.graph({}, {}) for function in suspects))
     return Explanation(graph=next(graphs, None), sites=_sites(module, roles, provenance))
 
@@ -117,10 +126,10 @@ def _dominance(function: _Function, fault: Undominated, past: Provenance | None)
             "but the path {} reaches the use without passing the definition.",
             (value, home, site, path),
         )
-    roles = {fault.definition: Role.DEFINITION, fault.use: Role.USE}
+    roles = {fault.definition: DEFINITION, fault.use: USE}
     return Explanation(
         why=(why,),
-        graph=function.graph(roles, dict.fromkeys(pairwise(fault.path), Role.PATH)),
+        graph=function.graph(roles, dict.fromkeys(pairwise(fault.path), PATH)),
         why_in_input=tuple(_in_input(roles, past)),
         sites=_sites(function.module, roles, past),
     )
@@ -132,12 +141,12 @@ def _mismatch(function: _Function, fault: Mismatch, past: Provenance | None) -> 
     for label in fault.entries | fault.edges:
         entries, edges = fault.entries[label], fault.edges[label]
         if entries != edges:
-            edge_roles[label, site] = Role.UNLISTED if edges else Role.MISSING
+            edge_roles[label, site] = UNLISTED if edges else MISSING
             lead = f"The phi {{}} has {_counted(entries, 'entry', 'entries')} for {{}}"
             fact = f"which has {_counted(edges, 'edge', 'edges')} to {{}}"
             quotes = (phi, function.label(label), function.label(site))
             why.append(Sentence(f"{lead}, {fact}.", quotes))
-    roles = {fault.phi: Role.PHI}
+    roles = {fault.phi: PHI}
     return Explanation(
         why=tuple(why[:MOST_MISMATCHES]),
         graph=function.graph(roles, edge_roles),
@@ -161,7 +170,7 @@ def _sites(module: Module, roles: Roles, past: Provenance | None) -> tuple[Site,
     every = (i for _, body in module.bodies() for i in body.instructions() if i not in roles)
     # Branches and returns are mostly what is left of the way to the failure.
     others = sorted(islice(every, MOST_INSTRUCTIONS), key=lambda i: i.opcode in ("br", "ret"))
-    listed: Iterable[tuple[Instruction, Role]] = [*roles.items(), *((i, Role.KEPT) for i in others)]
+    listed: Iterable[tuple[Instruction, Role]] = [*roles.items(), *((i, KEPT) for i in others)]
     return tuple(Site(role, frames) for i, role in listed if (frames := past.frames(i)))
 
 

@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irreduce.core.candidate import Candidate
-from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.languages.llvm.oracles.installs import Llvm
+from irreduce.languages.llvm.oracles.verifier import server_of
 from irreduce.oracles.command import ENVIRONMENT, version_of
 from irreduce.oracles.host import Host
-from irreduce.oracles.process import Process
 
 NVVM_SCRIPT = Path(__file__).with_name("nvvm_compile.py")
 SOURCE, ASSEMBLY = "input.ll", "kernel.s"
@@ -142,20 +141,9 @@ class _GpuSession(Session):
 class _LlvmliteSession(_GpuSession):
     def __init__(self, oracle: BackendOracle, host: Host) -> None:
         super().__init__(oracle, host)
-        self._arguments = [oracle.cpu, oracle.features, oracle.triple]
-        self._server: Process | None = None
+        self._server = server_of(oracle.llvm, host, oracle.cpu, oracle.features, oracle.triple)
 
     def _compile(self, module: bytes, timeout: float | None) -> Outcome:
-        if not self._server or not self._server.alive:
-            self._server = self._started()
-        ran = self._server.ask(module + b"\n", timeout)
+        ran = self._server.ask(b"c" + module, timeout)
         self._assembly.write_bytes(ran.data[1:])
         return replace(ran, status=ran.data[0], data=b"") if ran.data else ran
-
-    def _started(self) -> Process:
-        argv = [sys.executable, "-P", "-m", f"{__package__}.server", *self._arguments]
-        server = self._host.serve(argv, env=ENVIRONMENT)
-        why = server.ask(b"", None).output.strip().rpartition("\n")[2]
-        if not server.alive:
-            raise UsageError(f"cannot load llvmlite's back ends ({why}): name an LLVM with --llvm")
-        return server

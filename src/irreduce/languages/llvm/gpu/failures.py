@@ -12,6 +12,7 @@ from irreduce.failures import crash, invalid_ir, verifier
 from irreduce.failures.invalid_ir import Reason
 from irreduce.failures.julia_frames import Frame
 from irreduce.failures.masks import mask
+from irreduce.report import refusals
 
 NVVM_PARSE_ERROR = re.compile(r"^input \((\d+), \d+\): parse (.*)", re.MULTILINE)
 # A heading that says where, perhaps the instruction, and then what is wrong with it.
@@ -74,17 +75,9 @@ def invalid_ir_failures(found: Iterable[tuple[Reason, Hints]]) -> list[Failure]:
     for reason, where in found:
         hints.setdefault(reason, where)
     return [
-        Failure("invalid-ir", reason.message, _printed(reason), reason.identity, hints[reason])
+        Failure("invalid-ir", reason.message, reason.text, reason.identity, hints[reason])
         for reason in invalid_ir.causes_first(hints)
     ]
-
-
-def _printed(reason: Reason) -> str:
-    lines = [reason.message, *["Stacktrace:"] * bool(reason.frames)]
-    for number, frame in enumerate(reason.frames, 1):
-        file = f"{frame.file}#==#{frame.cell}" if frame.cell else frame.file
-        lines += [f" [{number}] {frame.function}", f"   @ {file}:{frame.line}"]
-    return "\n".join(lines)
 
 
 def reasons(failures: Sequence[Failure]) -> list[Reason]:
@@ -121,3 +114,13 @@ def by_source_line(found: Iterable[Reason], source: Callable[[Frame], str] = lam
             lines.append(f"    and {len(counts) - len(shown)} more")
         paragraphs.append("\n".join(lines))
     return "\n".join(paragraphs)
+
+
+def is_reason(failure: Failure) -> bool:
+    return failure.kind == "invalid-ir"
+
+
+def listing(failures: Sequence[Failure]) -> str:
+    others = [failure for failure in failures if not is_reason(failure)]
+    parts = [by_source_line(reasons(failures)), refusals.listing(others)]
+    return "\nThe compile:\n".join(filter(None, parts))

@@ -14,6 +14,6 @@ class RulesOracle(VerifierOracle):
     def recipe(self, candidate: Candidate) -> Recipe:
         return Recipe(
             None,
-            needs="The module is valid IR. The refusal is that of `check_ir` in GPUCompiler.jl, "
+            needs="The module is valid IR. The error is that of `check_ir` in GPUCompiler.jl, "
             "as irreduce's scan (`--gpu rules`) predicts it.",
         )

@@ -1,4 +1,4 @@
-"""What GPUCompiler.jl refuses in valid IR. The rules follow `check_ir!` in its validation.jl."""
+"""What GPUCompiler.jl rejects in valid IR. The rules follow `check_ir!` in its validation.jl."""
 
 import re
 from collections.abc import Iterator

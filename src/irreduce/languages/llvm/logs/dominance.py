@@ -71,7 +71,7 @@ class _Graph:
     def _must_avoid(self, definition: str, use: str) -> bool:
         """Whether the whole function has a path to the use that misses the definition.
 
-        It has if every way to the definition first passes a block that can turn off to the use; or
+        It has if every way to the definition first crosses a block that can turn off to the use; or
         if such a block lies where the definition cannot lead.
         """
         turnoffs = self._ancestors(use, lambda label: label != definition) - {definition}
@@ -90,10 +90,10 @@ class _Graph:
 
         return {label, *networkx.descendants(self._graph, label)}
 
-    def _ancestors(self, label: str, passes: Callable[[str], bool]) -> set[str]:
+    def _ancestors(self, label: str, goes_through: Callable[[str], bool]) -> set[str]:
         found, waiting = {label}, [label]
         for current in waiting:
             fresh = [p for p in self._graph.pred.get(current, ()) if p not in found]
             found.update(fresh)
-            waiting += filter(passes, fresh)
+            waiting += filter(goes_through, fresh)
         return found

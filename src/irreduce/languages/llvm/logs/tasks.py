@@ -2,33 +2,32 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 
-from irreduce.core.candidate import Candidate
 from irreduce.core.errors import NotReproducedError
-from irreduce.core.events import Event
 from irreduce.core.failure import Failure
-from irreduce.core.oracle import Call
-from irreduce.core.program import Program
-from irreduce.core.task import Input, Task
-from irreduce.failures import invalid_ir, julia_frames, verifier
+from irreduce.core.input import Input
+from irreduce.core.language import Context, Proposals
+from irreduce.core.oracle import Probing
+from irreduce.core.task import Task
+from irreduce.failures import invalid_ir, julia_frames
 from irreduce.failures.julia_frames import Frame
 from irreduce.failures.masks import plain
-from irreduce.languages.context import Context
 from irreduce.languages.llvm.gpu import failures as gpu
 from irreduce.languages.llvm.logs import diagnosis, dumps, repair, statements, transcript
 from irreduce.languages.llvm.logs.dumps import Dump, Log, Report
 from irreduce.languages.llvm.logs.repair import LoggedModule, Repair
 from irreduce.languages.llvm.logs.statements import Role, Statement
 from irreduce.languages.llvm.model.lexer import ENCODING
-from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.oracles import readers as dialects
+from irreduce.languages.llvm.model.limits import check_limits
+from irreduce.languages.llvm.modules import ModuleTasks, file_name
+from irreduce.languages.llvm.oracles import readers
 from irreduce.languages.llvm.oracles.installs import Llvm
-from irreduce.languages.llvm.oracles.verifier import SCREEN, VerifierOracle
-from irreduce.languages.llvm.pipelines.program import Piped
 from irreduce.report import refusals
+from irreduce.source.pluto import cells
 
 # -print-after-all can dump a hundred thousand functions, and the one that matters comes late.
 MOST_DUMPS = 200
@@ -42,66 +41,63 @@ SHOWN_ESCAPE = re.compile(r"(?:\^\[|␛|\\e|\\033|\\x1[bB]|\\u001[bB])(?=\[[\d;]
 
 
 class Paste:
-    def __init__(self, data: bytes, source: Input, context: Context) -> None:
+    def __init__(self, source: Input, context: Context) -> None:
         self._source, self._context = source, context
-        self._lines = transcript.read(
-            plain(SHOWN_ESCAPE.sub("\x1b", data.decode(errors="replace")))
-        )
+        text = SHOWN_ESCAPE.sub("\x1b", source.text.decode(errors="replace"))
+        self._lines = transcript.read(plain(text))
         self.log = dumps.read(statements.read(self._lines))
+        self._others: dict[Failure, None] = {}
+        """What the dumps show, if not the user's failure."""
 
-    def task(self, task_for: Callable[[bytes, Context], Task]) -> Task:
-        """For the dump that shows the failure which the log reports, or else the one asked for."""
-        options, log = self._context.options, self.log
-        others: list[Failure] = []
-        for mended in islice(filter(None, map(self._readable, _likeliest_first(log))), MOST_DUMPS):
-            notes: list[Event] = []  # Only those about the chosen dump are worth telling.
-            quiet = replace(self._context, observe=notes.append)
-            try:
-                task = task_for(mended.data, quiet)
-            except NotReproducedError:
+    def propose(self) -> Proposals[None]:
+        """Each dump, for the failure which the log reports, or else for the one asked for."""
+        source, count = self._source, 0
+        for dump in _likeliest_first(self.log):
+            if count == MOST_DUMPS or not (mended := (yield from self._readable(dump))):
                 continue
-            task = replace(task, program=self._logged(task.program, mended))
-            shown = [f for f in quiet.failures(task) if self._is_real(f, mended)]
-            matching = task.matching(shown)
-            if reported := [failure for failure in matching if _is_reported(failure, log)]:
-                return self._chosen(task, mended, reported, notes)
-            is_free = options.oracle or options.has_command or options.gpu or not log.reports
-            if (matching or options.hang) and is_free:
-                return self._chosen(task, mended, matching, notes)
-            others += shown
-        raise NotReproducedError("\n".join(self._explanation(others)))
+            count += 1
+            check_limits(mended.data, source.label)
+            numbers = tuple(line.number for line in mended.lines)
+            module = LoggedModule(file_name(source), mended.data, log=source.name, numbers=numbers)
+            tasks = ModuleTasks(module, source, self._context, partial(self._noted, mended))
+            with suppress(NotReproducedError):
+                yield from self._narrowed(tasks.every(), mended)
+        raise NotReproducedError("\n".join(self._explanation([*self._others])))
 
-    def _chosen(
-        self, task: Task, mended: Repair, kept: Sequence[Failure], notes: list[Event]
-    ) -> Task:
+    def _noted(self, mended: Repair, task: Task) -> Task:
         numbers = [line.number for line in mended.lines if line.number > 0]
-        found = f"Found IR on lines {min(numbers):,} to {max(numbers):,} of {self._source.label}."
-        completed = mended.summary and f"To complete it: {mended.summary}."
-        printer = diagnosis.printer(self.log) if diagnosis.is_enzymes(self.log) else None
-        for note in filter(None, [printer, found, completed]):
-            self._context.note(note)
-        for event in notes:
-            self._context.observe(event)
-        # A command's output may differ from run to run; the verifier's does not.
-        texts = {failure.text for failure in kept if failure.kind == "verifier"}
-        signatures = {failure.signature for failure in kept if failure.kind != "verifier"}
-
-        def eligible(failure: Failure) -> bool:
-            return failure.text in texts or failure.signature in signatures or not kept
-
-        return replace(task, eligible=eligible, suffix=".ll")
-
-    def _logged(self, program: Program, mended: Repair) -> Program:
-        if isinstance(program, Piped):
-            return replace(program, module=self._logged_module(program.module, mended))
-        assert isinstance(program, Module)
-        return self._logged_module(program, mended)
-
-    def _logged_module(self, module: Module, mended: Repair) -> Module:
-        numbers = tuple(line.number for line in mended.lines)
-        return LoggedModule(
-            module.name, module.source, module.is_broken, log=self._source.name, numbers=numbers
+        return replace(task, suffix=".ll").noting(
+            (diagnosis.is_enzymes(self.log) and diagnosis.printer(self.log)) or "",
+            f"Found IR on lines {min(numbers):,} to {max(numbers):,} of {self._source.label}.",
+            mended.summary and f"To complete it: {mended.summary}.",
         )
+
+    def _narrowed(self, proposals: Proposals[None], mended: Repair) -> Proposals[None]:
+        """A module's tasks, without the failures that our mending may have made."""
+        options, log = self._context.options, self.log
+        is_free = options.oracle or options.has_command or options.gpu or not log.reports
+
+        def only(task: Task, reported: bool) -> Task:
+            def eligible(failure: Failure) -> bool:
+                is_real = task.eligible(failure) and self._is_real(failure, mended)
+                return is_real and (not reported or _is_reported(failure, log))
+
+            return replace(task, eligible=eligible)
+
+        step = next(proposals)
+        while True:
+            if isinstance(step, Task):
+                outcome = yield only(step, reported=True)
+                if is_free:
+                    yield only(step, reported=False)
+                shown = step.read(outcome, step.program)
+                self._others |= dict.fromkeys(f for f in shown if self._is_real(f, mended))
+            else:
+                outcome = yield step
+            try:
+                step = proposals.send(outcome)
+            except StopIteration:
+                return
 
     def _is_real(self, failure: Failure, mended: Repair) -> bool:
         if failure.kind != "verifier" or not mended.is_cut:
@@ -110,11 +106,11 @@ class Paste:
             return _is_reported(failure, self.log) or bool(VOUCHED_FOR.search(failure.message))
         return bool(VOUCHED_FOR.search(failure.message)) or failure.message in self.log.prose
 
-    def _readable(self, dump: Dump) -> Repair | None:
+    def _readable(self, dump: Dump) -> Probing[Repair | None]:
         """Completes a dump, and leaves out each line that no LLVM can read."""
         if whole := repair.verbatim(dump, self.log.reports):
             llvm = next(self._readers(whole), None)
-            if not llvm or not self._unreadable_line(whole, llvm):
+            if not llvm or not (yield from self._unreadable_line(whole, llvm)):
                 return whole
         garbled: set[int] = set()
         best: list[Llvm] = []
@@ -124,7 +120,7 @@ class Paste:
                 return None
             errors: dict[Llvm, int] = {}
             for llvm in best or self._readers(mended):
-                errors[llvm] = self._unreadable_line(mended, llvm)
+                errors[llvm] = yield from self._unreadable_line(mended, llvm)
                 if not errors[llvm]:
                     return mended
             if not errors:
@@ -138,12 +134,11 @@ class Paste:
         return None
 
     def _readers(self, mended: Repair) -> Iterator[Llvm]:
-        return dialects.readers(mended.data, self._context.options)
+        return readers.readers(mended.data, self._context.options)
 
-    def _unreadable_line(self, mended: Repair, llvm: Llvm) -> int:
-        call = Call(Candidate({"log.ll": mended.data}, "log.ll"), probe=SCREEN)
-        failures = verifier.read(self._context.ask(VerifierOracle(llvm), call).output)
-        return next((f.hints.places[0].line for f in failures if f.kind == "parse"), 0)
+    def _unreadable_line(self, mended: Repair, llvm: Llvm) -> Probing[int]:
+        error = yield from readers.parse_error(llvm, mended.data)
+        return error.hints.places[0].line if error else 0
 
     def _explanation(self, others: Sequence[Failure]) -> Iterator[str]:
         text = "\n".join(line.text for line in self._lines)
@@ -234,8 +229,6 @@ def _identity(quote: Statement) -> tuple[str, frozenset[str]]:
 
 
 def _invalid_ir(error: invalid_ir.InvalidIR, text: str, label: str) -> Iterator[str]:
-    from irreduce.languages.julia.model.pluto import cells
-
     data = text.encode()
     code = {cell.uuid: data[cell.code : cell.end].decode().split("\n") for cell in cells(data)}
 
@@ -245,7 +238,7 @@ def _invalid_ir(error: invalid_ir.InvalidIR, text: str, label: str) -> Iterator[
     kernel = f"the kernel {error.kernel}" if error.kernel else "a kernel"
     yield f"{label} holds an InvalidIRError, and no IR to reduce."
     yield (
-        f"GPUCompiler, which CUDA.jl and its kin compile with, refused {kernel}: it does things "
+        f"GPUCompiler, which CUDA.jl and its kin compile with, rejected {kernel}: it does things "
         "that a GPU cannot. By the line of your code, causes first:"
     )
     yield gpu.by_source_line(error.reasons, source)

@@ -221,6 +221,13 @@ def parse(text: str, first_line: int, types: Collection[str]) -> Body | None:
     return _with_own_names(body, types)
 
 
+def first_words(text: str) -> list[str]:
+    """Of each instruction in a definition, as `parse` would split it."""
+    start, end = opening_brace(text), len(text[: text.rfind("}")].rstrip())
+    statements = _STATEMENT.findall(text, start + 1, end) if start else []
+    return [words.split(None, 1)[0] for _, _, words in statements if words.strip()]
+
+
 def _has_result(instruction: Instruction) -> bool:
     if instruction.opcode in VOID or _VOID_CALL.match(instruction.text):
         return False

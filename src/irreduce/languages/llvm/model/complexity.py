@@ -1,17 +1,21 @@
 """The order that says which of two modules is simpler."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cached_property, total_ordering
 
-from irreduce.languages.llvm.model.body import Body
+from irreduce.core.program import SortKey
+from irreduce.languages.llvm.model.body import first_words
 from irreduce.languages.llvm.model.entity import Entity, Kind
-from irreduce.languages.llvm.model.instruction import Instruction
+from irreduce.languages.llvm.model.instruction import TERMINATORS, Instruction
 from irreduce.languages.llvm.model.lexer import SYMBOL, TOKEN
 from irreduce.languages.llvm.model.naming import is_neutral, is_readable
 from irreduce.languages.llvm.model.syntax import SIMPLE_CONSTANTS, Operand
 
-# An invoke must outweigh the call and the branch that replace it.
-EXTRA_WEIGHTS = {"invoke": 2}
+# A terminator counts for its block too. An invoke outweighs the call and branch that replace it.
+EXTRA_WEIGHTS = {**dict.fromkeys(TERMINATORS, 1), "invoke": 3}
+# A heavier module is not parsed whole for the sake of the finer measures.
+SMALL_WEIGHT = 3000
 FANCY = re.compile(r" (?:[usf](?:div|rem)|acquire|release|acq_rel|seq_cst|undef|poison)\b")
 
 
@@ -23,32 +27,41 @@ def awkward_operands(instruction: Instruction) -> Iterator[Operand]:
             yield operand
 
 
-def _body(entity: Entity) -> Body | None:
-    return entity.body if entity.is_parsed else None
-
-
 def _weight(entity: Entity) -> int:
-    if entity.kind is not Kind.DEFINITION:
-        return 0
-    if not (body := _body(entity)):  # More than it could be once parsed.
-        return entity.span[1] - entity.span[0]
-    ends = (block.terminator.opcode for block in body.blocks if block.terminator)
-    extra = sum(EXTRA_WEIGHTS.get(opcode, 0) for opcode in ends)
-    return extra + sum(1 + len(block.instructions) for block in body.blocks)
+    """One for each instruction and block. Parsing a function only to count them would be slow."""
+    if entity.is_parsed and entity.body:
+        opcodes = [instruction.opcode for instruction in entity.body.instructions()]
+    else:
+        opcodes = first_words(entity.text)
+    return len(opcodes) + sum(EXTRA_WEIGHTS.get(opcode, 0) for opcode in opcodes)
 
 
 def _awkwardness(entity: Entity) -> int:
-    instructions = body.instructions() if (body := _body(entity)) else ()
+    instructions = entity.body.instructions() if entity.body else ()
     suspects = (i for i in instructions if any(word in i.text for word in SIMPLE_CONSTANTS))
     return sum(1 for i in suspects for _ in awkward_operands(i))
 
 
+def _normal_text(entity: Entity) -> str:
+    """As it is printed after any edit, with a name for each value and a label for each block."""
+    return entity.body.text if entity.body else entity.text
+
+
+def _tokens(entity: Entity) -> int:
+    return len(TOKEN.findall(_normal_text(entity)))
+
+
+def _raw_tokens(entity: Entity) -> int:
+    return len(TOKEN.findall(entity.text))
+
+
 def _blemishes(entity: Entity) -> int:
     """Uses of values, more so across blocks; unreadable names; and operations with plainer kin."""
-    names = [name for name in SYMBOL.findall(entity.text) if name.startswith(("%", "@"))]
-    total = len(FANCY.findall(entity.text))
+    text = _normal_text(entity)
+    names = [name for name in SYMBOL.findall(text) if name.startswith(("%", "@"))]
+    total = len(FANCY.findall(text))
     total += sum(2 - is_readable(name) - is_neutral(name) for name in names)
-    if body := _body(entity):
+    if body := entity.body:
         for block in body.blocks:
             near = {instruction.name for instruction in block.instructions}
             used = (name for i in block.instructions for name in i.symbols)
@@ -56,20 +69,46 @@ def _blemishes(entity: Entity) -> int:
     return total
 
 
-MEASURES: tuple[Callable[[Entity], int], ...] = (
-    lambda entity: entity.kind is Kind.DEFINITION,
-    _weight,
-    _awkwardness,
-    lambda entity: len(TOKEN.findall(entity.text)),
-    _blemishes,
-    lambda entity: len(entity.text),
-)
-"""Summed over a module and compared in turn. The dearer ones are reached only on a tie."""
+@total_ordering
+class _Deferred:
+    """A number that is computed only if the parts of the key before it tie."""
+
+    def __init__(self, compute: Callable[[], int]) -> None:
+        self._compute = compute
+
+    @cached_property
+    def value(self) -> int:
+        return self._compute()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Deferred) and self.value == other.value
+
+    def __lt__(self, other: "_Deferred") -> bool:
+        return self.value < other.value
 
 
-def is_simpler(ours: Iterable[Entity], theirs: Iterable[Entity]) -> bool:
-    """What two modules share cancels out, so only what an edit touched is measured."""
-    ours, theirs = set(ours), set(theirs)
-    ours, theirs = ours - theirs, theirs - ours
-    differences = (sum(map(measure, ours)) - sum(map(measure, theirs)) for measure in MEASURES)
-    return next(filter(None, differences), 0) < 0
+def _total(measure: Callable[[Entity], int], entities: Iterable[Entity]) -> int:
+    """Modules share the entities that an edit has not touched, so each is measured once."""
+    total = 0
+    for entity in entities:
+        if measure not in entity.measures:
+            entity.measures[measure] = measure(entity)
+        total += entity.measures[measure]
+    return total
+
+
+def sort_key(functions: Collection[Entity], entities: Mapping[str, Entity], size: int) -> SortKey:
+    weight = _Deferred(lambda: _total(_weight, functions))
+
+    def is_small() -> bool:
+        return weight.value <= SMALL_WEIGHT
+
+    return (
+        len(functions),
+        weight,
+        _Deferred(lambda: is_small() and _total(_awkwardness, functions)),
+        _Deferred(lambda: sum(entity.kind is Kind.NODE for entity in entities.values())),
+        _Deferred(lambda: _total(_tokens if is_small() else _raw_tokens, entities.values())),
+        _Deferred(lambda: is_small() and _total(_blemishes, entities.values())),
+        size,
+    )

@@ -51,6 +51,7 @@ class Entity:
         self.line = line
         """Where it began in the input. Zero for one that an edit made up."""
         self._source, self._start, self._end = source, start, end
+        self.measures: dict[object, int] = {}
 
     @property
     def raw(self) -> str:

@@ -8,7 +8,6 @@ from irreduce.core.errors import UsageError
 
 # LLVM's parser recurses, and overflows its stack some thousands of levels down.
 NESTING_LIMIT = 1000
-SAMPLE_BYTES = 4096
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'()[]{}<>";\n'))
 STRING_OR_COMMENT = re.compile(rb'"[^"]*"?|;.*')
 # A line that may lie within a type, a constant or a metadata node. Most runs never compile it.
@@ -28,8 +27,8 @@ class Depths(NamedTuple):
     last: int
 
 
-def check_limits(data: bytes, label: str) -> None:
-    if data[:SAMPLE_BYTES].count(b"\0") > 1:
+def check_limits(data: bytes, label: str, is_binary: bool = False) -> None:
+    if is_binary:
         raise UsageError(
             f"{label} is a binary file, but not bitcode: give LLVM IR as text or bitcode"
         )

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from irreduce.core.candidate import Candidate
-from irreduce.core.program import Edit, Origin, Program
+from irreduce.core.program import Edit, Origin, Program, SortKey
 from irreduce.languages.llvm.model import complexity
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.draft import of_type
@@ -140,9 +140,9 @@ class Module(Program):
         )
         return None if lost_flag else module
 
-    def is_simpler(self, other: "Module") -> bool:
-        is_input = other.source is not None
-        return is_input or complexity.is_simpler(self.entities.values(), other.entities.values())
+    @cached_property
+    def sort_key(self) -> SortKey:
+        return complexity.sort_key(self.functions, self.entities, len(self.text))
 
     @cached_property
     def _identities(self) -> dict[str, str]:

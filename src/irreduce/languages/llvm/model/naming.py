@@ -53,3 +53,10 @@ def local_names(body: Body, may_stay: Callable[[str], bool]) -> dict[str, str]:
             if instruction.name and instruction.name not in taken:
                 names[instruction.name] = name_for(body.type_of(instruction))
     return names
+
+
+def telling_words(text: str) -> list[str]:
+    """The strings, the names, and the names of metadata other than debug info, unless ours."""
+    found = re.findall(r'"[^"]*"|[%@$][-\w.$]+|!(?!DI|dbg\b)[A-Za-z_][-\w.]*', text)
+    ours = re.compile(r'"(?:[sa]?\d*)"|[%@$]\w\d*|[@!]llvm\..*')
+    return [word for word in dict.fromkeys(found) if not (is_neutral(word) or ours.fullmatch(word))]

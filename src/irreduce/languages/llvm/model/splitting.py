@@ -102,7 +102,7 @@ class Entities(Mapping[str, Entity]):
 def _keyed(entities: Iterable[Entity]) -> dict[str, Entity]:
     keyed: dict[str, Entity] = {}
     for entity in entities:
-        if entity.key in keyed:  # A redefinition is its own piece, for LLVM to refuse.
+        if entity.key in keyed:  # A redefinition is its own piece, for LLVM to reject.
             entity.key += f" at {entity.line}"
         keyed[entity.key] = entity
     return keyed

@@ -17,6 +17,8 @@ PREFIXES = ("/usr/lib/llvm-*", "/usr/lib64/llvm*", "/usr/lib/llvm/*", "/opt/home
 LINKED_LIBRARY = re.compile(rb"libLLVM[-\w.]*\.(?:so|dylib)[.\w]*")
 VERSION_IN_NAME = re.compile(r"(?:LLVM-|\.so\.)(\d\d|[7-9])(?!\d)")
 DYNAMIC_SECTION_BYTES = 4 << 20
+BUNDLED = {50: 22}
+"""The LLVM of llvmlite 0.N, where its own builds agree on one."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,11 @@ def bundled() -> Llvm:
     """llvmlite's, named without the cost of loading it."""
     import llvmlite
 
-    minor = int(llvmlite.__version__.split(".")[1])
-    return Llvm(22 if minor == 50 else _loaded_version())
-
-
-def _loaded_version() -> int:
+    if version := BUNDLED.get(int(llvmlite.__version__.split(".")[1])):
+        return Llvm(version)
     from llvmlite import binding
 
-    return int(binding.llvm_version_info[0])
+    return Llvm(binding.llvm_version_info[0])
 
 
 @functools.cache

@@ -1,12 +1,15 @@
 """Chooses the LLVM that reads a module."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from irreduce.core.candidate import Candidate
+from irreduce.core.failure import Failure
 from irreduce.core.options import Options
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.failures import verifier
 from irreduce.languages.llvm.model.dialect import (
     LAST_WITH_ONLY_TYPED_POINTERS,
     LAST_WITH_TYPED_POINTERS,
@@ -14,12 +17,13 @@ from irreduce.languages.llvm.model.dialect import (
 )
 from irreduce.languages.llvm.oracles import installs
 from irreduce.languages.llvm.oracles.installs import Llvm
-from irreduce.oracles.command_task import shell_command
-from irreduce.oracles.scripts import WORD, scripts
+from irreduce.languages.llvm.oracles.verifier import SCREEN, VerifierOracle
+from irreduce.oracles.scripts import sources
+from irreduce.oracles.tools import name_of
 
-BACK_END = re.compile(r"(?:llc|clang(?:\+\+)?)(?:-\d+)?")
+BACK_ENDS = ("llc", "clang", "clang++")
+LLVM_TOOLS = (*BACK_ENDS, "opt", "lli", "llvm-as", "llvm-link")
 TARGET_FLAG = re.compile(r"--?(?:mtriple|march|target)")
-LLVM_TOOL = re.compile(r"(?:opt|llc|lli|llvm-(?:as|link)|clang(?:\+\+)?)(?:-\d+)?")
 
 
 def readers(data: bytes, options: Options) -> Iterator[Llvm]:
@@ -42,7 +46,7 @@ def _likeliest_first(data: bytes, options: Options) -> Iterator[Llvm]:
     yield from of_command(options)
     if has_typed_pointers(data):
         speakers = [llvm for llvm in installs.installed() if speaks_typed_pointers(llvm)]
-        # 16 reads `T*` as `ptr` without a word, and so misses the mistakes that older ones refuse.
+        # 16 reads `T*` as `ptr` without a word, and so misses the mistakes that older ones reject.
         yield from sorted(speakers, key=lambda s: max(s.version, LAST_WITH_ONLY_TYPED_POINTERS))
     yield installs.bundled()
     yield from (llvm for llvm in installs.installed() if llvm.version != installs.bundled().version)
@@ -54,17 +58,23 @@ def speaks_typed_pointers(llvm: Llvm) -> bool:
 
 def of_command(options: Options) -> Iterator[Llvm]:
     """Those whose tools the user's command or its scripts name."""
-    names = (word for word in _words(options) if LLVM_TOOL.fullmatch(os.path.basename(word)))
+    names = (word for word in _words(options) if name_of(word) in LLVM_TOOLS)
     return filter(None, map(installs.beside, filter(None, map(shutil.which, names))))
 
 
 def compiles_for_the_triple(options: Options) -> bool:
     """Whether the command runs a back end, and leaves the choice of it to the module."""
     words = _words(options)
-    has_back_end = any(BACK_END.fullmatch(os.path.basename(word)) for word in words)
+    has_back_end = any(name_of(word) in BACK_ENDS for word in words)
     return has_back_end and not any(map(TARGET_FLAG.fullmatch, words))
 
 
+def parse_error(llvm: Llvm, data: bytes) -> Probing[Failure | None]:
+    call = Call(Candidate({"input.ll": data}, "input.ll"), probe=SCREEN)
+    outcome = yield Probe(VerifierOracle(llvm), call)
+    return next((f for f in verifier.read(outcome.output) if f.kind == "parse"), None)
+
+
 def _words(options: Options) -> list[str]:
-    text = " ".join(scripts(shell_command(options), Path.cwd()))
-    return list(dict.fromkeys(WORD.findall(text)))
+    found = sources(options.command, Path.cwd()) if options.command else []
+    return [word for source in found for word in source.mentions]

@@ -1,19 +1,19 @@
 """Loads one LLVM and answers requests, in a child that is replaced whenever LLVM ends it.
 
-Run as a script, with "llvmlite" or the path of a libLLVM. A request is a job's letter and a module,
-or the capital letter and a module's path. A reply is a status byte (0 done, 1 refused, 128 + N
-killed by signal N) and the product. Messages go to standard error, where LLVM also puts its own
-before it aborts.
+Run as a script, with "llvmlite" or the path of a libLLVM; to compile, also with a processor, its
+features, and a triple to force or "". A request is a job's letter and a module, or the capital
+letter and a module's path. A reply is a status byte (0 done, 1 rejected, 128 + N killed by signal
+N) and the product. Messages go to standard error, where LLVM also puts its own before it aborts.
 """
 
 import ctypes
 import os
 import sys
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO
 
 REQUESTS, REPLIES = 3, 4
 HEADER_BYTES = 8
-VERIFY, DISASSEMBLE, ASSEMBLE = b"v", b"d", b"a"
+DISASSEMBLE, ASSEMBLE, COMPILE = b"d", b"a", b"c"
 # Without this LLVM verifies while it parses a module with debug info, and aborts. It has the
 # option from version 18 on.
 KEEP_BROKEN_DEBUG_INFO = "--disable-auto-upgrade-debug-info"
@@ -23,18 +23,8 @@ LARGE_BYTES = 1 << 20
 BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
-class Backend(Protocol):
-    """Each method raises RuntimeError with LLVM's message."""
-
-    def parse(self, data: bytes) -> Any: ...
-    def verify(self, module: Any) -> None: ...
-    def text(self, module: Any) -> bytes: ...
-    def bitcode(self, module: Any) -> bytes: ...
-    def release(self) -> None: ...
-
-
 class Encoded:
-    """Passes for the text that llvmlite wants to encode: any bytes, and no two more copies."""
+    """Stands in for the text that llvmlite wants to encode: any bytes, and no two more copies."""
 
     def __init__(self, data: bytes) -> None:
         self._data = data
@@ -44,11 +34,18 @@ class Encoded:
 
 
 class Llvmlite:
-    def __init__(self) -> None:
+    """Each method raises RuntimeError with LLVM's message, as those of `Library` do."""
+
+    def __init__(self, *machine: str) -> None:
+        os.environ["LLVMLITE_ENABLE_OPAQUE_POINTERS"] = "1"  # Before 0.45, `ptr` needs this.
         from llvmlite import binding
 
-        binding.set_option("irreduce", KEEP_BROKEN_DEBUG_INFO)
-        self._llvm = binding
+        if binding.llvm_version_info[0] >= 18:
+            binding.set_option("irreduce", KEEP_BROKEN_DEBUG_INFO)
+        if machine:
+            binding.initialize_all_targets()
+            binding.initialize_all_asmprinters()
+        self._llvm, self._machine = binding, machine
         self._held: list[Any] = []
 
     def parse(self, data: bytes) -> Any:
@@ -68,6 +65,16 @@ class Llvmlite:
 
     def bitcode(self, module: Any) -> bytes:
         return bytes(module.as_bitcode())
+
+    def assembly(self, module: Any) -> bytes:
+        """As `llc` does it: the target's data layout replaces the module's."""
+        cpu, features, triple = self._machine
+        module.triple = triple or module.triple
+        target = self._llvm.Target.from_triple(module.triple)
+        machine = target.create_target_machine(cpu, features, codemodel="default")
+        module.data_layout = str(machine.target_data)
+        module.verify()
+        return bytes(machine.emit_assembly(module).encode())
 
     def release(self) -> None:
         while self._held:
@@ -118,13 +125,15 @@ class Library:
         self._call("LLVMContextDispose", self._context)  # The module goes with it.
 
 
-def answer(backend: Backend, job: bytes, data: bytes) -> bytes:
+def answer(backend: Llvmlite | Library, job: bytes, data: bytes) -> bytes:
     try:
         module = backend.parse(data)
         if job == DISASSEMBLE:
             return b"\0" + backend.text(module)
         if job == ASSEMBLE:
             return b"\0" + backend.bitcode(module)
+        if job == COMPILE and isinstance(backend, Llvmlite):
+            return b"\0" + backend.assembly(module)
         backend.verify(module)
     except (RuntimeError, UnicodeError) as error:
         said = str(error).removeprefix("LLVM IR parsing error\n")
@@ -138,7 +147,7 @@ def reply(data: bytes) -> None:
         replies.write(len(data).to_bytes(HEADER_BYTES, "little") + data)
 
 
-def serve(backend: Backend, requests: BinaryIO) -> bool:
+def serve(backend: Llvmlite | Library, requests: BinaryIO) -> bool:
     """Answer until the requests end (False), or until a fresh child should take over (True)."""
     while header := requests.read(HEADER_BYTES):
         job, data = requests.read(1), requests.read(int.from_bytes(header, "little") - 1)
@@ -146,14 +155,14 @@ def serve(backend: Backend, requests: BinaryIO) -> bool:
             with open(data, "rb") as file:
                 data = file.read()
         reply(answer(backend, job.lower(), data))
-        if len(data) > LARGE_BYTES:
+        if len(data) > LARGE_BYTES or job == COMPILE:  # Back ends keep state.
             return True
         backend.release()
     return False
 
 
-def main(which: str) -> None:
-    backend = Llvmlite() if which == "llvmlite" else Library(which)
+def main(which: str, *machine: str) -> None:
+    backend: Llvmlite | Library = Llvmlite(*machine) if which == "llvmlite" else Library(which)
     finished, replaced = 70, 71
     while True:
         if not (child := os.fork()):
@@ -167,4 +176,4 @@ def main(which: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irreduce.core.candidate import Candidate
-from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.oracles.command import ENVIRONMENT
 from irreduce.oracles.host import Host
-from irreduce.oracles.process import Process
+from irreduce.oracles.server import Server
 
 SERVER = Path(__file__).with_name("server.py")
 SCREEN, DISASSEMBLE, ASSEMBLE = "verify", "disassemble", "assemble"
@@ -28,10 +27,7 @@ class VerifierOracle(Oracle):
     """Exit status 0 means valid."""
 
     llvm: Llvm
-
-    @property
-    def quick(self) -> bool:
-        return True
+    quick = True
 
     def start(self, containment: Containment) -> Session:
         kind = _ServerSession if self.llvm.in_process else _OptSession
@@ -63,14 +59,18 @@ def _verify_flags(version: int) -> list[str]:
     return ["-verify" if 0 < version < NEW_PASS_MANAGER else "-passes=verify", "-disable-output"]
 
 
+def server_of(llvm: Llvm, host: Host, *machine: str) -> Server:
+    """server.py says what `machine` is."""
+    argv = [sys.executable, "-P", str(SERVER), llvm.library or "llvmlite", *machine]
+    if_dead = f"cannot load {llvm}", "choose another with --llvm"
+    return Server(host, argv, env=ENVIRONMENT, greeting=b"v", if_dead=if_dead)
+
+
 class _ServerSession(Session):
     def __init__(self, llvm: Llvm, host: Host) -> None:
-        self._llvm, self._host = llvm, host
-        self._server: Process | None = None
+        self._host, self._server = host, server_of(llvm, host)
 
     def run(self, call: Call) -> Outcome:
-        if not self._server or not self._server.alive:
-            self._server = self._started()
         job, data = (call.probe or SCREEN)[0].encode(), call.candidate.files[call.candidate.entry]
         if len(data) > PIPED_BYTES:
             path = self._host.scratch / "module"
@@ -79,15 +79,6 @@ class _ServerSession(Session):
                 job, data = job.upper(), bytes(path)
         ran = self._server.ask(job + data, call.timeout)
         return replace(ran, status=ran.data[0], data=ran.data[1:]) if ran.data else ran
-
-    def _started(self) -> Process:
-        argv = [sys.executable, "-P", str(SERVER), self._llvm.library or "llvmlite"]
-        server = self._host.serve(argv, env=ENVIRONMENT)
-        greeting = server.ask(b"v", None)
-        if not server.alive:
-            why = greeting.output.strip().rpartition("\n")[2]
-            raise UsageError(f"cannot load {self._llvm} ({why}): choose another with --llvm")
-        return server
 
     def close(self) -> None:
         self._host.close()

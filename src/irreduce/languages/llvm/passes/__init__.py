@@ -15,6 +15,7 @@ from irreduce.languages.llvm.passes import (
     values,
 )
 
+TRIPLE: Pass[Module] = Pass("triple", entities.triple, Stage.POLISH)
 PASSES: tuple[Pass[Module], ...] = (
     Pass("focus", guesses.focus, Stage.FIRST),
     Pass("debug-info", guesses.debug_info, Stage.FIRST),
@@ -48,14 +49,14 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("sink", values.sink, Stage.POLISH),
     Pass("strings", details.strings, Stage.POLISH),
     Pass("names", names.names, Stage.POLISH),
-    # Long shots come last: what is refused for the final module need not be swept again.
+    # Long shots come last: what is rejected for the final module need not be swept again.
     Pass("metadata-nodes", metadata.nodes, Stage.POLISH, batch=False),
     Pass("globals", entities.globals_, Stage.POLISH, batch=False),
     Pass("to-returns", signatures.to_returns, Stage.POLISH, batch=False),
     Pass("types", entities.types, Stage.POLISH, batch=False),
-    Pass("triple", entities.triple, Stage.POLISH),
+    TRIPLE,
     Pass("opcodes", details.opcodes, Stage.POLISH, batch=False),
-    Pass("quoted-instructions", guesses.quoted_instructions, Stage.LAVISH),
-    Pass("lone-entities", guesses.lone_entities, Stage.LAVISH),
+    Pass("quoted-instructions", guesses.quoted_instructions, Stage.EXHAUSTIVE),
+    Pass("lone-entities", guesses.lone_entities, Stage.EXHAUSTIVE),
 )
 ANONYMIZE: Pass[Module] = Pass("anonymize", names.anonymize, Stage.POLISH)

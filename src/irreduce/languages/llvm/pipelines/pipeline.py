@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from irreduce.core import shell
+
 NESTING_LIMIT = 100
 _PART = re.compile(r"(?:<[^<>]*(?:<[^<>]*>[^<>]*)*>|[^,()<])+|[,()<]")
-_WORD = r"""(?:'[^']*'|"(?:\$\([^)]*\)|\\.|[^"\\])*"|\$\([^)]*\)|\\.|[^\s;|&<>'"\\])+"""
-_SHELL = re.compile(rf"(\d*[<>]{{1,3}}&?\s*{_WORD})|({_WORD})|[;|&\n]+")
 _FLAG = re.compile(r"""(['"]?)(?:--?passes|-p)(=|$)""")
 _LEVEL = re.compile(r"-(O[0-3sz])")
 _OUTPUT_FLAG = re.compile(r"--?(?:disable-output|S|o=.*)")
@@ -92,21 +92,17 @@ class OptCommand(NamedTuple):
 
     @classmethod
     def find(cls, command: str) -> "OptCommand | None":
-        simple: list[list[re.Match[str]]] = [[]]
-        for found in _SHELL.finditer(command):
-            if found[2]:
-                simple[-1].append(found)
-            elif not found[1]:
-                simple.append([])
-        for words in simple:
-            is_opt = any(re.search(r"(?i)(?:^|/|\$\{?)opt\b", word[0]) for word in words[:3])
-            for i, word in enumerate(words):
-                flag, level = _FLAG.match(word[0]), is_opt and _LEVEL.fullmatch(word[0])
+        for simple in shell.parse(command).commands:
+            words = simple.settings + simple.words
+            texts = [word.text for word in words]
+            is_opt = any(re.search(r"(?i)(?:^|/|\$\{?)opt\b", text) for text in texts[:3])
+            for i, text in enumerate(texts):
+                flag, level = _FLAG.match(text), is_opt and _LEVEL.fullmatch(text)
                 last = i + 1 if flag and not flag[2] else i
                 if (level or (flag and (is_opt or "passes" in flag[0]))) and last < len(words):
-                    text = f"'default<{level[1]}>'" if level else words[last][0]
-                    others = _without_output([w[0] for w in (*words[:i], *words[last + 1 :])])
-                    return cls(command[: word.start()], command[words[last].end() :], text, others)
+                    word = f"'default<{level[1]}>'" if level else texts[last]
+                    others = _without_output([*texts[:i], *texts[last + 1 :]])
+                    return cls(command[: words[i].start], command[words[last].end :], word, others)
         return None
 
     def running(self, pipeline: Pipeline) -> str:

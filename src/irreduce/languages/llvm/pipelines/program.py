@@ -8,7 +8,7 @@ from functools import cached_property
 from irreduce.core.candidate import Candidate
 from irreduce.core.failure import Hints
 from irreduce.core.oracle import Call
-from irreduce.core.program import Ask, Edit, Origin, Pass, Program, Stage
+from irreduce.core.program import Ask, Edit, Origin, Pass, Program, SortKey, Stage
 from irreduce.languages.llvm.model.draft import of_type
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.pipelines import pipeline as pipelines
@@ -38,7 +38,7 @@ class Advance(Edit):
 
 
 @dataclass(eq=False)
-class Piped(Program):
+class ModuleWithPipeline(Program):
     module: Module
     pipeline: Pipeline
     command: OptCommand
@@ -52,12 +52,12 @@ class Piped(Program):
     def candidate(self) -> Candidate:
         return replace(self.module.candidate, command=self.command.running(self.pipeline))
 
-    def apply(self, edits: Sequence[Edit]) -> "Piped | None":
+    def apply(self, edits: Sequence[Edit]) -> "ModuleWithPipeline | None":
         for advance in of_type(edits, Advance):
             read = Module.read(self.module.name, self.advanced[advance.steps])
             read.original_names = self.module.original_names
             rest = pipelines.without(self.pipeline, advance.steps)
-            return Piped(read, rest, self.command, is_reprinted=True)
+            return ModuleWithPipeline(read, rest, self.command, is_reprinted=True)
         others = [edit for edit in edits if not isinstance(edit, DropStep | RenameStep)]
         module = self.module.apply(others) if others else self.module
         names = {edit.step: edit.name for edit in of_type(edits, RenameStep)}
@@ -67,14 +67,10 @@ class Piped(Program):
             return None
         return replace(self, module=module, pipeline=pipeline, advanced={})
 
-    def is_simpler(self, other: "Piped") -> bool:
-        ours, theirs = (
-            (len(pipelines.leaves(p)), len(pipelines.printed(p)))
-            for p in (self.pipeline, other.pipeline)
-        )
-        if ours != theirs:
-            return ours < theirs
-        return self.module is not other.module and self.module.is_simpler(other.module)
+    @cached_property
+    def sort_key(self) -> SortKey:
+        steps, text = pipelines.leaves(self.pipeline), pipelines.printed(self.pipeline)
+        return len(steps), len(text), *self.module.sort_key
 
     def identities(self) -> Mapping[str, str]:
         return self.module.identities()
@@ -84,13 +80,13 @@ class Piped(Program):
         return Origin(origin.functions) if self.is_reprinted else origin
 
 
-def pipeline_passes(program: Piped, hints: Hints) -> Iterator[Edit]:
+def pipeline_passes(program: ModuleWithPipeline, hints: Hints) -> Iterator[Edit]:
     """Remove a pass from the pipeline."""
     for step in reversed(pipelines.leaves(program.pipeline)):
         yield DropStep(step.id, step.id)
 
 
-def pipeline_options(program: Piped, hints: Hints) -> Iterator[Edit]:
+def pipeline_options(program: ModuleWithPipeline, hints: Hints) -> Iterator[Edit]:
     """Remove an adaptor around passes, or a pass's options."""
     for step in pipelines.walk(program.pipeline):
         if step.children is not None:
@@ -103,13 +99,13 @@ def pipeline_options(program: Piped, hints: Hints) -> Iterator[Edit]:
                 yield RenameStep((step.id, "options"), step.id, f"{found[1]}<{rest}>")
 
 
-def advance(program: Piped, hints: Hints) -> Iterator[Edit]:
+def advance(program: ModuleWithPipeline, hints: Hints) -> Iterator[Edit]:
     """Move the input forward to just before the guilty pass, or as near to it as works."""
     for steps in program.advanced:
         yield Advance(("advance", program.probed[1]), steps)
 
 
-def _run_beginnings(program: Piped, ask: Ask) -> Piped:
+def _run_beginnings(program: ModuleWithPipeline, ask: Ask) -> ModuleWithPipeline:
     ids = [step.id for step in pipelines.leaves(program.pipeline)]
     size = program.candidate.size.bytes
     is_known = program.probed[0] == program.pipeline and 2 * size > program.probed[1]
@@ -125,7 +121,7 @@ def _run_beginnings(program: Piped, ask: Ask) -> Piped:
     return replace(program, advanced=advanced, probed=(program.pipeline, size))
 
 
-def with_pipeline_passes(passes: Sequence[Pass[Module]]) -> list[Pass[Piped]]:
+def with_pipeline_passes(passes: Sequence[Pass[Module]]) -> list[Pass[ModuleWithPipeline]]:
     """The pipeline is reduced once whole functions have gone, and before any is looked into."""
     lifted = list(map(_lifted, passes))
     at = [p.name for p in passes].index("routine")
@@ -136,8 +132,14 @@ def with_pipeline_passes(passes: Sequence[Pass[Module]]) -> list[Pass[Piped]]:
     return [*lifted, Pass("pipeline-options", pipeline_options, Stage.FINE)]
 
 
-def _lifted(inner: Pass[Module]) -> Pass[Piped]:
-    def edits(program: Piped, hints: Hints) -> Iterable[Edit]:
+def _lifted(inner: Pass[Module]) -> Pass[ModuleWithPipeline]:
+    def edits(program: ModuleWithPipeline, hints: Hints) -> Iterable[Edit]:
         return inner.edits(program.module, hints)
 
     return Pass(inner.name, edits, inner.stage, inner.batch, inner.holds_the_bug)
+
+
+def module_of(program: Program) -> Module:
+    module = program.module if isinstance(program, ModuleWithPipeline) else program
+    assert isinstance(module, Module)
+    return module

@@ -19,8 +19,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-TARGET = re.compile(r"sm_(\d{2,3})[af]?|gfx[0-9a-f]{3,4}")
-# Kibibytes of shared memory that one block may ask for. Triton refuses a kernel that needs more.
+# Kibibytes of shared memory that one block may ask for. Triton rejects a kernel that needs more.
 SHARED_KIB = {
     "sm_70": 96,
     "sm_80": 163,
@@ -48,7 +47,7 @@ def always(value: Any) -> Callable[..., Any]:
 
 
 def override(owner: Any, **replacements: Any) -> None:
-    """Most hooks are private, so one that has moved must not pass unnoticed."""
+    """Most hooks are private, so one that has moved must not go unnoticed."""
     for name, replacement in replacements.items():
         getattr(owner, name)
         setattr(owner, name, replacement)
@@ -77,10 +76,9 @@ class Device:
     __enter__ = __exit__ = nothing
 
     def __init__(self, target: str) -> None:
-        found = TARGET.fullmatch(target)
         self.name = self.gcnArchName = target
         self.is_nvidia = target.startswith("sm_")
-        self.number = int((found and found[1]) or 90)
+        self.number = int(target[3:].rstrip("af")) if self.is_nvidia else 90
         self.major, self.minor = self.compute_capability = divmod(self.number, 10)
         self.shared = (
             SHARED_KIB.get(re.sub(r"^(sm_\d+).*", r"\1", target), DEFAULT_SHARED_KIB) << 10
@@ -299,7 +297,7 @@ def run(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3 or not TARGET.fullmatch(sys.argv[1]):
+    if len(sys.argv) < 3 or not sys.argv[1].startswith(("sm_", "gfx")):
         sys.exit(__doc__)
     install(sys.argv[1])
     run(sys.argv[2:])

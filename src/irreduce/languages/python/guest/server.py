@@ -17,8 +17,8 @@ import threading
 import time
 from typing import Any, NoReturn
 
+from ..recording.own_code import OwnCode
 from . import compile_only, probes
-from .own_code import OwnCode
 
 REQUESTS, REPLIES, HEADER_BYTES = 3, 4, 8
 PR_SET_CHILD_SUBREAPER = 36

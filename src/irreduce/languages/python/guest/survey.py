@@ -5,8 +5,6 @@ import json
 import os
 import sys
 
-PACKAGES = ("numba", "numba-cuda", "llvmlite", "triton", "torch", "numpy")
-
 
 def has_gpu():  # type: () -> bool
     count = ctypes.c_int()
@@ -18,11 +16,11 @@ def has_gpu():  # type: () -> bool
     return not failed and count.value > 0
 
 
-def survey(modules):  # type: (list[str]) -> dict[str, object]
+def survey(distributions, modules):  # type: (list[str], list[str]) -> dict[str, object]
     from importlib import metadata, util
 
     packages = {}  # type: dict[str, str]
-    for package in PACKAGES:
+    for package in distributions:
         for found in metadata.distributions(name=package):
             packages.setdefault(package, found.version)
     roots = list(sys.path)
@@ -35,5 +33,5 @@ def survey(modules):  # type: (list[str]) -> dict[str, object]
 
 if __name__ == "__main__":
     del sys.path[0]
-    facts = survey(sys.argv[1:]) if sys.version_info[:2] >= (3, 9) else {}
+    facts = survey(sys.argv[1].split(), sys.argv[2:]) if sys.version_info[:2] >= (3, 9) else {}
     print("\n" + json.dumps(dict(facts, version=sys.version.split()[0], path=sys.executable)))

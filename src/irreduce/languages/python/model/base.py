@@ -14,6 +14,9 @@ import tree_sitter
 import tree_sitter_python
 
 from irreduce.core.candidate import Files
+from irreduce.core.oracle import Probing
+from irreduce.core.program import SortKey
+from irreduce.languages.python.frameworks.registry import GPU_MODULES
 from irreduce.languages.python.model import scopes
 from irreduce.languages.python.model.modules import Import, Modules
 from irreduce.source.grammar import Grammar
@@ -54,7 +57,7 @@ OPEN_BYTES = 100_000
 
 @functools.lru_cache(maxsize=256)
 def compiles(data: bytes) -> bool:
-    """tree-sitter lets much pass that Python does not, such as a `break` outside a loop."""
+    """tree-sitter accepts much that Python does not, such as a `break` outside a loop."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -97,20 +100,16 @@ class PythonNames(Parsed):
         twin._parsed, twin._parses = files, {}
         return twin
 
-    def repaired(self, before: Self) -> Self | None:
+    def repaired(self, before: Self) -> Probing[Self | None]:
         if before.is_open:
-            return super().repaired(before)
+            return (yield from super().repaired(before))
         return self.parsing(None) if self._is_small else self
 
     @cached_property
-    def weight(self) -> tuple[int, ...]:
-        if self.is_open:
-            return super().weight
-        return (
-            sys.maxsize,
-            sum(len(data) for data, _ in self.documents.values()),
-            len(self.documents),
-        )
+    def sort_key(self) -> SortKey:
+        if self._is_small or self.notebook:
+            return super().sort_key
+        return sys.maxsize, self.candidate.size.bytes, len(self.documents)
 
     def _owners(self, file: str, lines: Iterable[int]) -> Iterator[str]:
         return Parsed._owners(self if self.is_open else self.parsing([file]), file, lines)
@@ -188,7 +187,7 @@ class PythonNames(Parsed):
 
     @cached_property
     def uses_gpu(self) -> bool:
-        return any(map(self.uses_module, ("numba.cuda", "triton")))
+        return any(map(self.uses_module, GPU_MODULES))
 
     def uses_module(self, name: str) -> bool:
         if not self.is_open:

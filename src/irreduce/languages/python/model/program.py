@@ -4,16 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from irreduce.languages.python.model import scopes
 from irreduce.languages.python.model.base import PythonNames
+from irreduce.languages.python.model.trace import Trace
 from irreduce.source.grammar import Assignment, Function, Invocation
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
-
-if TYPE_CHECKING:
-    from irreduce.languages.python.passes.traced import Trace
 
 CODING = re.compile(rb"#.*?coding[:=][ \t]*[-\w.]+")
 # These compile a function when it is first called, so an unused one does nothing.
@@ -30,7 +27,7 @@ PRECEDENCE |= {**dict.fromkeys(("*", "/", "//", "%", "@"), 6), "**": 8}
 
 
 class PythonProgram(PythonNames):
-    trace: "Trace | None" = None
+    trace: Trace | None = None
     test = ""
     """What pytest is asked to run in the main file: `Class::function[case]`."""
 

@@ -4,14 +4,13 @@ import codecs
 import json
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
 
 from irreduce.core.failure import Hints, Place
 from irreduce.core.oracle import Call
 from irreduce.core.program import Ask, Edit
 from irreduce.languages.python.model.program import PythonProgram
+from irreduce.languages.python.model.trace import Plan, Trace
 from irreduce.languages.python.passes import outline
 from irreduce.source import layout
 from irreduce.source.grammar import Function
@@ -21,22 +20,6 @@ from irreduce.source.syntax import Node
 # A traced run is dear, so it is repeated only for a program that has shrunk to this share.
 RETRACE_SHRINK = 0.6
 MOST_LAUNCHES = 12
-
-Plan = Mapping[str, Any]
-"""A script that makes one launch; see guest/replay.py."""
-
-
-@dataclass(frozen=True)
-class Trace:
-    digest: str
-    size: int
-    was_open: bool
-    unrun: frozenset[Hashable]
-    """Statements, by identity; or what `outline.idle` gives."""
-    zeros: Mapping[Hashable, tuple[list[int], str]]
-    """The shape and the element type of what each statement of a Triton kernel assigns."""
-    plans: tuple[Plan, ...]
-    """The compilations that failed, innermost first. Their lines are those of the traced text."""
 
 
 def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:

@@ -18,11 +18,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .own_code import OwnCode
-from .values import Speller, is_a
-
-# Options that are the default, or that say nothing about the compilation.
-UNREMARKABLE = ("device", "nopython", "cache", "extensions", "grid", "warmup")
-DEFAULTS = {"inline": "never", "opt": True}
+from .values import Speller
 
 
 def _python_function(value: Any) -> Any:
@@ -44,40 +40,14 @@ def _dotted(node: ast.AST) -> list[str]:
 
 
 class Replay(Speller):
+    """A framework adds how to launch, and how to decorate a kernel."""
+
     def __init__(self, own: OwnCode) -> None:
         self._own = own
         self._values: dict[str, Any] = {}
         self._imports: list[str] = []
         self._members: dict[str, list[str]] = {}
         self._steps: list[Any] = []
-        self._launched: Any = None
-
-    def numba_launch(self, jitted: Any, signature: Any, through_kernel: bool) -> dict[str, Any]:
-        """A device function can be launched itself, unless what it returns matters."""
-        if isinstance(signature, str):
-            signature = sys.modules["numba.core.sigutils"].normalize_signature(signature)[0]
-        kinds = getattr(signature, "args", signature)
-        self._launched = None if through_kernel else jitted
-        name = self.bind(jitted.py_func.__name__, jitted)
-        if through_kernel:
-            parameters = ", ".join(jitted.py_func.__code__.co_varnames[: len(kinds)])
-            call, name = f"{name}({parameters})", self._reserve("kernel", None)
-            jit = f"{self.module('numba.cuda')}.jit"
-            self._steps.append(f"@{jit}\ndef {name}({parameters}):\n    {call}")
-        grid = "[1, 1]" if is_a(jitted, "CUDADispatcher") else ""
-        return self._plan(f"{name}{grid}({', '.join(map(self.sample, kinds))})")
-
-    def triton_launch(self, jitted: Any, args: Any, keywords: dict[str, Any]) -> dict[str, Any]:
-        name = self.bind(jitted.fn.__name__, jitted)
-        given = [self.spell(value) for value in args]
-        given += [
-            f"{key}={self.spell(value)}"
-            for key, value in keywords.items()
-            if key not in UNREMARKABLE and (value is not None or key in jitted.arg_names)
-        ]
-        if keywords.get("warmup"):
-            return self._plan(f"{name}.warmup({', '.join([*given, 'grid=(1,)'])})")
-        return self._plan(f"{name}[(1,)]({', '.join(given)})")
 
     def _plan(self, launch: str) -> dict[str, Any]:
         imports = sorted(self._imports) + [
@@ -109,7 +79,7 @@ class Replay(Speller):
             self._steps.append(f"{name} = {self._class(value)}")
         else:
             try:
-                if not callable(value) or is_a(value, "constexpr"):
+                if self._is_constant(value):
                     raise LookupError(value)
                 self._import(*self.home(value, name), name)
             except LookupError:
@@ -178,21 +148,12 @@ class Replay(Speller):
 
     def _decorator(self, value: Any) -> str | None:
         """None keeps the decorators that the function has."""
-        if is_a(value, "JITFunction") and type(value).__module__ == "triton.runtime.jit":
-            name = f"{self.module('triton')}.jit"
-            options = {key: getattr(value, key, None) for key in ("noinline", "do_not_specialize")}
-        elif is_a(value, "CUDADispatcher"):
-            name, options = f"{self.module('numba.cuda')}.jit", value.targetoptions
-        elif is_a(value, "CPUDispatcher"):
-            name = self.bind("njit", sys.modules["numba"].njit)
-            options = {key: vars_of(v).get("enabled", v) for key, v in value.targetoptions.items()}
-        else:
-            return None
-        given = [
-            f"{key}={self.spell(option)}"
-            for key, option in options.items()
-            if key not in UNREMARKABLE and (option != DEFAULTS[key] if key in DEFAULTS else option)
-        ]
-        if options.get("device") and value is not self._launched:
-            given.insert(0, "device=True")
-        return f"{name}({', '.join(given)})" if given else name
+        return None
+
+    def _is_constant(self, value: Any) -> bool:
+        """It is spelled out, and not imported."""
+        return not callable(value)
+
+    def _called(self, name: str, options: dict[str, Any]) -> str:
+        given = ", ".join(f"{key}={self.spell(option)}" for key, option in options.items())
+        return f"{name}({given})" if given else name

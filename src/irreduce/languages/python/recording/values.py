@@ -1,4 +1,4 @@
-"""Source text for live values, and for sample values of Numba's types."""
+"""Source text for live values."""
 
 from __future__ import annotations
 
@@ -78,10 +78,6 @@ class Speller:
 
     def _library_value(self, value: Any) -> str:
         kind, package = type(value), type(value).__module__.partition(".")[0]
-        if is_a(value, "constexpr"):
-            return f"{self.module('triton.language')}.constexpr({self.spell(value.value)})"
-        if is_a(value, "MockTensor"):
-            return f"{self.module('triton')}.MockTensor({self.spell(value.dtype)})"
         if is_a(value, "Tensor"):
             return (
                 f'{self.module("torch")}.empty(1, dtype={self.spell(value.dtype)}, device="cuda")'
@@ -106,48 +102,3 @@ class Speller:
             return self.spell([field for field in dtype.descr if field[0]])
         name = dtype.type.__name__
         return f"{self.module('numpy')}.{name}" if dtype.kind in "biufc" else f'"{dtype.str}"'
-
-    def sample(self, kind: Any) -> str:
-        """A small value that Numba gives this type."""
-        plain = {"int64": "1", "float64": "1.0", "bool": "True", "none": "None"}
-        if is_a(kind, "Literal"):
-            return self.spell(kind.literal_value)
-        if is_a(kind, "Omitted"):
-            return self.spell(kind.value)
-        if is_a(kind, "Dispatcher"):
-            return self.spell(kind.dispatcher)
-        if is_a(kind, "UnicodeType"):
-            return '"a"'
-        if is_a(kind, "EnumMember"):
-            return self.spell(next(iter(kind.instance_class)))
-        if is_a(kind, "Optional"):
-            return self.sample(kind.type)
-        if is_a(kind, "BaseTuple"):
-            return self._sequence(getattr(kind, "instance_class", tuple), [*map(self.sample, kind)])
-        if is_a(kind, "List"):
-            return f"[{self.sample(kind.dtype)}]"
-        if is_a(kind, "Array"):
-            return self._sample_array(kind)
-        if str(kind) in plain:
-            return plain[str(kind)]
-        return f"{self._dtype_of(kind)}(1)" if is_a(kind, "Number") else self._sample_record(kind)
-
-    def _sample_array(self, kind: Any) -> str:
-        # An array with one element in a row would count as contiguous in every order.
-        size = "1" if kind.layout == "C" else "3"
-        shape = size if kind.ndim == 1 else in_parentheses([size] * kind.ndim)
-        more = "" if str(kind.dtype) == "float64" else f", {self._dtype_of(kind.dtype)}"
-        more += ', order="F"' if kind.layout == "F" else ""
-        return f"{self.module('numpy')}.ones({shape}{more})" + (
-            "[::2]" if kind.layout == "A" else ""
-        )
-
-    def _sample_record(self, kind: Any) -> str:
-        if not is_a(kind, "Record"):
-            raise LookupError(kind)
-        return f"{self.module('numpy')}.ones(1, {self._dtype_of(kind)})[0]"
-
-    def _dtype_of(self, kind: Any) -> str:
-        return self.dtype(
-            kind.dtype if is_a(kind, "Record") else sys.modules["numpy"].dtype(str(kind))
-        )

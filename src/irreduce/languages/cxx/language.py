@@ -1,0 +1,20 @@
+"""Which inputs are C and its kin."""
+
+from irreduce.core.input import Input
+from irreduce.core.language import Context, Proposals
+from irreduce.core.options import Options
+from irreduce.source.language import SourceLanguage
+
+SUFFIXES = (".cu", ".cuh", ".hip", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".i", ".ii")
+
+
+class Cxx(SourceLanguage):
+    flags = ("gpu",)
+
+    def claims(self, source: Input, options: Options) -> bool:
+        return source.suffix(options.entry) in SUFFIXES
+
+    def prepare(self, source: Input, context: Context) -> Proposals[None]:
+        from irreduce.languages.cxx.tasks import propose
+
+        return propose(source, context.options)

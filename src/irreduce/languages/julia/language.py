@@ -1,0 +1,32 @@
+"""Which inputs are Julia."""
+
+import re
+
+from irreduce.core.explanation import Explanation
+from irreduce.core.input import Input
+from irreduce.core.language import Context, Proposals
+from irreduce.core.options import Options
+from irreduce.core.reduction import Reduction
+from irreduce.source.language import SourceLanguage
+
+
+class Julia(SourceLanguage):
+    flags = ("julia",)
+
+    def claims(self, source: Input, options: Options) -> bool:
+        suffix = source.suffix(options.entry)
+        if suffix == ".ipynb":
+            notebook = source.files[source.entry(options.entry)]
+            return bool(re.search(rb'"(?:language|name)":\s*"julia', notebook))
+        runs_julia = source.is_folder and re.search(r"\bjulia[\d.]*\b", options.run or "")
+        return suffix == ".jl" or bool(runs_julia and not suffix)
+
+    def prepare(self, source: Input, context: Context) -> Proposals[None]:
+        from irreduce.languages.julia.tasks import propose
+
+        return propose(source, context)
+
+    def explain(self, reduction: Reduction) -> Explanation:
+        from irreduce.failures.reasons import with_reasons
+
+        return with_reasons(super().explain(reduction), reduction)

@@ -1,0 +1,68 @@
+"""Keeps invalid modules from a slow check."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from irreduce.core.errors import IrreduceError
+from irreduce.core.language import Context
+from irreduce.core.oracle import Call
+from irreduce.core.program import Program
+from irreduce.failures import verifier
+from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.oracles.readers import readers
+from irreduce.languages.llvm.oracles.verifier import SCREEN, VerifierOracle
+
+
+class ValidityScreen:
+    """Rejects a module that the verifier complains of in a way that it did not of the input.
+
+    It uses the first LLVM that can read the input, and looks for it only when one complains.
+    """
+
+    def __init__(self, original: Module, context: Context) -> None:
+        self._original, self._context = original, context
+        self._readers = readers(original.candidate.files[original.name], context.options)
+        self._reader = next(self._readers, None)
+        self._chores: list[threading.Thread] = []
+
+    def get_ready(self) -> None:
+        """Load LLVM and look through the module, on other cores, while the input is first run."""
+        empty = Module.read(self._original.name, b"")
+        for chore in (lambda: self._complaints(empty), lambda: self._original.roots):
+            self._chores.append(threading.Thread(target=_quietly, args=[chore], daemon=True))
+            self._chores[-1].start()
+        self._context.cleanup.callback(self._chores[0].join)
+
+    def __call__(self, program: Program) -> bool:
+        while self._chores:
+            self._chores.pop().join()
+        if not self._complaints(program):
+            return True
+        return self._tolerated >= self._complaints(program)
+
+    @cached_property
+    def _tolerated(self) -> set[tuple[str, str | None]]:
+        """The input's own complaints. Settling them also settles the reader."""
+        first = self._reader, self._complaints(self._original)
+        while found := self._complaints(self._original):
+            self._reader = next(self._readers, None)
+        if self._reader is None and all(kind == "verifier" for kind, _ in first[1]):
+            self._reader, found = first  # The input is broken in every dialect.
+        elif self._reader is None:
+            self._context.note("No LLVM here reads the input, so candidates are not screened.")
+        return found
+
+    def _complaints(self, program: Program) -> set[tuple[str, str | None]]:
+        if not self._reader:
+            return set()
+        candidate = replace(program.candidate, command=None)
+        outcome = self._context.ask(VerifierOracle(self._reader), Call(candidate, probe=SCREEN))
+        return {(f.kind, f.complaint) for f in verifier.read_own(outcome, program)}
+
+
+def _quietly(chore: Callable[[], object]) -> None:
+    with suppress(IrreduceError):  # It comes up again where it can be reported.
+        chore()

@@ -1,0 +1,19 @@
+"""What irreduce knows of a framework."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+
+class Framework(NamedTuple):
+    distributions: tuple[str, ...]
+    """Those whose versions a report gives."""
+    preload: tuple[str, ...]
+    """What a warm server imports, if the program does."""
+    gpu_module: str = ""
+    """A program that imports this launches kernels."""
+    warm_up: Callable[[bool], None] | None = None
+    """Compiles something once in the server. It is told whether the GPU is a pretend one."""
+    probes: Mapping[str, Mapping[str, Callable[[Any, Any], None]]] = {}
+    """For "trace" and "ir", by module: what to call on a `Recorder` and it, once it is imported."""

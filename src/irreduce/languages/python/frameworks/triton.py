@@ -1,0 +1,86 @@
+"""Triton."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import sys
+from typing import Any
+
+from ..recording.recorder import Recorder, wrap
+from ..recording.replay import Replay
+from ..recording.values import is_a
+from .framework import Framework
+
+
+class TritonReplay(Replay):
+    def launch(self, jitted: Any, args: Any, keywords: dict[str, Any]) -> dict[str, Any]:
+        name = self.bind(jitted.fn.__name__, jitted)
+        given = [self.spell(value) for value in args]
+        given += [
+            f"{key}={self.spell(value)}"
+            for key, value in keywords.items()
+            if key not in ("grid", "warmup") and (value is not None or key in jitted.arg_names)
+        ]
+        if keywords.get("warmup"):
+            return self._plan(f"{name}.warmup({', '.join([*given, 'grid=(1,)'])})")
+        return self._plan(f"{name}[(1,)]({', '.join(given)})")
+
+    def _decorator(self, value: Any) -> str | None:
+        if not is_a(value, "JITFunction") or type(value).__module__ != "triton.runtime.jit":
+            return None
+        options = {key: getattr(value, key, None) for key in ("noinline", "do_not_specialize")}
+        return self._called(f"{self.module('triton')}.jit", {k: v for k, v in options.items() if v})
+
+    def _is_constant(self, value: Any) -> bool:
+        return is_a(value, "constexpr") or super()._is_constant(value)
+
+    def _library_value(self, value: Any) -> str:
+        if is_a(value, "constexpr"):
+            return f"{self.module('triton.language')}.constexpr({self.spell(value.value)})"
+        if is_a(value, "MockTensor"):
+            return f"{self.module('triton')}.MockTensor({self.spell(value.dtype)})"
+        return super()._library_value(value)
+
+
+def _watch(recorder: Recorder, triton: Any) -> None:
+    def run(inner: Any, jitted: Any, *args: Any, **keywords: Any) -> Any:
+        return recorder.compiling(
+            jitted.fn,
+            lambda: [TritonReplay(recorder.own).launch(jitted, args, keywords)],
+            lambda: inner(jitted, *args, **keywords),
+        )
+
+    def assign(inner: Any, generator: Any, statement: Any) -> None:
+        """Notes the type that a kernel's variable gets."""
+        inner(generator, statement)
+        with contextlib.suppress(AttributeError, LookupError, TypeError):
+            kind = generator.lscope[statement.targets[0].id].type
+            if (file := recorder.own.name(generator.file_name)) and not kind.scalar.is_ptr():
+                scalar, language = kind.scalar, vars(sys.modules["triton.language"]).items()
+                names = [k for k, v in language if type(v) is type(scalar) and v == scalar]
+                shape = [int(size) for size in kind.shape] if kind.is_block() else []
+                line = generator.begin_line + statement.lineno
+                recorder.note("value", file, line, shape, names[0])
+
+    wrap(triton.runtime.JITFunction, "run", run)
+    generator = importlib.import_module("triton.compiler.code_generator").CodeGenerator
+    wrap(generator, "visit_Assign", assign)
+
+
+def _idle():  # type: ignore[no-untyped-def]
+    pass
+
+
+def _warm_up(is_pretend: bool) -> None:
+    if is_pretend:
+        sys.modules["triton"].jit(_idle)[(1,)]()
+
+
+FRAMEWORK = Framework(
+    distributions=("triton",),
+    preload=("triton", "triton.language"),
+    gpu_module="triton",
+    warm_up=_warm_up,
+    probes={"trace": {"triton": _watch}},
+)

@@ -1,0 +1,48 @@
+"""What is known of the programs that a command may start."""
+
+import os
+import re
+from enum import Flag, auto
+
+
+class Tool(Flag):
+    UNKNOWN = 0
+    COMPILER = auto()
+    """It answers --version, and a report has a variable for it."""
+    TRANSLATES = auto()
+    """It never runs its input."""
+    LINKS = auto()
+    """Unless an option stops it sooner."""
+    RUNS = auto()
+    """It runs native code."""
+    BUILDS = auto()
+    INTERPRETS = auto()
+
+
+# By file name, without a version. The first row that fits counts.
+TOOLS = (
+    (r"lli|llvm-jitlink|mlir-[\w-]*runner", Tool.COMPILER | Tool.RUNS),
+    (r"llubi|iree-run\S*|qemu\S*|wasmtime", Tool.RUNS),
+    (r"opt|llc|llvm-\w+|mlir-\w+|ptxas|rustc", Tool.COMPILER | Tool.TRANSLATES),
+    (r"clang(?:\+\+)?|gcc|g\+\+|nvcc|hipcc", Tool.COMPILER | Tool.TRANSLATES | Tool.LINKS),
+    (r"clang\S+", Tool.COMPILER | Tool.TRANSLATES),
+    (r"cc|c\+\+|(?:\w+-)+(?:clang(?:\+\+)?|gcc|g\+\+|cc|c\+\+)", Tool.TRANSLATES | Tool.LINKS),
+    (r"cc1\S+|as|ld(?:\.\w+)?", Tool.TRANSLATES),
+    (r"make|ninja|cmake|cargo|julia", Tool.BUILDS),
+    (r"(?:ba|da|z)?sh|python|perl|ruby|node|lua|Rscript|sqlite|source|eval", Tool.INTERPRETS),
+)
+
+
+def name_of(program: str) -> str:
+    """`clang++` for `/usr/bin/clang++-19`."""
+    return os.path.basename(program).rstrip("-.0123456789")
+
+
+def traits(program: str) -> Tool:
+    name = name_of(program)
+    return next((tool for pattern, tool in TOOLS if re.fullmatch(pattern, name)), Tool.UNKNOWN)
+
+
+def is_compiler(program: str) -> bool:
+    """Only these are asked for their version: a user's script might take --version for input."""
+    return Tool.COMPILER in traits(program)
