@@ -469,3 +469,14 @@ def test_the_debug_version_flag_stays_while_debug_info_does():
     )
     assert candidates("module-data", flagged)
     assert all("Debug Info Version" in text for text in candidates("module-data", flagged))
+
+
+def test_a_store_is_not_sunk_to_an_instruction_that_has_a_string():
+    text = 'define void @f() {\n  store i8 0, ptr null\n  br label %b\nb:\n  call void asm "", ""()\n  ret void\n}'
+    assert candidates("sink", text) == []
+
+
+def test_a_phi_becomes_only_a_value_that_is_defined_on_every_way_to_it():
+    returns = [text.split("\n")[-2] for text in candidates("skip-operands", DIAMOND)]
+    assert "  ret i32 7" in returns
+    assert "  ret i32 %l" not in returns

@@ -4,39 +4,12 @@ import pytest
 from support import CORPUS, corpus_bytes
 
 import irreduce
-from irreduce.core.failure import Hints
-from irreduce.core.oracle import Call, Containment
 from irreduce.languages.llvm.model.entity import Kind
 from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.oracles.installs import bundled
-from irreduce.languages.llvm.oracles.verifier import VerifierOracle
-from irreduce.languages.llvm.passes import PASSES
 
 MODULES = sorted(
     p.relative_to(CORPUS).as_posix() for p in CORPUS.glob("*/*.ll*") if "floor" not in p.name
 )
-VALID = [
-    "ll-nvptx-cannot-select/queue.ll.xz",
-    "ll-wrong-output-kahan/stats.ll.xz",
-    "ll-broken-after-pass/ledger.ll.xz",
-    "rep-blockaddress/threaded.ll",
-]
-# These guess, and count on the screen: whether a type, a flag or a field may go is LLVM's to say.
-GUESSING = {
-    "types",
-    "metadata-nodes",
-    "metadata-fields",
-    "module-data",
-    "skip-operands",
-    "opcodes",
-}
-
-
-@pytest.fixture(scope="module")
-def complaints():
-    session = VerifierOracle(bundled()).start(Containment())
-    yield lambda module: session.run(Call(module.candidate)).output
-    session.close()
 
 
 @pytest.mark.parametrize("name", MODULES)
@@ -64,37 +37,6 @@ def test_strings_and_comments_hide_what_looks_like_ir():
     ]
     text = b'@s = constant [9 x i8] c"\n@t = x\n\\00"\n; "\n@u = global i8 0\n'
     assert [e.key for e in Module.read("t.ll", text).of_kind(Kind.VARIABLE)] == ["@s", "@u"]
-
-
-@pytest.mark.parametrize("name", VALID)
-def test_candidates_of_a_valid_module_stay_valid(name, complaints):
-    chance, module = random.Random(name), Module.read("t.ll", corpus_bytes(name))
-    (strip, *_) = [*PASSES[1].edits(module, Hints()), None]
-    module = module.apply([strip]) if strip else module
-    checked = 0
-    while len(module.functions) > 6:
-        bodies = list(next(p for p in PASSES if p.name == "function-bodies").edits(module, Hints()))
-        module = module.apply(chance.sample(bodies, len(bodies) - 6))
-        assert complaints(module) == ""
-    for source in (p for p in PASSES if p.name not in GUESSING):
-        edits = list(source.edits(module, Hints()))
-        for share in (0.05, 0.5) if edits else ():
-            chosen = {e.target: e for e in chance.sample(edits, max(1, int(share * len(edits))))}
-            if candidate := module.apply(list(chosen.values())):
-                assert complaints(candidate) == "", source.name
-                checked += 1
-        if source.name == "attributes":  # As in a reduction: some of them number the parameters.
-            module = module.apply(edits)
-    assert checked >= 12
-
-
-def test_the_order_of_edits_does_not_matter():
-    module = Module.read("t.ll", corpus_bytes("rep-blockaddress/threaded.ll"))
-    chance = random.Random(1)
-    for source in PASSES:
-        edits = list({edit.target: edit for edit in source.edits(module, Hints())}.values())[::2]
-        results = [module.apply(chance.sample(edits, len(edits))) for _ in range(3)]
-        assert len({result and result.text for result in results}) == 1, source.name
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,6 +1,6 @@
 """The verifier's complaints about control flow, worked out again so that they can be shown."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -64,14 +64,7 @@ def _evasions(
 
 def _paths(body: Body, home: Block, exits: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     """A shortest path to each block that can be reached if `home` is left only by `exits`."""
-    successors = {block.label: block.successors for block in body.blocks} | {home.label: exits}
-    entry = body.blocks[0].label
-    paths: dict[str, tuple[str, ...]] = {entry: (entry,)}
-    waiting = deque([entry])
-    while waiting:
-        label = waiting.popleft()
-        for successor in successors.get(label, ()):
-            if successor not in paths:
-                paths[successor] = (*paths[label], successor)
-                waiting.append(successor)
+    paths: dict[str, tuple[str, ...]] = {"": ()}
+    for label, before in body.paths({home.label: exits}).items():
+        paths[label] = (*paths[before], label)
     return paths

@@ -97,7 +97,7 @@ class Body:
     def users(self) -> dict[str, list[Instruction]]:
         users: dict[str, list[Instruction]] = {}
         for instruction in self.instructions():
-            for name in instruction.symbols:
+            for name in filter(None, instruction.symbols):  # A string is the empty symbol.
                 users.setdefault(name, []).append(instruction)
         return users
 
@@ -109,6 +109,21 @@ class Body:
             for successor in block.successors:
                 found.setdefault(successor, []).append(block.label)
         return found
+
+    def paths(self, turning: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
+        """Each block that the entry leads to, with the one before it on a shortest path.
+
+        `turning` gives some blocks other successors. With none, `{"%a": ()}`, the blocks that are
+        no longer reached are those that `%a` dominates.
+        """
+        successors = {block.label: block.successors for block in self.blocks} | dict(turning)
+        before, waiting = {self.blocks[0].label: ""}, [self.blocks[0].label]
+        for label in waiting:
+            for successor in successors.get(label, ()):
+                if successor not in before:
+                    before[successor] = label
+                    waiting.append(successor)
+        return before
 
     def type_of(self, instruction: Instruction) -> str | None:
         users = self.users.get(instruction.name or "", ())

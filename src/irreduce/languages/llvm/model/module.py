@@ -121,7 +121,7 @@ class Module(Program):
         if focus := of_type(edits, Focus):
             wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))
             editor = Editor(self.entities, wide, not self.is_broken)
-            editor.focus(focus[0])
+            editor.focus(min(focus, key=repr))
         else:
             editor = Editor(self.entities, self.roots, not self.is_broken)
             editor.apply(edits)

@@ -97,12 +97,23 @@ def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
             if instruction.name not in body.users or instruction.is_terminator:
                 continue
             wanted = body.type_of(instruction)
-            values = (o.value for o in instruction.operands if o.type == wanted)
+            values = [o.value for o in instruction.operands if o.type == wanted]
+            if instruction.opcode == "phi" and not module.is_broken:
+                values = [value for value in values if _is_known_at(body, value, instruction)]
             for value in dict.fromkeys(values):
                 if value != instruction.name and (value[0] in "%@" or value != zero(wanted or "")):
                     yield Delete((key, instruction.id, "skip"), key, instruction.id, value)
             if "@main" in module.roots and (one := ONES.get(wanted or "")):
                 yield Delete((key, instruction.id, "skip"), key, instruction.id, one)
+
+
+def _is_known_at(body: Body, value: str, phi: Instruction) -> bool:
+    """An entry's value need only be defined on its own edge. The phi's users need it on all."""
+    if not (definition := body.definitions.get(value)):
+        return True
+    home, site = (next(b for b in body.blocks if i in b.instructions) for i in (definition, phi))
+    exits = home.successors[1:] if definition.opcode == "invoke" else ()
+    return site.label not in body.paths({home.label: exits})
 
 
 def allocas(module: Module, hints: Hints) -> Iterator[Edit]:
