@@ -123,8 +123,8 @@ def main(
     """Reduce INPUT to the smallest one that has the same compiler failure.
 
     INPUT is LLVM IR or bitcode, a log with IR in it, a Python, Julia or CUDA program, a notebook,
-    a project folder, or any text under --run. It may be .xz, .gz, or - for standard input. It is
-    never modified.
+    a project folder, or any text under --run. It may be compressed (.gz, .xz, .bz2, .zst), or - for
+    standard input. It is never modified.
     """
     from irreduce.core.options import Options, memory_size
     from irreduce.job.batch import Batch

@@ -16,7 +16,7 @@ class Call:
     candidate: Candidate
     timeout: float | None = None
     cold: bool = False
-    """Run the real command in a fresh process, not a warm worker or a stand-in."""
+    """Run the real command in a fresh process, not a warm server or a stand-in."""
     probe: str = ""
     """Names a run that learns something (a trace, a disassembly) and decides nothing."""
     attempt: int = 0
@@ -55,7 +55,7 @@ class Outcome:
     """The exit status, minus the signal's number after a signal, or None after a timeout."""
     seconds: float
     data: bytes = b""
-    """What a probe or a warm worker found out, in a form that its language knows."""
+    """What a probe or a warm server found out, in a form that its language knows."""
     writes: Writes | None = field(default=None, compare=False)
     """None for a check that runs nothing of the user's, and for a saved outcome."""
 
@@ -89,7 +89,7 @@ class Session(ABC):
 
     @abstractmethod
     def run(self, call: Call) -> Outcome:
-        """Time spent starting or warming a worker counts toward neither timeout nor seconds."""
+        """Time spent starting or warming a server counts toward neither timeout nor seconds."""
 
     @abstractmethod
     def close(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from irreduce.core.errors import UsageError
 from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.oracle import Oracle
@@ -21,7 +22,9 @@ def command_task(
     options: Options,
     execution: Execution = Execution.RUNS,
 ) -> Task:
-    """For options that have a command. Use `dataclasses.replace` to add to the task."""
+    """Use `dataclasses.replace` to add to the task."""
+    if not options.has_command:
+        raise UsageError(f"say how {source.label} fails, with --run 'COMMAND {{}}' or --test")
     wanted = options.wanted
     read: Reader = CommandReader(wanted) if options.run else ScriptReader(wanted)
     return Task(

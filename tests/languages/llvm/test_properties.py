@@ -26,7 +26,7 @@ WRONG_GUESSES = {
     "metadata-fields": "line specified with no file",
     "metadata-nodes": "cannot be null|missing (required field|one of)|\n!\\d+ = ",
     "module-data": "not listed in llvm.dbg.cu",
-    "phi-entries": "^PHI",  # Its input is invalid already.
+    "phi-entries": "^PHI|in phi value list",  # Its input is invalid already.
     "types": "constant expression type mismatch|initializer with struct type",
 }
 SEEDED = settings(

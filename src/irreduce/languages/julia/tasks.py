@@ -68,7 +68,7 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         project.packages,
         (*pluto.environment(files[entry]).items(),) if is_pluto else (),
         is_notebook=notebook is not None,
-        is_warm=not options.hang,  # A worker would have to be killed for each candidate that hangs.
+        is_warm=not options.hang,  # A server would have to be killed for each candidate that hangs.
     )
     task = Task(
         program=program,

@@ -13,7 +13,7 @@ from irreduce.core.language import Context, Proposals
 from irreduce.core.program import Pass
 from irreduce.core.task import Execution, Task
 from irreduce.failures import verifier
-from irreduce.languages.llvm.model.dialect import has_typed_pointers
+from irreduce.languages.llvm.model.dialect import NEWEST_KNOWN, has_typed_pointers
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles import installs, readers
 from irreduce.languages.llvm.oracles.installs import Llvm
@@ -29,6 +29,18 @@ class Tried(NamedTuple):
 
     task: Task
     parse_error: Failure | None
+
+
+class MissingReader(NamedTuple):
+    why: str
+    remedy: str
+
+
+NO_OLD_LLVM = MissingReader("has typed pointers", "install LLVM 14 (apt install llvm-14)")
+NO_NEW_LLVM = MissingReader(
+    "may be in a newer dialect",
+    "install irreduce by itself (pipx or uv tool), which brings a newer llvmlite",
+)
 
 
 def file_name(source: Input) -> str:
@@ -105,14 +117,20 @@ class ModuleTasks:
                 return tried
             unreadable.append((task, llvm, tried.parse_error))
         task, llvm, error = max(unreadable, key=lambda tried: tried[2].hints.places[0].line)
-        is_spoken = any(readers.speaks_typed_pointers(llvm) for _, llvm, _ in unreadable)
-        if not options.llvm and not is_spoken and has_typed_pointers(self._data):
+        if not options.llvm and (missing := self._missing_reader([row[1] for row in unreadable])):
             raise UsageError(
-                f"{label} has typed pointers, and {llvm} cannot read it ({error.message}): "
-                "install LLVM 14 (apt install llvm-14), or keep this parse error with "
+                f"{label} {missing.why}, and {llvm} cannot read it ({error.message}): "
+                f"{missing.remedy}, or keep this parse error with "
                 f"--oracle {shlex.quote(error.message)}"
             )
         return Tried(task, error)
+
+    def _missing_reader(self, tried: list[Llvm]) -> MissingReader | None:
+        """A parse error is ours, and not the user's, if no LLVM here speaks the dialect."""
+        if has_typed_pointers(self._data):
+            return None if any(map(readers.speaks_typed_pointers, tried)) else NO_OLD_LLVM
+        is_for_nvvm = (self.context.options.gpu or "").startswith("nvvm:")
+        return None if is_for_nvvm or max(t.version for t in tried) >= NEWEST_KNOWN else NO_NEW_LLVM
 
     def _tried(self, task: Task) -> Proposals[Tried]:
         is_asked = bool(task.wanted) and not (self.context.options.gpu or "").startswith("nvvm:")

@@ -151,8 +151,8 @@ def test_newer_ir_than_libnvvm_reads_is_not_taken_for_the_failure():
     ("arguments", "said"),
     [
         (["--gpu", "a100"], "--gpu a100 is not a target"),
-        (["--gpu", "sm_1"], "cannot compile for sm_1"),
-        (["--gpu", "gfx1"], "cannot compile for gfx1"),
+        (["--gpu", "sm_11"], "cannot compile for sm_11"),
+        (["--gpu", "gfx199"], "cannot compile for gfx199"),
         (["--gpu", "sm_80", "--run", "true"], "drop --gpu, or the command"),
     ],
 )

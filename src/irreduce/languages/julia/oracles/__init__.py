@@ -1,1 +1,1 @@
-"""Running Julia programs, cold or in a warm worker, and parsing them with the same Julia."""
+"""Running Julia programs, cold or in a warm server, and parsing them with the same Julia."""

@@ -1,4 +1,4 @@
-"""A plain `julia FLAGS SCRIPT ARGUMENTS`, which a warm worker can stand in for."""
+"""A plain `julia FLAGS SCRIPT ARGUMENTS`, which a warm server can stand in for."""
 
 import os
 import re

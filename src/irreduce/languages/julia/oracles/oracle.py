@@ -1,4 +1,4 @@
-"""Runs a Julia program: in a fresh module of a warm worker, or cold with the user's command."""
+"""Runs a Julia program: in a fresh module of a warm server, or cold with the user's command."""
 
 import os
 import re
@@ -23,7 +23,7 @@ from irreduce.oracles.server import Server
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 
-WORKER = Path(__file__).with_name("worker.jl")
+SERVER = Path(__file__).with_name("server.jl")
 TRACE = "includes"
 """The probe whose data `included` reads."""
 FRESH_MODULE = re.compile(r"(?:Main\.)?IrreduceMain\d+")
@@ -108,8 +108,8 @@ class _Session(Session):
         if oracle.packages or command.project or oracle.project or self._host.confinement:
             depots = caches.julia_depots(settings.get("JULIA_DEPOT_PATH"), self._host.cache)
             self._environment["JULIA_DEPOT_PATH"] = depots
-        argv = self._command.words([str(WORKER)])
-        self._worker = Server(self._host, argv, self._cwd, self._environment)
+        argv = self._command.words([str(SERVER)])
+        self._server = Server(self._host, argv, self._cwd, self._environment)
         self._runs, self._warming, self._longest = 0, 0.0, 0.0
 
     def run(self, call: Call) -> Outcome:
@@ -131,24 +131,24 @@ class _Session(Session):
         self._host.close()
 
     def _run_warm(self, call: Call, path: Path) -> Outcome:
-        if not self._worker.is_running:
+        if not self._server.is_running:
             self._runs, self._warming = 0, 2 * self._longest or FIRST_WARMING_SECONDS
         fields = ["trace" if call.probe else "run", "soft" if self._oracle.is_notebook else "hard"]
         fields += [str(self._cwd), str(path)]
         for name, uuid, main in self._imported_packages(call.candidate):
             fields += [name, uuid, str(self._place.slot / main)]
-        # A young worker is still loading and compiling packages, which is no sign of a hang.
+        # A young server is still loading and compiling packages, which is no sign of a hang.
         timeout = call.timeout and call.timeout + self._warming
-        ran = self._worker.ask(os.fsencode("\0".join(fields)), timeout)
+        ran = self._server.ask(os.fsencode("\0".join(fields)), timeout)
         self._runs += 1
         self._warming = max(
             0, min(self._warming, 2 * max(self._longest, ran.seconds)) - ran.seconds
         )
-        if not self._worker.is_running:
+        if not self._server.is_running:
             return ran
         status, state, *includes = ran.data.split(b"\n")
         if state == b"spoilt" or self._runs == RUNS_PER_PROCESS:
-            self._worker.stop()
+            self._server.stop()
         return Outcome(ran.output, int(status), ran.seconds, b"\n".join(includes))
 
     def _imported_packages(self, candidate: Candidate) -> list[Package]:

@@ -73,7 +73,8 @@ class Draft:
         if returns or any(isinstance(edit, ReturnVoid) for edit in edits):
             self._return_type(returns[0].type if returns else "void")
         self._reshape(edits, returns)
-        deletes = {edit.instruction: edit.value for edit in of_type(edits, Delete)}
+        singles = sorted(of_type(edits, Delete), key=lambda edit: edit.value or "")
+        deletes = {edit.instruction: edit.value for edit in singles}
         deletes |= {i: None for edit in of_type(edits, DeleteAll) for i in edit.instructions}
         deletes |= dict.fromkeys(self._dependents({e.instruction for e in of_type(edits, Purge)}))
         if deletes:

@@ -71,5 +71,5 @@ def lone_entities(module: Module, hints: Hints) -> Iterator[Edit]:
         for key in module.entities:
             if key[0] == "@":
                 yield Focus("lone", (key,))
-        for entity in module.of_kind(Kind.COMDAT, Kind.ATTRIBUTES):
+        for entity in module.of_kind(Kind.ATTRIBUTES):
             yield Drop(entity.key, entity.key)

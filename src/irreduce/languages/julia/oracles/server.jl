@@ -5,14 +5,14 @@
 # A reply is lines: the exit status; "spoilt" if the process is unfit for another candidate; and
 # in a trace, "FILE<tab>LINE<tab>PATH" for each PATH that such a line included.
 
-module IrreduceWorker
+module IrreduceServer
 
 Base.Experimental.@optlevel 0
 
 include("channel.jl")
 include("leaks.jl")
 
-const PRELOADED = filter(!=(:IrreduceWorker), names(Main; all = true, imported = true))
+const PRELOADED = filter(!=(:IrreduceServer), names(Main; all = true, imported = true))
 const INCLUDES = String[]
 const RUNS = Ref(0)
 
@@ -106,4 +106,4 @@ end
 
 end
 
-IrreduceWorker.serve(IrreduceWorker.answer)
+IrreduceServer.serve(IrreduceServer.answer)
