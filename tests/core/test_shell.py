@@ -26,6 +26,7 @@ def test_what_only_looks_like_the_placeholder_stays():
         ("sh -c 'cd a && lli {}'", ["sh", "cd", "lli"]),
         ("cat <<E\nlli\nE\n{} > out", ["cat", "{}"]),
         ("echo 'lli; make'", ["echo"]),
+        ("timeout -s KILL 5 env -u HOME ./a", ["./a"]),
     ],
 )
 def test_the_programs_that_are_started(text, programs):
@@ -33,12 +34,12 @@ def test_the_programs_that_are_started(text, programs):
 
 
 def test_the_files_that_are_written():
-    text = "a -o b < no | c > 'd e' f; g | tee -a h; { i; } >> j; k -opt -o/l"
-    assert list(parse(text).written()) == ["b", "d e", "h", "j", "/l"]
+    text = "a -o b < no | c > 'd e' f; g | tee -a h; { i; } >> j; k -opt -o/l; m() { n; } >p"
+    assert list(parse(text).written()) == ["b", "d e", "h", "j", "/l", "p"]
 
 
 @pytest.mark.parametrize(
-    "text", ["a | b", "a > b", "a $b", "a *.py", 'a "`b`"', "a; b", "a 'b", "a &"]
+    "text", ["a | b", "a > b", "a $b", "a *.py", 'a "`b`"', "a; b", "a 'b", "a &", "a <<< b", "a $"]
 )
 def test_what_needs_a_shell_is_not_plain(text):
     assert parse(text).plain is None

@@ -69,6 +69,11 @@ def test_a_binary_of_the_users_own_may_run_a_module_that_has_a_main():
     [
         ('[ "$(lli "$1")" != 7 ]', Execution.OUTPUT_MATTERS),
         ('$CC "$1" -o "$d/a" && "$d/a" | grep -q 7', Execution.OUTPUT_MATTERS),
+        ('BUILD="clang $1 -o a"; $BUILD && "$PWD/a"', Execution.OUTPUT_MATTERS),
+        ('TOOL=clang; $TOOL "$1" -o a && timeout -s KILL 5 ./a', Execution.OUTPUT_MATTERS),
+        ('bash <<END\nclang "$1" -o a\nEND', Execution.RUNS),
+        ('$HARNESS "$1"', Execution.RUNS),
+        ('IN=$1; opt "$IN"', Execution.NEVER),
         ('clang "$1" -o a 2>&1 | grep -q PLEASE', Execution.RUNS),
         ('$LLVM/bin/opt "$1" 2>&1 | grep -q PLEASE', Execution.NEVER),
     ],
@@ -80,7 +85,11 @@ def test_a_test_that_judges_what_native_code_computes_is_known_beforehand(body, 
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [('run(["clang", "-c", argv[1]])', False), ('run(f"clang {argv[1]} && ./a.out")', True)],
+    [
+        ('run(["clang", "-c", argv[1]])', False),
+        ('run(f"clang {argv[1]} && ./a.out")', True),
+        ('run(f"""\n  clang {argv[1]}\n  ./a.out\n""")', True),
+    ],
 )
 def test_a_script_in_python_is_read_by_its_strings(line, expected):
     Path("t.py").write_text(line)

@@ -184,7 +184,7 @@ def test_the_page_needs_no_network_and_follows_the_colour_scheme(tmp_path):
         block.getBBox().width > block.firstElementChild.getBBox().width + 1).length;
       const style = (what) => getComputedStyle(document.querySelector(what));
       document.title = JSON.stringify([
-        style("body").backgroundColor, style(".block.use rect").stroke,
+        style("body").backgroundColor, style(".block.fault rect").stroke,
         document.querySelectorAll(".edge.path").length, spills,
         document.documentElement.scrollWidth <= innerWidth]);
     </script>"""

@@ -43,6 +43,8 @@ class Failure:
     hints: Hints = Hints()
     complaint: str | None = None
     """Set where careless edits can cause this failure: a candidate may not add a new one."""
+    detail: str = ""
+    """What tells it, in a list, from others with the same message."""
 
     @property
     def family(self) -> tuple[str, ...]:

@@ -49,7 +49,7 @@ class Options:
     scheduler: str | None = None
     writable: tuple[Path, ...] = ()
     unconfined: bool = False
-    patient: bool = True
+    retries_input: bool = True
     """Not a flag: whether an input that does not fail is run again, in case that was chance."""
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """Shell commands and scripts, read with tree-sitter-bash. `{}` stands for the candidate."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
@@ -16,11 +17,14 @@ PLACEHOLDER = re.compile(r"(?<![$\\])\{\}")
 EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion", "ansi_c_string"}
 SUBSTITUTIONS = {"command_substitution", "process_substitution"}
 WORDS = {"word", "number", "string", "raw_string", "concatenation", "variable_assignment"}
-WORDS |= EXPANSIONS | SUBSTITUTIONS
+WORDS |= EXPANSIONS | SUBSTITUTIONS | {"heredoc_body"}
 QUOTES = {"raw_string": "'", "string": '"', **dict.fromkeys(SUBSTITUTIONS, "")}
 # These start the program that follows their own options.
 WRAPPERS = {"env", "exec", "nice", "nohup", "stdbuf", "time", "timeout"}
-WRAPPER_ARGUMENT = re.compile(r"-.*|[\d.]+[smhd]?|\w+=.*", re.DOTALL)
+WRAPPER_ARGUMENT = re.compile(r"-.*|[\d.]+[smhd]?|\w+=.*|[A-Z][A-Z\d_]+", re.DOTALL)
+# With one byte for each character, the tree's offsets are the text's. A run of `<`, which no shell
+# accepts, would take the parser quadratic time.
+UNPARSED = re.compile(r"[^\t\n -~]|(?<=[<>]{3})[<>]")
 SHELLS = frozenset("sh bash dash zsh ksh".split())
 
 
@@ -74,8 +78,7 @@ class Script:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        # With one byte for each character, the tree's offsets are the text's.
-        ascii_text = re.sub(r"[^\t\n -~]", "_", PLACEHOLDER.sub("__", text))
+        ascii_text = UNPARSED.sub("_", PLACEHOLDER.sub("__", text))
         self._root = tree_sitter.Parser(BASH).parse(ascii_text.encode()).root_node
         nodes = list(_walk(self._root))
         self.commands = [self._command(node) for node in nodes if _is_command(node)]
@@ -88,7 +91,10 @@ class Script:
         parts = [node.type for node in self._root.children if node.type != "comment"]
         if parts != ["command"] or self._root.has_error or self.commands[0].redirections:
             return None
-        return self.commands[0] if all(word.is_literal for word in self.words) else None
+        # The grammar has no word for some of what a shell reads, such as `<<<` and a lone `$`.
+        expected = shlex.split(self.without_comments().replace("\\\n", ""))
+        is_whole = [word.value for word in self.words if word.is_literal] == expected
+        return self.commands[0] if is_whole else None
 
     def started(self) -> Iterator[Command]:
         """The commands, and those in the text that they hand to a shell."""
@@ -98,6 +104,14 @@ class Script:
             if basename(command.program) in {*SHELLS, "eval"} or re.search(r"\s", command.program):
                 for value in filter(re.compile(r"\s").search, values):
                     yield from parse(value).started() if len(value) < len(self.text) else ()
+
+    def possible(self) -> Iterator[Command]:
+        """Also those that any text of it would be, as in `BUILD="cc $1"; $BUILD`."""
+        yield from self.commands
+        for word in self.words:
+            value = re.sub(r"^\w+=", "", word.value)
+            if (value != word.value or re.search(r"\s", value)) and len(value) < len(self.text):
+                yield from parse(value).possible()
 
     def written(self) -> Iterator[str]:
         """The files that it is seen to write."""
@@ -185,7 +199,7 @@ def _is_command(node: Node) -> bool:
         return not node.parent or node.parent.type != "command"
     if node.type == "redirected_statement":
         return _last_part(node).type != "command"
-    return node.type == "command"
+    return node.type == "command" or (node.type == "function_definition" and bool(_redirects(node)))
 
 
 def _is_word(node: Node) -> bool:

@@ -19,15 +19,17 @@ ENOUGH_TO_JUDGE = 40
 CANNOT_START = (126, 127)
 
 
-def run_original(runner: Runner, task: Task, timeout: float | None, patient: bool) -> list[Outcome]:
-    """Run the input until it shows a failure that the user may mean, or patience ends."""
+def run_original(
+    runner: Runner, task: Task, timeout: float | None, retries_input: bool
+) -> list[Outcome]:
+    """Run the input until it shows a failure that the user may mean, or the retries end."""
     outcomes: list[Outcome] = []
     while True:
         call = replace(task.first_call(timeout), attempt=len(outcomes))
         outcomes.append(runner.ask(task.oracle, call))
         if (
             task.oracle.quick
-            or not patient
+            or not retries_input
             or outcomes[-1].status in CANNOT_START
             or task.matching(task.read(outcomes[-1], task.program))
             or len(outcomes) == flakiness.RETRY_RUNS

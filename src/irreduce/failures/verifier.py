@@ -66,14 +66,15 @@ def complaint(message: str, details: list[str], function: str | None = None) -> 
     named = (GLOBAL.findall(d) for d in (message, *details) if not d.startswith(" "))
     names = [*filter(None, [function]), *(name.strip('"') for found in named for name in found)]
     quotes = [*instructions, *(d for d in details if d.startswith("!"))]
-    masked = VALUE.sub("_", message)
+    masked, opcodes = VALUE.sub("_", message), [*filter(None, map(_opcode, instructions))]
     return Failure(
         kind="verifier",
         message=message,
         text="\n".join([message, *details]),
-        signature=(masked, *filter(None, map(_opcode, instructions))),
+        signature=(masked, *opcodes),
         hints=Hints(tuple(dict.fromkeys(names)), tuple(quote.strip() for quote in quotes)),
         complaint=masked,
+        detail=", ".join(opcodes),
     )
 
 

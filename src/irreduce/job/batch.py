@@ -160,7 +160,7 @@ class Batch:
         skipped: dict[str, str] = {}
         # Of a fuzzer's thousand files many do not fail, and waiting on each for a flaky failure
         # would take an hour.
-        options = replace(self._options, resume=False, patient=False)
+        options = replace(self._options, resume=False, retries_input=False)
         for name in dict.fromkeys(names):
             if groups and self._deadline and time.monotonic() > self._deadline:
                 skipped[name], self._is_cut_short = "--time-limit came first", True

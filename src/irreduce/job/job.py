@@ -50,7 +50,9 @@ class Job:
             self.task = task = choose(self.language.prepare(source, context), context)
             for note in task.notes:
                 self._note(note)
-            self._original = run_original(self._runner, task, options.timeout, options.patient)
+            self._original = run_original(
+                self._runner, task, options.timeout, options.retries_input
+            )
             self._failures = task.read(self._original[-1], task.program)
             refusals.check_command_ran(self._original[-1], options)
             shown = task.matching(self._failures)
@@ -97,6 +99,8 @@ class Job:
                 ending = driver.run(self._deadline)
             except DivergedError as diverged:
                 task, goal, runs = self._restored(diverged.best, goal)
+                if path and task is self.task:  # It may not get as far again.
+                    destination = self._destination(path, back_up=True)
                 judge = Judge(runner, task, goal, runs, options.timeout, observe)
                 driver = Driver(task, goal.failure, runner, judge, observe)
                 ending = driver.run(self._deadline)
@@ -146,11 +150,15 @@ class Job:
         with suppress(IrreduceError):
             program = first_program(self.language.prepare(saved, quiet), quiet)
             task = replace(self.task, program=program, eligible=lambda failure: True)
-            runs = run_original(self._runner, task, self.options.timeout, patient=True)
+            runs = run_original(self._runner, task, self.options.timeout, retries_input=True)
             shown = task.read(runs[-1], program)
             for failure in (f for f in task.matching(shown) if f.family == goal.failure.family):
                 self._note("The search differs from the saved one: going on from its best result.")
                 return task, Goal.keeping(failure, shown, task.wanted, goal.loose), runs
+        self._note(
+            "The search differs from the saved one, whose result does not fail under this command "
+            "alone: starting from the input."
+        )
         return self.task, goal, self._original
 
     def _destination(self, path: Path, back_up: bool) -> Destination:

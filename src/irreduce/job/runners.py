@@ -42,8 +42,8 @@ def open_runner(
 
         return Journal(source, options, slots, observe)
 
-    # An impatient run only looks at one input of many, and has nothing worth saving.
-    runner = Runner(local, remote, open_journal if options.patient else None, after_calls)
+    # A run without retries only looks at one input of many, and has nothing worth saving.
+    runner = Runner(local, remote, open_journal if options.retries_input else None, after_calls)
     try:
         with closing(runner):
             yield runner

@@ -9,7 +9,7 @@ from irreduce.core.options import Options
 from irreduce.core.shell import Command
 from irreduce.core.task import Execution
 from irreduce.oracles.confinement.needs import REMOTE
-from irreduce.oracles.scripts import SYSTEM_FOLDERS, Source, sources
+from irreduce.oracles.scripts import SYSTEM_FOLDERS, sources
 from irreduce.oracles.tools import Tool, is_compiler, traits
 
 CANDIDATE = re.compile(r"\{\}|\$\{?1")
@@ -26,32 +26,30 @@ def declared(options: Options, ir: bytes | None) -> Execution:
 
     `ir` is the input, if it is of a kind that is usually only compiled. Programs always run.
     """
-    found = _sources(options)
-    commands = [command for source in found for command in source.script.started()]
+    found = sources(options.command, Path.cwd(), everywhere=True)
+    programs = [program for source in found for program in source.programs]
+    commands = [command for source in found for command in source.script.possible()]
     names = (name.lower() for s in found for name in re.findall(r"\w[\w-]*", s.text))
     is_jit = any(JIT.search(s.text) for s in found) or any(Tool.RUNS in traits(n) for n in names)
-    unknown = [command.program for command in commands if _is_unknown(command.program)]
+    unknown = list(filter(_is_unknown, programs))
     if options.test and (is_jit or (unknown and any(map(_links, commands)))):
         return Execution.OUTPUT_MATTERS
-    if ir is None or is_jit or any(map(_may_run, commands)):
+    if ir is None or is_jit or any(map(CANDIDATE.match, programs)) or any(map(_may_run, commands)):
         return Execution.RUNS
-    has_harness = any(not program.startswith("$") for program in unknown)
+    has_harness = unknown or any(name.startswith("$") and not traits(name) for name in programs)
     return Execution.RUNS if has_harness and IS_RUNNABLE.search(ir) else Execution.NEVER
 
 
 def launchers(options: Options) -> list[str]:
     """The programs in the command through which a candidate would leave its confinement."""
-    programs = (program for source in _sources(options) for program in source.programs)
+    found = sources(options.command, Path.cwd(), everywhere=True)
+    programs = (program for source in found for program in source.programs)
     return sorted(REMOTE.intersection(map(os.path.basename, programs)))
-
-
-def _sources(options: Options) -> list[Source]:
-    return sources(options.command, Path.cwd(), everywhere=True)
 
 
 def _may_run(command: Command) -> bool:
     tool = traits(command.program)
-    if Tool.BUILDS in tool or _links(command) or CANDIDATE.match(command.program):
+    if Tool.BUILDS in tool or _links(command):
         return True
     values = [word.value for word in command.words]
     for at, value in enumerate(values, 1):

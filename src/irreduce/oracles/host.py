@@ -19,7 +19,7 @@ from irreduce.oracles.process import LaidFiles, Process, SupervisorLink
 MEMORY_SHARE = 0.75
 # The view learns one thing from each attempt at a call; see `MountTree.adopt`.
 MOST_ATTEMPTS = 12
-CONSULT_SECONDS = 120
+QUERY_SECONDS = 120
 
 
 class Host:
@@ -77,22 +77,22 @@ class Host:
             for supervisor in list(self._running):
                 supervisor.files = self._files
             outcome = attempt()
-            writes, is_spoilt = self._end_call()
-            if not is_spoilt:
+            writes, is_stale = self._end_call()
+            if not is_stale:
                 break
         return replace(outcome, writes=writes)
 
     def _end_call(self) -> tuple[Writes, bool]:
-        writes, is_spoilt = Writes(self.confinement, is_watched=self._means.watcher), False
+        writes, is_stale = Writes(self.confinement, is_watched=self._means.watcher), False
         self._files = None
         for supervisor in list(self._running):
             if supervisor.is_in_call:
-                discarded, denied, hit_input, is_spoilt = supervisor.consult(None)
+                discarded, denied, hit_input, is_stale = supervisor.request(None)
                 writes = writes._replace(
                     discarded=tuple(discarded), denied=tuple(denied), hit_input=hit_input
                 )
             supervisor.files, supervisor.is_in_call = None, False
-        return writes, is_spoilt
+        return writes, is_stale
 
     def run(
         self,
@@ -144,7 +144,7 @@ class Host:
         supervisor = SupervisorLink(memory, str(self.scratch) if is_first else "", self._plan)
         self._running[supervisor], supervisor.files = None, self._files
         if self._plan:
-            means = Means(*supervisor.consult(tuple(self._plan)))
+            means = Means(*supervisor.request(tuple(self._plan)))
             if not is_first and means != self._means:
                 self._running.pop(supervisor)
                 supervisor.close()
@@ -153,7 +153,7 @@ class Host:
         return supervisor
 
 
-def consult(argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Outcome:
+def query_tool(argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Outcome:
     """Ask a tool about itself. This must run none of the user's code."""
     with contextlib.closing(Host(Containment())) as host:
-        return host.run(argv, CONSULT_SECONDS, cwd, env)
+        return host.run(argv, QUERY_SECONDS, cwd, env)

@@ -68,7 +68,7 @@ class SupervisorLink:
     def send(self, request: Mapping[str, object], descriptors: Sequence[int] = ()) -> None:
         channel.send(self.channel, dict(request), descriptors)
 
-    def consult(self, message: object) -> Any:
+    def request(self, message: object) -> Any:
         """About confinement; see `Enclosure._obey`."""
         try:
             channel.send(self._control, message)
@@ -79,7 +79,7 @@ class SupervisorLink:
     def prepare(self) -> None:
         if (files := self.files) is not None:
             self.files, self.is_in_call = None, True
-            if trouble := self.consult(dict(files)):
+            if trouble := self.request(dict(files)):
                 raise UsageError(
                     f"cannot confine a call ({trouble}): free some memory, or add --unconfined"
                 )

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ SHELL_SUFFIXES = (".sh", ".bash")
 SYSTEM_FOLDERS = ("/bin", "/usr/bin")
 # In any language, and inside any word: `a.txt` in `--flags=a.txt`.
 PATH_LIKE = re.compile(r"""[^\s"'`=,;:|&<>(){}$]+""")
-STRING_LITERAL = re.compile(r"""(["'])(.*?)\1""")
+STRING_OR_NEWLINE = re.compile(r"""("{3}|'{3})((?s:.*?))\1|(["'])(.*?)\3|\n""")
 
 
 class Source(NamedTuple):
@@ -29,14 +30,14 @@ class Source(NamedTuple):
 
     @classmethod
     def of(cls, text: str, path: Path | None = None) -> "Source":
-        shebang = re.match(r"#!(.*)", text)
-        is_shell = not path or path.suffix in SHELL_SUFFIXES
-        if is_shell or (shebang and re.search(r"\b(?:ba|da|z|k)?sh\b", shebang[1])):
+        shebang = re.findall(r"\w+", text.partition("\n")[0]) if text.startswith("#!") else ()
+        if not path or path.suffix in SHELL_SUFFIXES or shell.SHELLS.intersection(shebang):
             text = shell.parse(text).without_comments()
             return cls(text, text, path)
         text = re.sub(r"(?m)^\s*#.*", "", text)
-        lines = map(STRING_LITERAL.findall, text.replace("Path.home()", '"~"').split("\n"))
-        return cls(text, "\n".join(" ".join(q + s + q for q, s in line) for line in lines), path)
+        found = STRING_OR_NEWLINE.finditer(text.replace("Path.home()", '"~"'))
+        words = (one[0] if one[0] == "\n" else shlex.quote(one[2] or one[4] or "") for one in found)
+        return cls(text, " ".join(words), path)
 
     @property
     def script(self) -> shell.Script:

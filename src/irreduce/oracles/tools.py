@@ -17,6 +17,8 @@ class Tool(Flag):
     """It runs native code."""
     BUILDS = auto()
     INTERPRETS = auto()
+    HAS_PACKAGES = auto()
+    """Which of its installations runs matters, so a report has a variable for it."""
 
 
 # By file name, without a version. The first row that fits counts.
@@ -28,8 +30,10 @@ TOOLS = (
     (r"clang\S+", Tool.COMPILER | Tool.TRANSLATES),
     (r"cc|c\+\+|(?:\w+-)+(?:clang(?:\+\+)?|gcc|g\+\+|cc|c\+\+)", Tool.TRANSLATES | Tool.LINKS),
     (r"cc1\S+|as|ld(?:\.\w+)?", Tool.TRANSLATES),
-    (r"make|ninja|cmake|cargo|julia", Tool.BUILDS),
-    (r"(?:ba|da|z)?sh|python|perl|ruby|node|lua|Rscript|sqlite|source|eval", Tool.INTERPRETS),
+    (r"make|ninja|cmake|cargo", Tool.BUILDS),
+    (r"julia", Tool.BUILDS | Tool.HAS_PACKAGES),
+    (r"python|jupyter", Tool.INTERPRETS | Tool.HAS_PACKAGES),
+    (r"(?:ba|da|z|k)?sh|perl|ruby|node|lua|Rscript|sqlite|source|eval", Tool.INTERPRETS),
 )
 
 

@@ -37,8 +37,7 @@ def listing(failures: Sequence[Failure], most: int | None = None) -> str:
     rows = []
     for number, failure in enumerate(distinct(failures)[:most], 1):
         count = sum(other.signature == failure.signature for other in failures)
-        notes = [", ".join(failure.signature[1:])] if failure.kind == "verifier" else []
-        notes += [f"in @{name}" for name in failure.hints.names[:1]]
+        notes = [failure.detail, *(f"in @{name}" for name in failure.hints.names[:1])]
         notes += [f"at {place.file}:{place.line}" for place in failure.hints.places[:1]]
         notes += [f"{count} times"] if count > 1 else []
         said = clipped(message(failure), SHOWN_COLUMNS)

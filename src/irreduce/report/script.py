@@ -11,7 +11,6 @@ from irreduce.oracles import tools
 from irreduce.report.privacy import Privacy
 
 FOLDER = "reproducer"
-INTERPRETERS = ("python", "julia", "jupyter")
 PLUGIN = re.compile(r"(-[-\w]+=|)([^=]+\.(?:so|dylib))")
 
 
@@ -31,7 +30,7 @@ class Variable(NamedTuple):
 
 def variable_name(program: str) -> str | None:
     name = tools.name_of(program)
-    is_tool = tools.is_compiler(program) or name in INTERPRETERS
+    is_tool = tools.traits(program) & (tools.Tool.COMPILER | tools.Tool.HAS_PACKAGES)
     return re.sub(r"\W", "_", name.replace("+", "X")).upper() if is_tool else None
 
 

@@ -3,12 +3,10 @@
 import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+
+import tree_sitter
 
 from irreduce.source.spans import Span
-
-if TYPE_CHECKING:
-    import tree_sitter
 
 ERROR = "ERROR"
 
@@ -55,7 +53,7 @@ class Node:
         )
 
 
-def from_tree_sitter(tree: "tree_sitter.Tree", file: str) -> Node:
+def from_tree_sitter(tree: tree_sitter.Tree, file: str) -> Node:
     """What the parser could not read, or had to assume, becomes a node of kind `ERROR`."""
     cursor, parent = tree.walk(), None
     while True:

@@ -296,6 +296,17 @@ def test_format_1_resumes(log, monkeypatch):
     assert Path("out.txt").read_text() == NEEDLES
 
 
+def test_a_saved_result_that_cannot_be_gone_on_from_is_kept(monkeypatch):
+    script(Path("test.sh"), f'[ -z "$WHOLE" ] || [ "$(wc -c < "$1")" = {len(LINES)} ] && {TEST}')
+    interrupt()
+    reached = Path("out.txt").read_text()
+    monkeypatch.setattr(text, "PASSES", [Pass("tokens", text.tokens)])
+    monkeypatch.setenv("WHOLE", "1")
+    monkeypatch.setattr(journal.SavedRun, "outcome", lambda *key: None)
+    assert "starting from the input" in reduce(resume=True)[1]
+    assert Path("out.txt~").read_text() == reached != LINES
+
+
 def test_a_changed_search_goes_on_from_the_saved_result(tmp_path, monkeypatch):
     script(Path("test.sh"), f'wc -c < "$1" >> {tmp_path}/sizes; {TEST}')
     interrupt()
@@ -304,5 +315,5 @@ def test_a_changed_search_goes_on_from_the_saved_result(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "PASSES", [Pass("tokens", text.tokens), *text.PASSES])
     reduction, notes = reduce(resume=True)
     assert "going on from its best result" in notes
-    assert max(map(int, (tmp_path / "sizes").read_text().split())) == reached < len(LINES)
+    assert max(map(int, (tmp_path / "sizes").read_text().split())) <= reached < len(LINES)
     assert (Path("out.txt").read_text(), reduction.has_origin) == (NEEDLES, False)

@@ -28,7 +28,7 @@ def test_c_under_any_compiler(tmp_path):
     [
         ("a.cu", ["--gpu", "sm_80"], "nvcc was not found"),
         ("a.hip", [], "hipcc was not found"),
-        ("a.cu", ["--gpu", "rules"], "give one like sm_80"),
+        ("a.cu", ["--gpu", "rules"], "give one such as sm_80"),
         ("a.cu", ["--gpu", "sm_80", "--run", "cat {}"], "keep one"),
         ("a.c", [], "--run 'clang -O2 -c {}'"),
     ],

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, note, settings
+from hypothesis import HealthCheck, assume, given, note, settings
 from hypothesis import strategies as st
 from support import corpus_bytes
 
@@ -79,9 +79,10 @@ def some_pass(data, module):
 def test_edits_keep_valid_ir_valid(name, complaints, data):
     """Four steps, of which this pass takes the first."""
     module = data.draw(st.sampled_from(starts_for(name)))
-    for _ in range(4):
-        module = module.apply(some_edits(data, name, module)) or module
-        note(module.text)
+    for step in range(4):
+        made = module.apply(some_edits(data, name, module))
+        assume(made or step)
+        note((module := made or module).text)
         if said := complaints(module):
             assert re.search(WRONG_GUESSES.get(name, "(?!)"), said), f"{name}: {said}"
         if said or not module.functions:
@@ -98,7 +99,9 @@ def test_the_order_of_edits_does_not_matter(name, data):
     other = some_pass(data, module)
     edits = [*some_edits(data, name, module), *(some_edits(data, other, module) * (other != name))]
     orders = [edits, edits[::-1], data.draw(st.permutations(edits))]
-    assert len({(made := module.apply(order)) and made.text for order in orders}) == 1
+    texts = {(made := module.apply(order)) and made.text for order in orders}
+    assume(texts != {None})
+    assert len(texts) == 1
 
 
 @pytest.mark.parametrize("name", ROWS)
@@ -112,7 +115,7 @@ def test_each_pass_has_an_edit_that_stays_valid_and_lowers_the_key(name, complai
 
 @settings(SEEDED, max_examples=100)
 @given(data=st.data())
-def test_the_key_falls_with_each_step_and_depends_only_on_the_text(data):
+def test_edits_that_lower_the_key_do_so_together_and_parsing_does_not_change_it(data):
     module = data.draw(st.sampled_from(starts()))
     for _ in range(5):
         name = some_pass(data, module)
@@ -120,7 +123,17 @@ def test_the_key_falls_with_each_step_and_depends_only_on_the_text(data):
         lowering = [e for e, made in alone.items() if made and made.sort_key < module.sort_key]
         if lowering and (made := module.apply(lowering)):
             assert made.sort_key < module.sort_key, name
-            assert made.sort_key == Module.read("t.ll", made.candidate.files["t.ll"]).sort_key
+            reread = Module.read("t.ll", made.candidate.files["t.ll"])
+            reread.roots = made.roots
+            assert made.sort_key == reread.sort_key
             module = made
         if not module.functions:
             break
+
+
+def test_an_edit_to_an_operand_lowers_the_key_of_a_long_function():
+    calls = "  call void @g(i8 %x)\n" * 3100
+    text = f"define void @f(i8 %x) {{\n{calls}  ret void\n}}\n\ndeclare void @g(i8)\n"
+    module = Module.read("t.ll", text.replace("%x", "%0").encode()).apply([])
+    edit = next(iter(ROWS["operands"].edits(module, HINTS)))
+    assert module.apply([edit]).sort_key < module.sort_key

@@ -8,6 +8,9 @@ import subprocess
 import pytest
 from support import CORPUS, case_names, corpus_bytes, irreduce, need, reduce_case
 
+from irreduce import UsageError, reduce
+from irreduce.languages.llvm.oracles import installs
+
 TWO_FAULTS = """\
 define i8 @first(i8 %x) {
   %a = mul i8 %b, %x
@@ -171,6 +174,18 @@ def test_an_llvm_that_is_too_old_is_not_the_bug(older, tmp_path):
     (tmp_path / "a.ll").write_text("declare void @f(ptr captures(none))\n")
     done = irreduce("a.ll", *older)
     assert (done.returncode, "mismatch of versions" in done.stderr) == (1, True)
+
+
+def test_a_parse_error_is_no_default_where_every_llvm_is_old(tmp_path, monkeypatch):
+    """As beside Numba 0.61, whose llvmlite has LLVM 15."""
+    need("opt-15")
+    old = installs.named("15")
+    monkeypatch.setattr(installs, "bundled", lambda: old)
+    monkeypatch.setattr(installs, "installed", tuple)
+    (tmp_path / "a.ll").write_text("declare void @f(ptr captures(none))\n")
+    with pytest.raises(UsageError, match=r"may be in a newer dialect.*pipx"):
+        reduce("a.ll")
+    assert "captures" in reduce("a.ll", oracle="expected").text
 
 
 def test_the_triple_stays_for_a_back_end_even_if_it_is_the_hosts(tmp_path):

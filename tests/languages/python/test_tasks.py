@@ -115,7 +115,7 @@ def test_encoding_line_ends_and_tabs_are_kept(head, word, tmp_path):
         ("import not_installed\n", (), 1, "lacks a module"),
         ("input()\n", (), 1, "waits for input"),
         ("print(1)\n", (), 1, "does not fail"),
-        ("1 / 0\n", ("--gpu", "ampere"), 2, "is no architecture"),
+        ("1 / 0\n", ("--gpu", "ampere"), 2, "is not a target"),
         ("1 / 0\n", ("--python", "no-such-python"), 2, "was not found"),
         ("1 / 0\n", ("--python", "true"), 2, "not a working Python"),
         ("1 / 0\n", ("--run", "python {} | cat"), 2, "has no effect"),

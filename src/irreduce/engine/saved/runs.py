@@ -22,7 +22,7 @@ from irreduce.oracles.dependencies import fingerprint
 ABANDONED_SECONDS = 30 * 24 * 3600
 # These change neither what a call shows nor which calls are made.
 FREE_OPTIONS = (
-    *("output", "jobs", "time_limit", "resume", "scheduler", "patient", "emit_ir"),
+    *("output", "jobs", "time_limit", "resume", "scheduler", "retries_input", "emit_ir"),
     *("writable", "unconfined"),
 )
 START_AGAIN = "or drop --resume to start again"

@@ -1,15 +1,13 @@
 """tree-sitter's trees, reshaped so that statements sit in blocks and macros show their names."""
 
-import functools
 import re
 from itertools import pairwise
-from typing import TYPE_CHECKING
+
+import tree_sitter
+import tree_sitter_cuda
 
 from irreduce.source.spans import Span
 from irreduce.source.syntax import Node, from_tree_sitter
-
-if TYPE_CHECKING:
-    import tree_sitter
 
 CONDITIONALS = frozenset(
     {"preproc_if", "preproc_ifdef", "preproc_elif", "preproc_elifdef", "preproc_else"}
@@ -18,18 +16,11 @@ CLASSES = frozenset({"struct_specifier", "class_specifier", "union_specifier", "
 WRAPPERS = ("template_declaration", "linkage_specification")
 NAMES = frozenset({"identifier", "type_identifier", "field_identifier", "namespace_identifier"})
 MACRO_WORD = re.compile(rb'"(?:\\.|[^"\\])*"|//.*|\d[\w.]*|([A-Za-z_]\w*)')
-
-
-@functools.cache
-def _parser() -> "tree_sitter.Parser":
-    import tree_sitter
-    import tree_sitter_cuda
-
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
+PARSER = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
 
 
 def parse(file: str, data: bytes) -> Node:
-    root = from_tree_sitter(_parser().parse(data), file)
+    root = from_tree_sitter(PARSER.parse(data), file)
     root.span = Span(file, 0, len(data))
     for node in list(root.walk()):
         if node.kind.startswith("preproc_"):

@@ -14,7 +14,7 @@ from irreduce.core.failure import Failure
 from irreduce.core.language import Reproducer
 from irreduce.core.oracle import Outcome
 from irreduce.languages.llvm.oracles import installs
-from irreduce.oracles.host import consult
+from irreduce.oracles.host import query_tool
 from irreduce.oracles.tools import name_of
 
 TEST = "test.ll"
@@ -60,7 +60,7 @@ def regression_test(failure: Failure, reproducer: Reproducer) -> tuple[Files, st
             Path(folder, TEST).write_bytes(test[TEST])
             Path(folder, "output").write_text(again.output)
             flags = [f"--check-prefix={check_prefix(module, failure)}", "--input-file=output"]
-            said = consult([filecheck, TEST, *flags], Path(folder))
+            said = query_tool([filecheck, TEST, *flags], Path(folder))
         holds, checker = said.status == 0, " FileCheck"
     return test, f"{TEST} passes{checker}." if holds else f"{TEST} does not pass: adjust it."
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from irreduce.core import shell
 from irreduce.core.errors import UsageError
 from irreduce.languages.python.frameworks.registry import DISTRIBUTIONS
-from irreduce.oracles.host import consult
+from irreduce.oracles.host import query_tool
 
 GUEST = Path(__file__).with_name("guest")
 PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?")
@@ -34,7 +34,7 @@ class Interpreter:
         if not found:
             raise UsageError(f"{name or 'python'} was not found: name yours with --python PATH")
         argv = [os.path.abspath(found), str(GUEST / "survey.py"), " ".join(DISTRIBUTIONS), *modules]
-        said = consult(argv, Path.cwd()).output.strip().rpartition("\n")[2]
+        said = query_tool(argv, Path.cwd()).output.strip().rpartition("\n")[2]
         if not said.startswith('{"'):
             raise UsageError(f"{found} is not a working Python ({said[:200]}): check --python")
         facts = json.loads(said)

@@ -147,7 +147,7 @@ class Enclosure:
             return [], [], False, False
         discarded = [p for p in watcher.discarded if not is_under(p, self._plan.scratch)]
         lasting = filter(self._is_or_was_there, discarded)
-        return [*lasting], [*watcher.denied], watcher.hit_input, watcher.is_spoilt
+        return [*lasting], [*watcher.denied], watcher.hit_input, watcher.is_stale
 
     def _reset(self) -> None:
         if self.watcher:

@@ -98,7 +98,8 @@ class Needs:
         texts = self.texts if confines and not containment.sandbox else ()
         scripts = [shell.parse(text) for text in texts]
         named = tuple(sorted(set(named_paths(word for s in scripts for word in s.words))))
-        logs = named_paths(w for s in scripts for c in s.commands for w in (*c.settings, *c.logs()))
+        commands = (command for script in scripts for command in script.started())
+        logs = named_paths(word for c in commands for word in (*c.settings, *c.logs()))
         usual = (os.path.expanduser("~"), "/tmp", tempfile.gettempdir())
         places = (*usual, *filter(os.path.isabs, self.mentioned), *containment.writable, *named)
         folders = dict.fromkeys(map(_nearest_folder, places))
@@ -127,8 +128,8 @@ def privately(command: str, cwd: Path, copy: str) -> str:
 
     def moved(path: re.Match[str]) -> str:
         logs = (w for c in shell.parse(command).started() for w in c.logs(appended=True))
-        is_log = any(command.startswith(log.text.lstrip("\"'"), path.start()) for log in logs)
-        return path[0] if is_log else copy
+        whole = (re.escape(log.text.lstrip("\"'")) + r"(?![^\s;&|)'\"])" for log in logs)
+        return path[0] if any(re.match(log, command[path.start() :]) for log in whole) else copy
 
     inside = rf"(?<![\w./-]){re.escape(str(cwd))}(?![^/\s'\"])"
     return command if cwd == cwd.parent else re.sub(inside, moved, command)

@@ -44,7 +44,7 @@ class Watcher(ABC):
         self._entered: set[str] = set()
         """Real folders that a relative path has led into, since they were too large to mirror."""
         self.hit_input = False
-        self.is_spoilt = False
+        self.is_stale = False
         """A write has failed that will work when the call is repeated."""
 
     def attend(self, listener: int) -> None:
@@ -118,7 +118,7 @@ class Watcher(ABC):
             return target
         except OSError:
             if self._view and self._view.tree.adopt(link.removeprefix(self._private)):
-                self.is_spoilt = True
+                self.is_stale = True
             elif write.kind == "enter":
                 return target
             raise self._deny(real) from None
@@ -175,7 +175,7 @@ class OverlayWatcher(Watcher):
             return self.real.make(write, paths)
         for path in paths:
             self._view.dissolve(path, is_moving=write.kind in ("remove", "rename"))
-            self.is_spoilt |= self._view.tree.adopt(path)
+            self.is_stale |= self._view.tree.adopt(path)
             _note(self.discarded, path.removeprefix(self._private))
         if write.kind == "rename" and not is_under_any(paths[0], self._plan.writable):
             return self._move(write, *paths)
@@ -247,7 +247,7 @@ class RelativeWriteWatcher(Watcher):
             self._cover_the_input()
         inside = [p.removeprefix(self._private) for p in paths if is_under(p, self._private)]
         for path in inside:
-            self.is_spoilt |= self._view.tree.adopt(path)
+            self.is_stale |= self._view.tree.adopt(path)
         return self._move(write, *paths) if write.kind == "rename" and inside else PROCEED
 
     def _cover_the_input(self) -> None:

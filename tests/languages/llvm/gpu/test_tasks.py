@@ -161,6 +161,12 @@ def test_bad_targets_are_refused(arguments, said):
     assert (done.returncode, said in done.stderr) == (2, True), done.stderr
 
 
+def test_a_clean_compile_says_for_which_triple_it_was():
+    module = 'target triple = "x86_64-linux-gnu"\ndefine void @f() {\n  ret void\n}\n'
+    done = irreduce(written(module), "--gpu", "sm_80")
+    assert (done.returncode, "it is compiled for nvptx64" in done.stderr) == (1, True)
+
+
 def test_missing_tools_are_named_with_how_to_get_them(monkeypatch):
     monkeypatch.setattr(toolkit, "_roots", lambda python: iter(()))
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable))

@@ -113,7 +113,7 @@ def test_a_pasted_invalid_ir_error_is_grouped_by_the_users_lines():
     done = irreduce(CORPUS / "jl-real-invalid-ir/error.log", "-o", "out.ll")
     assert done.returncode == 1
     assert re.findall(r"kernel.jl:(\d+), in", done.stderr) == ["10", "11", "12", "13", "19"]
-    assert "refused the kernel step!" in done.stderr
+    assert "rejected the kernel step!" in done.stderr
 
 
 def test_plutos_frames_are_resolved_against_cells_in_the_paste():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from irreduce.languages.julia.oracles.command import JuliaCommand
-from irreduce.oracles.host import consult
+from irreduce.oracles.host import query_tool
 
 NOTEBOOK_PROJECT = "notebook-project"
 IMPORT = re.compile(rb"\b(?:using|import)\s+((?:[\w.]+(?: as \w+)?\s*,\s*)*[\w.]+)")
@@ -63,5 +63,5 @@ def _ask(
         flags += [f"--project={command.project}"] if command.project else []
         flags += project_flags(project, Path(scratch))
         argv = [*command.launcher, *flags, str(Path(__file__).with_name(script)), *words]
-        said = consult(argv, cwd, dict(command.environment))
+        said = query_tool(argv, cwd, dict(command.environment))
     return said.output if said.status == 0 else ""

@@ -147,7 +147,7 @@ class _Session(Session):
         if not self._server.is_running:
             return ran
         status, state, *includes = ran.data.split(b"\n")
-        if state == b"spoilt" or self._runs == RUNS_PER_PROCESS:
+        if state == b"stale" or self._runs == RUNS_PER_PROCESS:
             self._server.stop()
         return Outcome(ran.output, int(status), ran.seconds, b"\n".join(includes))
 

@@ -2,7 +2,7 @@
 #
 # A request is fields separated by NUL: "run" or "trace"; "soft" or "hard" scope; the directory; the
 # file; and then the name, UUID and main file of each package that is loaded from source.
-# A reply is lines: the exit status; "spoilt" if the process is unfit for another candidate; and
+# A reply is lines: the exit status; "stale" if the process is unfit for another candidate; and
 # in a trace, "FILE<tab>LINE<tab>PATH" for each PATH that such a line included.
 
 module IrreduceServer
@@ -97,11 +97,11 @@ function answer(request)
     before = Base.invokelatest(Snapshot)
     status = Base.invokelatest(run_candidate, scope, path, packages, owned)
     filter!(!=(note_include), Base.include_callbacks)
-    spoilt = !Base.invokelatest(restore, before, owned)
+    is_stale = !Base.invokelatest(restore, before, owned)
     flush(stdout)
     flush(stderr)
     Libc.flush_cstdio()
-    return join([string(status); spoilt ? "spoilt" : "clean"; INCLUDES], '\n')
+    return join([string(status); is_stale ? "stale" : "clean"; INCLUDES], '\n')
 end
 
 end

@@ -70,7 +70,8 @@ def propose(verified: Task, source: Input, context: Context) -> Proposals[None]:
         task = yield from _task(options.gpu, verified, module, context)
         outcome = yield task
         if not options.hang:
-            raise _refusal(task, outcome, source, options)
+            error = _refusal(task, outcome, source, options)
+            raise type(error)("\n".join([str(error), *task.notes]))
     elif targets := [*_likely_targets(module)]:
         for target in targets if options.oracle else ():
             task = yield from _task(target, verified, module, context)
@@ -106,7 +107,7 @@ def _refusal(task: Task, outcome: Outcome, source: Input, options: Options) -> I
     if failures or outcome.status is None:
         return refusals.not_shown(source, options, task, outcome, failures)
     is_scan = options.gpu == "rules"
-    fared = "passes the InvalidIR scan" if is_scan else f"compiles cleanly for {options.gpu}"
+    fared = "has no InvalidIR reason" if is_scan else f"compiles cleanly for {options.gpu}"
     return NotReproducedError(
         f"{source.label} {fared}. If your own compiler rejects it, add that command in place of "
         "--gpu: --run 'COMMAND {}'."

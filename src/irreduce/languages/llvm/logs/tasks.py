@@ -84,19 +84,19 @@ class Paste:
 
             return replace(task, eligible=eligible)
 
-        step = next(proposals)
+        step, shown = next(proposals), []
         while True:
             if isinstance(step, Task):
                 outcome = yield only(step, reported=True)
                 if is_free:
                     yield only(step, reported=False)
                 shown = step.read(outcome, step.program)
-                self._others |= dict.fromkeys(f for f in shown if self._is_real(f, mended))
             else:
                 outcome = yield step
             try:
                 step = proposals.send(outcome)
-            except StopIteration:
+            except StopIteration:  # The checks before the last were only our guesses.
+                self._others |= dict.fromkeys(f for f in shown if self._is_real(f, mended))
                 return
 
     def _is_real(self, failure: Failure, mended: Repair) -> bool:

@@ -14,7 +14,7 @@ from irreduce.languages.llvm.model.syntax import SIMPLE_CONSTANTS, Operand
 
 # A terminator counts for its block too. An invoke outweighs the call and branch that replace it.
 EXTRA_WEIGHTS = {**dict.fromkeys(TERMINATORS, 1), "invoke": 3}
-# A heavier module is not parsed whole for the sake of the finer measures.
+# A heavier module is not parsed whole only to see that it has lost a global or its metadata.
 SMALL_WEIGHT = 3000
 FANCY = re.compile(r" (?:[usf](?:div|rem)|acquire|release|acq_rel|seq_cst|undef|poison)\b")
 
@@ -97,7 +97,13 @@ def _total(measure: Callable[[Entity], int], entities: Iterable[Entity]) -> int:
     return total
 
 
-def sort_key(functions: Collection[Entity], entities: Mapping[str, Entity], size: int) -> SortKey:
+def sort_key(
+    functions: Collection[Entity],
+    entities: Mapping[str, Entity],
+    size: int,
+    is_executed: Callable[[], bool],
+) -> SortKey:
+    """Of two modules with one text, that whose functions go with their last call is simpler."""
     weight = _Deferred(lambda: _total(_weight, functions))
 
     def is_small() -> bool:
@@ -109,6 +115,7 @@ def sort_key(functions: Collection[Entity], entities: Mapping[str, Entity], size
         _Deferred(lambda: is_small() and _total(_awkwardness, functions)),
         _Deferred(lambda: sum(entity.kind is Kind.NODE for entity in entities.values())),
         _Deferred(lambda: _total(_tokens if is_small() else _raw_tokens, entities.values())),
-        _Deferred(lambda: is_small() and _total(_blemishes, entities.values())),
+        _Deferred(lambda: _total(_blemishes, entities.values())),
+        _Deferred(lambda: not is_executed()),
         size,
     )

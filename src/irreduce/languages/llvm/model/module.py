@@ -142,7 +142,8 @@ class Module(Program):
 
     @cached_property
     def sort_key(self) -> SortKey:
-        return complexity.sort_key(self.functions, self.entities, len(self.text))
+        size = len(self.text)
+        return complexity.sort_key(self.functions, self.entities, size, lambda: self.is_executed)
 
     @cached_property
     def _identities(self) -> dict[str, str]:

@@ -26,19 +26,19 @@ class ValidityScreen:
         self._original, self._context = original, context
         self._readers = readers(original.candidate.files[original.name], context.options)
         self._reader = next(self._readers, None)
-        self._chores: list[threading.Thread] = []
+        self._preparing: list[threading.Thread] = []
 
     def get_ready(self) -> None:
         """Load LLVM and look through the module, on other cores, while the input is first run."""
         empty = Module.read(self._original.name, b"")
-        for chore in (lambda: self._complaints(empty), lambda: self._original.roots):
-            self._chores.append(threading.Thread(target=_quietly, args=[chore], daemon=True))
-            self._chores[-1].start()
-        self._context.cleanup.callback(self._chores[0].join)
+        for work in (lambda: self._complaints(empty), lambda: self._original.roots):
+            self._preparing.append(threading.Thread(target=_quietly, args=[work], daemon=True))
+            self._preparing[-1].start()
+        self._context.cleanup.callback(self._preparing[0].join)
 
     def __call__(self, program: Program) -> bool:
-        while self._chores:
-            self._chores.pop().join()
+        while self._preparing:
+            self._preparing.pop().join()
         if not self._complaints(program):
             return True
         return self._tolerated >= self._complaints(program)
@@ -63,6 +63,6 @@ class ValidityScreen:
         return {(f.kind, f.complaint) for f in verifier.read_own(outcome, program)}
 
 
-def _quietly(chore: Callable[[], object]) -> None:
+def _quietly(work: Callable[[], object]) -> None:
     with suppress(IrreduceError):  # It comes up again where it can be reported.
-        chore()
+        work()

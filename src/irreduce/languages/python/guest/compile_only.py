@@ -196,17 +196,17 @@ class TritonDriver:
         return importlib.import_module("torch").cuda
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        return run_once
+        return query_tool
 
 
-def run_once(call: Callable[[], Any], *arguments: Any, quantiles: Any = None, **more: Any) -> Any:
+def query_tool(call: Callable[[], Any], *arguments: Any, quantiles: Any = None, **more: Any) -> Any:
     call()
     return [1.0 for _ in quantiles] if quantiles else 1.0
 
 
 def fit_triton(triton: Any, device: Device) -> None:
     triton.runtime.driver.set_active(TritonDriver(device))
-    override(triton.testing, do_bench=run_once, do_bench_cudagraph=run_once)
+    override(triton.testing, do_bench=query_tool, do_bench_cudagraph=query_tool)
 
 
 def fit_torch(torch: Any, device: Device) -> None:
