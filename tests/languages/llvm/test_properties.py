@@ -132,8 +132,7 @@ def test_edits_that_lower_the_key_do_so_together_and_parsing_does_not_change_it(
 
 
 def test_an_edit_to_an_operand_lowers_the_key_of_a_long_function():
-    calls = "  call void @g(i8 %x)\n" * 3100
-    text = f"define void @f(i8 %x) {{\n{calls}  ret void\n}}\n\ndeclare void @g(i8)\n"
-    module = Module.read("t.ll", text.replace("%x", "%0").encode()).apply([])
+    body = "  %q = alloca i8\n" + "  call void @g(ptr %q)\n" * 3100 + "  ret void\n"
+    module = Module.read("t.ll", f"declare void @g(ptr)\ndefine void @f() {{\n{body}}}\n".encode())
     edit = next(iter(ROWS["operands"].edits(module, HINTS)))
     assert module.apply([edit]).sort_key < module.sort_key

@@ -147,6 +147,7 @@ def _bitcode(source: Input, context: Context) -> Proposals[None]:
         return task if wants_text else replace(task, export=export)
 
     check_limits(text.data, source.label)
-    same_llvm = replace(options, llvm=options.llvm or llvm.library or str(llvm.version))
+    name = llvm.tool("opt") if llvm.folder else llvm.library or str(llvm.version)
+    same_llvm = replace(options, llvm=options.llvm or name)
     module = Module.read(file_name(source), text.data)
     yield from ModuleTasks(module, source, replace(context, options=same_llvm), finish).every()
