@@ -376,3 +376,11 @@ def test_a_predicate_has_no_stock_command():
     assert done.returncode == 2 and "Python function" in done.stderr
     with pytest.raises(UsageError, match="is not empty"):
         result.report("bug")
+
+
+@pytest.mark.parametrize("selection", [(), ("--oracle", "bad word")])
+def test_a_message_that_holds_the_inputs_path_is_still_seen_from_the_script(selection):
+    command = 'grep -q needle {} && echo "bad word at" {} line 2 && exit 1'
+    said = report("a.pl", "hay\nneedle\n", "--run", f"{command}; exit 0", *selection)
+    assert "did not show the failure" not in said
+    assert "```text\nneedle" in Path("bug/issue.md").read_text()

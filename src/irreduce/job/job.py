@@ -147,17 +147,22 @@ class Job:
         path = path if self.source.is_folder else path.with_name(next(iter(best)))
         saved = replace(self.source, path=path, files=best)
         quiet = replace(self._context, note=lambda text: None)
+        is_late = self._deadline and time.monotonic() >= self._deadline
+        why = (
+            "Time ran out retracing the saved run"
+            if is_late
+            else "The search differs from the saved one"
+        )
         with suppress(IrreduceError):
             program = first_program(self.language.prepare(saved, quiet), quiet)
             task = replace(self.task, program=program, eligible=lambda failure: True)
             runs = run_original(self._runner, task, self.options.timeout, retries_input=True)
             shown = task.read(runs[-1], program)
             for failure in (f for f in task.matching(shown) if f.family == goal.failure.family):
-                self._note("The search differs from the saved one: going on from its best result.")
+                self._note(f"{why}: going on from its best result.")
                 return task, Goal.keeping(failure, shown, task.wanted, goal.loose), runs
         self._note(
-            "The search differs from the saved one, whose result does not fail under this command "
-            "alone: starting from the input."
+            f"{why}, whose result does not fail under this command alone: starting from the input."
         )
         return self.task, goal, self._original
 

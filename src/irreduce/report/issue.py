@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from pygments.lexers import get_all_lexers
 
 from irreduce.core.explanation import Graph, Sentence
 from irreduce.report.contents import Report
-from irreduce.report.page import lexer_for
 from irreduce.report.progress import describe
 from irreduce.report.script import FOLDER
 from irreduce.report.wording import clipped, origin_sentences, site_sentence, telling
@@ -95,8 +97,15 @@ def _listings(report: Report, room: int) -> Iterator[str]:
             yield f"{len(report.listings) - index} more did not fit: attach {code(FOLDER)}."
             return
         yield f"{code(name)}:" if len(text) <= room else f"The start of {code(name)} (attach it):"
-        yield fenced(text[:room], lexer_for(name).aliases[0])
+        yield fenced(text[:room], _language(name))
         room -= len(text) + len(name) + 20
+
+
+def _language(name: str) -> str:
+    """No guess where languages share a suffix: `.pl` is Perl or Prolog."""
+    pattern = "*" + PurePosixPath(name).suffix
+    found = [aliases[0] for _, aliases, patterns, _ in get_all_lexers() if pattern in patterns]
+    return found[0] if len(found) == 1 else "text"
 
 
 def _bullets(sentences: Iterable[Sentence]) -> str:

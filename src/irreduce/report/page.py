@@ -57,15 +57,10 @@ def _prose(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in pieces)
 
 
-def lexer_for(name: str) -> Lexer:
+def _highlighted(name: str, lines: Sequence[str]) -> list[Markup]:
     try:
         lexer: Lexer = get_lexer_for_filename(name, stripnl=False)
     except ClassNotFound:
         lexer = TextLexer(stripnl=False)
-    return lexer
-
-
-def _highlighted(name: str, lines: Sequence[str]) -> list[Markup]:
-    lexer = lexer_for(name)
     text = "".join(wording.clipped(line, LONGEST_LINE) + "\n" for line in lines)
     return list(map(Markup, highlight(text, lexer, HtmlFormatter(nowrap=True)).split("\n")))

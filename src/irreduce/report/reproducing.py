@@ -150,7 +150,7 @@ class _Trials:
         runs = 1 if rate is None else min(math.ceil(FLAKY_MARGIN / (rate or 0.01)), MOST_RUNS)
         for _ in range(runs):
             ran = run(self._reduction, bundle, self._host)
-            if _shows_failure(self._reduction, ran, self._privacy):
+            if _shows_failure(self._reduction, bundle, ran, self._privacy):
                 self._latest = ran
                 return True
             self._first_miss = self._first_miss or ran
@@ -182,10 +182,14 @@ def lay_out(files: Files, folder: Path) -> None:
             path.chmod(0o755)
 
 
-def _shows_failure(reduction: Reduction, ran: Outcome, privacy: Privacy) -> bool:
+def _shows_failure(reduction: Reduction, bundle: Bundle, ran: Outcome, privacy: Privacy) -> bool:
     """A stock tool may say more than the oracle did, or say it in a stack dump of its own."""
     failure, program = reduction.failure, reduction.program
-    read = [*reduction.task.read(ran, program), *CommandReader(None)(ran, program)]
+    # The oracle gave the tool a path, which a signature masks. The script gives it a bare name.
+    bare = rf"(?<![\w./-])(?:{'|'.join(map(re.escape, bundle.result))})(?!\w)"
+    outcomes = ran, replace(ran, output=re.sub(bare, r"./\g<0>", ran.output))
+    readers = reduction.task.read, CommandReader(None)
+    read = (other for reader in readers for one in outcomes for other in reader(one, program))
     if any(other.signature == failure.signature for other in read):
         return True
     crossed = privacy.crossed(failure.message)

@@ -23,6 +23,10 @@ from irreduce.engine.saved import journal
 from irreduce.engine.saved.file import SavedRun
 from irreduce.job import inputs
 from irreduce.job.job import Job
+from irreduce.languages.python.frameworks.registry import DISTRIBUTIONS
+from irreduce.languages.python.interpreter import Interpreter, PythonCommand
+from irreduce.languages.python.oracle import PythonOracle
+from irreduce.oracles.dependencies import identity
 from irreduce.source.passes import text
 
 FORMAT_1 = Path(__file__).with_name("format-1")
@@ -317,3 +321,20 @@ def test_a_changed_search_goes_on_from_the_saved_result(tmp_path, monkeypatch):
     assert "going on from its best result" in notes
     assert max(map(int, (tmp_path / "sizes").read_text().split())) <= reached < len(LINES)
     assert (Path("out.txt").read_text(), reduction.has_origin) == (NEEDLES, False)
+
+
+def test_a_time_limit_that_ends_the_replay_keeps_the_saved_result():
+    interrupt()
+    reached = Path("out.txt").read_text()
+    _, notes = reduce(resume=True, time_limit=1e-6)
+    assert Path("out.txt").read_text() == reached
+    assert "Time ran out retracing the saved run" in notes
+
+
+def test_a_python_oracle_has_the_identity_that_format_1_saved():
+    packages = tuple((name, "1") for name in DISTRIBUTIONS[:6])
+    python = Interpreter("python", "3.11.7", packages, has_gpu=False, roots=())
+    assert (
+        identity(PythonOracle(python, PythonCommand(""), None))
+        == "fb378b92b7e02f325071dcee6a23f574"
+    )
