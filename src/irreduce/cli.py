@@ -1,5 +1,6 @@
 """The command line: options in, exit status out."""
 
+import atexit
 import gc
 import os
 import signal
@@ -126,6 +127,10 @@ def main(
     a project folder, or any text under --run. It may be compressed (.gz, .xz, .bz2, .zst), or - for
     standard input. It is never modified.
     """
+    # IR modules and imports are many small objects that last. Collecting them, as Python also
+    # does on exit, only takes time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from irreduce.core.options import Options, memory_size
     from irreduce.job.batch import Batch
     from irreduce.report.progress import Display
@@ -135,9 +140,7 @@ def main(
             signal.signal(
                 number, hang_up if number == signal.SIGHUP else signal.default_int_handler
             )
-    # Modules are many small objects with no cycles, and threads here mostly wait for pipes.
-    gc.set_threshold(100_000)
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.0002)  # Threads here mostly wait for pipes.
     display = Display()
     try:
         memory = None if memory_limit is None else memory_size(memory_limit)

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,24 +20,9 @@ from irreduce.core.oracle import (
 )
 from irreduce.oracles.confinement.needs import privately
 from irreduce.oracles.scripts import sources
-from irreduce.oracles.tools import is_compiler
+from irreduce.oracles.tools import ENVIRONMENT, is_compiler, version_of
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
-
-# Symbolizing makes a crashing call three times dearer.
-ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONDONTWRITEBYTECODE": "1"}
-
-
-def version_of(program: str) -> str | None:
-    """The line of `program --version` that holds the number."""
-    try:
-        said = subprocess.run(
-            [program, "--version"], capture_output=True, stdin=subprocess.DEVNULL, timeout=30
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    line = re.search(rb"(?m)^.*\d+\.\d+.*$", said.stdout + said.stderr)
-    return line[0].decode(errors="replace").strip() if line else None
 
 
 def _with_placeholder(command: str, path: Path, cwd: Path) -> str:

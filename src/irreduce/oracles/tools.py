@@ -2,7 +2,11 @@
 
 import os
 import re
+import subprocess
 from enum import Flag, auto
+
+# Symbolizing makes a crashing call three times dearer.
+ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 class Tool(Flag):
@@ -50,3 +54,15 @@ def traits(program: str) -> Tool:
 def is_compiler(program: str) -> bool:
     """Only these are asked for their version: a user's script might take --version for input."""
     return Tool.COMPILER in traits(program)
+
+
+def version_of(program: str) -> str | None:
+    """The line of `program --version` that holds the number."""
+    try:
+        said = subprocess.run(
+            [program, "--version"], capture_output=True, stdin=subprocess.DEVNULL, timeout=30
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    line = re.search(rb"(?m)^.*\d+\.\d+.*$", said.stdout + said.stderr)
+    return line[0].decode(errors="replace").strip() if line else None

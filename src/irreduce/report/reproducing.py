@@ -13,8 +13,8 @@ from irreduce.core.oracle import Outcome, Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import plain
-from irreduce.oracles.command import ENVIRONMENT
 from irreduce.oracles.host import Host
+from irreduce.oracles.tools import ENVIRONMENT
 from irreduce.report import mentions
 from irreduce.report.bundles import SCRIPT, Bundle, Extra, Form, Packer
 from irreduce.report.privacy import Privacy

@@ -15,8 +15,8 @@ from irreduce.core.explanation import Explanation
 from irreduce.core.language import Language, Reproducer
 from irreduce.core.oracle import Outcome, Recipe
 from irreduce.core.reduction import Reduction
-from irreduce.oracles.command import version_of
 from irreduce.oracles.host import Host
+from irreduce.oracles.tools import version_of
 from irreduce.report import contents, known_secrets, reproducing
 from irreduce.report.bundles import SCRIPT, Bundle
 from irreduce.report.contents import Report

@@ -11,9 +11,8 @@ from typing import Any
 from irreduce.core.candidate import Candidate, Files
 from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Containment, Oracle, Recipe, Session
-from irreduce.oracles.command import version_of
 from irreduce.oracles.dependencies import workspaces
-from irreduce.oracles.tools import is_compiler
+from irreduce.oracles.tools import is_compiler, version_of
 from irreduce.oracles.workspace import Workspace
 
 VERSION = re.compile(r"\d+(?:\.\d+)+")

@@ -4,6 +4,7 @@ import shlex
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import NamedTuple
 
 from irreduce.core.errors import UsageError
@@ -45,6 +46,12 @@ NO_NEW_LLVM = MissingReader(
 
 def file_name(source: Input) -> str:
     return source.name if source.path.suffix in (".ll", ".bc") else f"{source.path.stem}.ll"
+
+
+def _while_llvm_verifies(module: Module) -> None:
+    """Split the input, and load what the summary will need."""
+    if module.functions:
+        import_module("irreduce.languages.llvm.explanation.sources")
 
 
 @dataclass
@@ -94,8 +101,7 @@ class ModuleTasks:
         """Each LLVM in turn, until one reads the module; or else the one that got furthest."""
         options, label = self.context.options, self.source.label
         module = replace(self.module, is_broken=True)
-        # The input is split on another core while LLVM verifies it.
-        threading.Thread(target=lambda: module.functions, daemon=True).start()
+        threading.Thread(target=_while_llvm_verifies, args=[module], daemon=True).start()
         unreadable: list[tuple[Task, Llvm, Failure]] = []
         for llvm in readers.readers(self._data, options):
             task = Task(

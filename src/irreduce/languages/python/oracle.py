@@ -11,8 +11,9 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.languages.python.interpreter import GUEST, Interpreter, PythonCommand
 from irreduce.oracles import caches
-from irreduce.oracles.command import ENVIRONMENT, CommandOracle
+from irreduce.oracles.command import CommandOracle
 from irreduce.oracles.server import Server
+from irreduce.oracles.tools import ENVIRONMENT
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 

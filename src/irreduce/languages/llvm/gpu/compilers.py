@@ -12,8 +12,8 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.languages.llvm.oracles.verifier import server_of
-from irreduce.oracles.command import ENVIRONMENT, version_of
 from irreduce.oracles.host import Host
+from irreduce.oracles.tools import ENVIRONMENT, version_of
 
 NVVM_SCRIPT = Path(__file__).with_name("nvvm_compile.py")
 SOURCE, ASSEMBLY = "input.ll", "kernel.s"

@@ -16,12 +16,14 @@ from irreduce.languages.llvm.model.syntax import SIMPLE_CONSTANTS, Operand
 EXTRA_WEIGHTS = {**dict.fromkeys(TERMINATORS, 1), "invoke": 3}
 # A heavier module is not parsed whole only to see that it has lost a global or its metadata.
 SMALL_WEIGHT = 3000
+CONSTANT_CALLEE = re.compile(rf"(?:{'|'.join(sorted(SIMPLE_CONSTANTS))})\s*\(")
 FANCY = re.compile(r" (?:[usf](?:div|rem)|acquire|release|acq_rel|seq_cst|undef|poison)\b")
 
 
 def awkward_operands(instruction: Instruction) -> Iterator[Operand]:
     """Constants that make a reader suspect undefined behaviour or dead code, not the bug."""
-    callee = instruction.call.callee if instruction.call else None
+    call = instruction.call if CONSTANT_CALLEE.search(instruction.text) else None  # Slow to parse.
+    callee = call.callee if call else None
     for operand in (instruction.address, instruction.condition, callee):
         if operand and operand.value in SIMPLE_CONSTANTS:
             yield operand

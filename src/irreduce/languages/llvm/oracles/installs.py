@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
-from irreduce.oracles.command import version_of
+from irreduce.oracles.tools import version_of
 
 # Where package managers put the LLVMs that are not the default one.
 PREFIXES = ("/usr/lib/llvm-*", "/usr/lib64/llvm*", "/usr/lib/llvm/*", "/opt/homebrew/opt/llvm*")

@@ -10,9 +10,9 @@ from pathlib import Path
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.languages.llvm.oracles.installs import Llvm
-from irreduce.oracles.command import ENVIRONMENT
 from irreduce.oracles.host import Host
 from irreduce.oracles.server import Server
+from irreduce.oracles.tools import ENVIRONMENT
 
 SERVER = Path(__file__).with_name("server.py")
 SCREEN, DISASSEMBLE, ASSEMBLE = "verify", "disassemble", "assemble"
