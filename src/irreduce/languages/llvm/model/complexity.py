@@ -99,6 +99,24 @@ def _total(measure: Callable[[Entity], int], entities: Iterable[Entity]) -> int:
     return total
 
 
+@total_ordering
+class _Sum:
+    """A total that is only ever compared, so the entities that both sides have go unmeasured."""
+
+    def __init__(self, measure: Callable[[Entity], int], entities: Collection[Entity]) -> None:
+        self._measure, self._entities = measure, entities
+
+    def _minus(self, other: "_Sum") -> int:
+        mine, theirs = set(self._entities), set(other._entities)
+        return _total(self._measure, mine - theirs) - _total(other._measure, theirs - mine)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Sum) and not self._minus(other)
+
+    def __lt__(self, other: "_Sum") -> bool:
+        return self._minus(other) < 0
+
+
 def sort_key(
     functions: Collection[Entity],
     entities: Mapping[str, Entity],
@@ -117,7 +135,7 @@ def sort_key(
         _Deferred(lambda: is_small() and _total(_awkwardness, functions)),
         _Deferred(lambda: sum(entity.kind is Kind.NODE for entity in entities.values())),
         _Deferred(lambda: _total(_tokens if is_small() else _raw_tokens, entities.values())),
-        _Deferred(lambda: _total(_blemishes, entities.values())),
+        _Sum(_blemishes, entities.values()),
         _Deferred(lambda: not is_executed()),
         size,
     )
