@@ -28,6 +28,6 @@ def test_the_limit_tightens_once_hangs_are_common_except_for_confirming():
     timeouts = Timeouts(None, 0.1)
     generous = timeouts.limit(cold=False)
     for _ in range(3):
-        timeouts.rejected(generous)
+        timeouts.timed_out()
     assert timeouts.limit(cold=False) < generous / 3
     assert timeouts.limit(cold=True) == generous

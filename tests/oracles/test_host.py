@@ -12,7 +12,7 @@ from support import script
 from irreduce import UsageError
 from irreduce.core.oracle import Containment
 from irreduce.oracles.host import Host
-from irreduce.oracles.process import OUT_OF_MEMORY, OUTPUT_CAP
+from irreduce.oracles.process import OUTPUT_CAP
 
 STUBBORN = "trap '' TERM INT HUP; (setsid sleep 600 & echo $! >> {0}); sleep 600 & echo $! >> {0}"
 ECHO_SERVER = """
@@ -121,7 +121,7 @@ def test_the_memory_limit_counts_all_of_a_calls_processes():
     with closing(Host(Containment(memory=120 << 20))) as host:
         ran = shell(host, f"{hog} & {hog}")
         assert ran.status == -signal.SIGKILL
-        assert OUT_OF_MEMORY in ran.output
+        assert ran.is_out_of_memory
         assert shell(host, "sleep 0.3").status == 0
 
 

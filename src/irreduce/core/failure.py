@@ -45,6 +45,8 @@ class Failure:
     """Set where careless edits can cause this failure: a candidate may not add a new one."""
     detail: str = ""
     """What tells it, in a list, from others with the same message."""
+    printed: "Failure | None" = None
+    """Under `--test`, the failure in the script's output. The script alone decides, not this."""
 
     @property
     def family(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 from irreduce.core.candidate import Candidate, Files
 
 T = TypeVar("T")
+OUT_OF_MEMORY = "irreduce: the call exceeded its memory limit and was killed (see --memory-limit)"
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,15 @@ class Outcome:
     """What a probe or a warm server found out, in a form that its language knows."""
     writes: Writes | None = field(default=None, compare=False)
     """None for a check that runs nothing of the user's, and for a saved outcome."""
+
+    @property
+    def is_out_of_memory(self) -> bool:
+        return self.output.endswith(f"{OUT_OF_MEMORY}\n")
+
+    @property
+    def is_cut_off(self) -> bool:
+        """One of our limits ended it, so it says nothing of how the candidate would have ended."""
+        return self.status is None or self.is_out_of_memory
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,14 @@ from irreduce.core.task import Task
 
 class Ending(Enum):
     MINIMAL = "no single edit still works"
+    CUT_OFF = "no single edit was seen to work, but some were cut off by a call's limits"
     TIME_LIMIT = "stopped by --time-limit"
     INTERRUPTED = "interrupted"
+
+    @property
+    def is_early(self) -> bool:
+        """There is more to try, so the run can be resumed."""
+        return self in (Ending.TIME_LIMIT, Ending.INTERRUPTED)
 
 
 class Step(NamedTuple):

@@ -30,7 +30,12 @@ class Reference(NamedTuple):
     """How the user's own input fared under their own command."""
 
     outcome: Outcome
-    failure: Failure | None
+    failures: Sequence[Failure]
+    """Those that the user may mean."""
+
+    @property
+    def failure(self) -> Failure | None:
+        return next(iter(self.failures), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +65,9 @@ class Task:
     """What the user is told if this task is chosen."""
     reference: Reference | None = None
     """Set on a stand-in, such as a warm server: it is chosen only if it shows that failure."""
+    stand_in: str = ""
+    """For one that no call bypasses, such as rewritten bitcode, how it differs: "when it is ...".
+    Only the reference's failures can then be kept."""
 
     def noting(self, *notes: str) -> "Task":
         return replace(self, notes=(*self.notes, *filter(None, notes)))
@@ -70,9 +78,14 @@ class Task:
     def first_run(self, timeout: float | None) -> Probing[Reference]:
         """If this task is then chosen, the run is not repeated."""
         outcome = yield Probe(self.oracle, self.first_call(timeout))
-        return Reference(outcome, next(iter(self.matching(self.read(outcome, self.program))), None))
+        return self.as_reference(outcome)
+
+    def as_reference(self, outcome: Outcome) -> Reference:
+        return Reference(outcome, self.matching(self.read(outcome, self.program)))
 
     def matching(self, failures: Sequence[Failure]) -> list[Failure]:
         """Those of the original's failures that the user may mean."""
         wanted = self.wanted
+        if self.stand_in and self.reference:
+            failures = [f for f in failures if any(map(f.is_like, self.reference.failures))]
         return [f for f in failures if self.eligible(f) and (not wanted or wanted.search(f.text))]

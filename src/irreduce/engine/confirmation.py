@@ -61,8 +61,7 @@ class Confirmation:
         return None if failure and self._judge.flaky == was_flaky else self._confirmed
 
     def _back_up(self) -> None:
-        said = "A result did not fail when run again: backing up, and confirming each step."
-        self._observe(Note(said))
+        self._observe(Note("Now backing up to the last result that does fail."))
         steps = self._unconfirmed[:-1]
         while steps:
             middle = len(steps) // 2

@@ -55,6 +55,8 @@ class Driver:
         self._listings: dict[str, dict[Edit, Edit]] = {}
         self._merge: Merge | None = None
         self._studied: set[str] = set()
+        self._is_unproven = False
+        """A single edit of the current program was rejected only because its call was cut off."""
         self._scheduler = self._new_scheduler()
 
     @property
@@ -69,7 +71,8 @@ class Driver:
                 if self._confirmation.is_due(self._now.program, rounds):
                     self._confirm()
             elif self._confirm() or not in_time:
-                return Ending.MINIMAL if in_time else Ending.TIME_LIMIT
+                finished = Ending.CUT_OFF if self._is_unproven else Ending.MINIMAL
+                return finished if in_time else Ending.TIME_LIMIT
 
     def _round(self) -> bool:
         """Try as many chunks as there are slots. False when none is left."""
@@ -82,7 +85,7 @@ class Driver:
             if program and not (known and not self._judge.verdicts([program])[0]):
                 trials.append(Trial(chunk, program))
                 continue
-            self._scheduler.rejected(chunk)
+            self._reject(chunk, program)
             if not trials:
                 return True  # Back to the caller, which watches the clock.
         if not trials and not self._merge:
@@ -105,12 +108,20 @@ class Driver:
             if merge and (failure := verdicts[-1]):
                 self._accept(State(self._now.program, failure))
             for trial, failure in reversed(judged):
-                (self._scheduler.accepted if failure else self._scheduler.rejected)(trial.chunk)
+                if failure:
+                    self._scheduler.accepted(trial.chunk)
+                else:
+                    self._reject(*trial)
             if parts:
                 self._advance(parts)
         name = (parts or trials or (merge.parts if merge else []))[0].chunk.source.name
         self.steps.append(Step(name, self._runner.calls, self._now.program.candidate.size))
         self._observe(Progress(name, self.steps[-1].size, self._runner.calls))
+
+    def _reject(self, chunk: Chunk, program: Program | None) -> None:
+        if program and len(chunk.edits) == 1 and self._judge.was_cut_off(program):
+            self._is_unproven = True
+        self._scheduler.rejected(chunk)
 
     def _advance(self, parts: list[Accepted]) -> None:
         """Accepted chunks usually work together: the next round assumes so while it finds out."""
@@ -172,7 +183,7 @@ class Driver:
         self._confirmation.add(state)
 
     def _move_to(self, state: State) -> None:
-        self._now = state
+        self._now, self._is_unproven = state, False
         self._listings.clear()
         self._studied.clear()
 

@@ -31,6 +31,7 @@ def run_original(
             task.oracle.quick
             or not retries_input
             or outcomes[-1].status in CANNOT_START
+            or outcomes[-1].is_out_of_memory
             or task.matching(task.read(outcomes[-1], task.program))
             or len(outcomes) == flakiness.RETRY_RUNS
             or sum(outcome.seconds for outcome in outcomes) > flakiness.RETRY_SECONDS
@@ -48,7 +49,7 @@ class Judge:
         timeout: float | None,
         observe: Observer,
     ) -> None:
-        self.repeats = task.execution is Execution.OUTPUT_MATTERS
+        self.repeats = False
         """The test may accept a program by chance, or has, so each acceptance is run again."""
         self._runner, self._task, self._goal, self._observe = runner, task, goal, observe
         self._timeouts = Timeouts(timeout, original[-1].seconds)
@@ -56,6 +57,9 @@ class Judge:
         self._attempts = Counter({task.program.candidate.digest: len(original) - 1})
         self._rate = flakiness.Rate(1, len(original))
         self._seen: Counter[bool] = Counter()
+        self._cut_off: set[str] = set()
+        if task.execution is Execution.OUTPUT_MATTERS:
+            self._begin_repeating("The test judges what edited code computes, which may be chance")
         if self._rate.flaky:
             self._measure_input()
 
@@ -66,6 +70,9 @@ class Judge:
     def knows(self, program: Program) -> bool:
         """Whether `verdicts` would answer from the cache."""
         return not self.flaky and self._runner.knows(self._task.oracle, Call(program.candidate))
+
+    def was_cut_off(self, program: Program) -> bool:
+        return program.candidate.digest in self._cut_off
 
     def verdicts(self, programs: Sequence[Program]) -> list[Failure | None]:
         """For each program, the failure as it shows it, or None."""
@@ -91,13 +98,18 @@ class Judge:
             self._measure_input()
             if failure := self._again(program, flakiness.CONFIRMING_RUNS):
                 return failure
-        self.repeats = True
+        self._begin_repeating("A result did not fail when it was run again")
         return None
 
     def rate(self, program: Program) -> float:
         """How often the program shows the failure, from fresh runs."""
         hits = sum(map(bool, self._fresh(program, flakiness.SAMPLE_RUNS)))
         return hits / flakiness.SAMPLE_RUNS
+
+    def _begin_repeating(self, why: str) -> None:
+        if not self.repeats:
+            self.repeats = True
+            self._observe(Note(f"{why}: confirming each step from now on, which takes longer."))
 
     def _again(self, program: Program, times: int) -> Failure | None:
         """The failure, if fresh runs show it that many times."""
@@ -140,11 +152,14 @@ class Judge:
     def _verdict(self, outcome: Outcome, program: Program) -> Failure | None:
         failures = self._task.read(outcome, program)
         # A candidate that prints the message and then never ends is not the same bug.
-        failure = None if outcome.status is None and not self._hangs else self._goal.find(failures)
+        is_cut_off = outcome.is_cut_off and not (self._hangs and outcome.status is None)
+        failure = None if is_cut_off else self._goal.find(failures)
         if failure and outcome.status is not None:
             self._timeouts.accepted(outcome.seconds)
-        elif not failure:
-            self._timeouts.rejected(outcome.seconds)
+        elif is_cut_off and not self.was_cut_off(program):  # Its outcome may come from the cache.
+            self._cut_off.add(program.candidate.digest)
+            if outcome.status is None:
+                self._timeouts.timed_out()
         if not self._task.oracle.quick and self._goal.failure.kind != "parse":
             self._watch_for_unreadable([f for f in failures if f.kind == "parse"])
         return failure

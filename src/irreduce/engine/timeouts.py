@@ -7,7 +7,7 @@ from collections import deque
 SLOWDOWN = 8
 SLACK_SECONDS = 2.0
 # Where edits keep making loops endless, waiting for them becomes most of the run. After this many
-# slow rejections the limit is tightened: cutting off a good candidate then costs the less.
+# calls have been cut off the limit is tightened: losing a good candidate then costs the less.
 COMMON_HANGS = 3
 TIGHT_SLOWDOWN = 3
 TIGHT_SLACK_SECONDS = 0.5
@@ -24,8 +24,8 @@ class Timeouts:
     def accepted(self, seconds: float) -> None:
         self._recent.append(seconds)
 
-    def rejected(self, seconds: float) -> None:
-        self._hangs += seconds > max(TIGHT_SLOWDOWN * max(self._recent), SLACK_SECONDS)
+    def timed_out(self) -> None:
+        self._hangs += 1
 
     def limit(self, cold: bool) -> float:
         slowest = max(*self._recent, self._first_run if cold else 0)

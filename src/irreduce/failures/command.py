@@ -74,9 +74,9 @@ class ScriptReader:
         shown = CommandReader(self.wanted)(replace(outcome, status=0), program)
         if outcome.status != 0:
             return [failure for failure in shown if failure.kind == "parse"]
-        message = shown[0].message if shown else "the test exits 0"
-        hints = shown[0].hints if shown else Hints()
-        return [Failure("test", message, plain(outcome.output), ("test",), hints)]
+        first = next(iter(shown), None)
+        message, hints = (first.message, first.hints) if first else ("the test exits 0", Hints())
+        return [Failure("test", message, plain(outcome.output), ("test",), hints, printed=first)]
 
 
 def read_hang(outcome: Outcome, program: Program) -> list[Failure]:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import takewhile
 
 from irreduce.core.failure import Failure, Hints, Place
+from irreduce.failures import stack
 from irreduce.failures.masks import LONGEST_LINE, NAME, mask, signal_name
 
 FATAL = re.compile(
@@ -13,6 +15,7 @@ FATAL = re.compile(
 )
 COMPILER_SOURCE = re.compile(r"(?:UNREACHABLE executed|panicked) at .*?([\w.-]+:\d+)")
 SANITIZER_FRAME = re.compile(r" *#\d+ 0x[0-9a-f]+ in ([^\s(]+)")
+SANITIZER_FRAMES = 3
 MACHINE_CODE = re.compile(r"^\*\*\* Bad machine code")
 MACHINE_OPCODE = re.compile(r"- instruction: .*?(?<![\w%$.])([A-Z]\w+)")
 DIAGNOSTIC = re.compile(r"(?:^|[:;] |^\w+ +)(?:fatal error|error|fatal)(?: #[\w-]+|\[\w+\])? *: ")
@@ -29,16 +32,13 @@ PASS = re.compile(r"""Running pass ['"]([^'"<(]+)""")
 FUNCTION = re.compile(
     r"""(?:on function ['"]@?|[Ii]n function:? |- function: +|coroutine @)"?([^'"\s]+)"""
 )
-FRAME = re.compile(
-    r"^ *#?\d+ +(\S+) +0x[0-9a-f]+ *(.*)|^ *#\d+ 0x[0-9a-f]+ (.*)|^(\S+)\((.*)\)\[0x"
-)
-SIGNAL_MACHINERY = re.compile(
-    r"PrintStackTrace|SignalHandler|CleanupOnSignal|CrashRecovery|__restore_rt|libc[.-]|libpthread"
-)
+MLIR_PASS = re.compile(r"Pipeline failed while executing \[?`([\w:]+)`|IR Dump After (\S+) Failed")
+TRACE_BEGINS = re.compile(r"PLEASE submit a bug|Stack dump| *#0 0x")
+# What glibc or a tool says before it calls abort(), as against the IR that it may dump.
+LAST_WORDS = re.compile(r"(?:\*\*\* )?[A-Za-z][^=%{}]*\w [a-z]\w+[^=%{}]*$")
 # The operands of an unselectable node are whatever happens to feed it.
 UNSELECTABLE = re.compile(r"Cannot select: (?:\w+: )?([\w,]+ = [\w:]+)(.*)")
 ORDERING = re.compile(r"\b(?:unordered|monotonic|acquire|release|acq_rel|seq_cst)\b")
-TOP_FRAMES = 3
 CONTEXT_LINES = 20
 
 
@@ -57,7 +57,7 @@ def read(lines: list[str], status: int | None, identities: Mapping[str, str]) ->
     """Bad machine code, then the fatal error or the signal, then each error that was diagnosed."""
     signal = signal_name(status)
     failures = [_bad_machine_code(lines, i, identities) for i in _where(MACHINE_CODE, lines)]
-    diagnosed = [i for i in _where(DIAGNOSTIC, lines) if not AFTERMATH.search(lines[i])]
+    diagnosed = _diagnosed(lines)
     fatal = next(iter(_where(FATAL, lines)), None)
     if fatal is not None:
         line = lines[fatal].strip()
@@ -71,7 +71,22 @@ def read(lines: list[str], status: int | None, identities: Mapping[str, str]) ->
         failures.append(Failure("crash", line, text, signature, hints(line, nearest, identities)))
     elif signal or any(line.startswith("Stack dump:") for line in lines):
         failures.append(_bare_crash(lines, signal or "crash", identities))
-    return failures + [_diagnostic(lines, i, identities) for i in diagnosed if i != fatal]
+    errors = [_diagnostic(lines, i, identities) for i in diagnosed if i != fatal]
+    return failures + in_failed_pass(errors, lines)
+
+
+def in_failed_pass(errors: list[Failure], lines: list[str]) -> list[Failure]:
+    """MLIR's errors are often the same words, whichever pass fails."""
+    if not (errors and (name := _failed_pass(lines))):
+        return errors
+    return [
+        replace(e, message=f"{e.message} (in pass {name})", signature=(*e.signature, name))
+        for e in errors
+    ]
+
+
+def _diagnosed(lines: list[str]) -> list[int]:
+    return [i for i in _where(DIAGNOSTIC, lines) if not AFTERMATH.search(lines[i])]
 
 
 def _where(pattern: re.Pattern[str], lines: list[str]) -> list[int]:
@@ -85,11 +100,10 @@ def _specifics(lines: list[str], identities: Mapping[str, str]) -> list[str]:
         found.append(place[1])
     if "panicked at" in line or "terminate called" in line:
         found += [mask(following, identities) for following in lines[1:2]]
-    if "Sanitizer" in line:
-        found += [frame[1] for below in lines if (frame := SANITIZER_FRAME.match(below))][
-            :TOP_FRAMES
-        ]
-    return found
+    if "Sanitizer" in line:  # Its program may be the candidate, so only names are stable.
+        names = [frame[1] for below in lines if (frame := SANITIZER_FRAME.match(below))]
+        return found + names[:SANITIZER_FRAMES]
+    return [*found, *_running_pass(lines), *stack.read(lines).signature(identities)]
 
 
 def _bad_machine_code(lines: list[str], at: int, identities: Mapping[str, str]) -> Failure:
@@ -131,23 +145,40 @@ def _diagnostic(lines: list[str], at: int, identities: Mapping[str, str]) -> Fai
 
 
 def _bare_crash(lines: list[str], signal: str, identities: Mapping[str, str]) -> Failure:
-    passes = [found[1] for line in lines if (found := PASS.search(line))]
-    frames = _top_frames(lines)
-    where = f" in {passes[-1]}" if passes else f" in {frames[0]}" if frames else ""
+    """A signal with no fatal error, though what was said just before may be its cause."""
+    passes, trace = _running_pass(lines), stack.read(lines)
+    headline = f"{signal} (stack overflow)" if trace.has_overflowed else signal
+    places = list(filter(None, [trace.function, *(f"pass {name}" for name in passes)]))
+    headline += f" in {', '.join(places)}" if places else ""
     description = {"SIGSEGV": "Segmentation fault", "SIGABRT": "Aborted"}.get(signal, "")
     text = "\n".join([f"{signal} {description}", *lines])
-    signature = (signal, *passes[-1:], *frames)
-    return Failure("crash", signal + where, text, signature, hints("", lines, identities))
+    signature = (signal, *passes, *trace.signature(identities))
+    failure = Failure("crash", headline, text, signature, hints("", lines, identities))
+    if not (cause := _cause(lines, signal, identities)):
+        return failure
+    return replace(
+        failure,
+        message=f"{cause.message} (then {headline})",
+        signature=(*signature, *cause.signature),
+        hints=hints(cause.message, [cause.message, *lines], identities),
+    )
 
 
-def _top_frames(lines: list[str]) -> list[str]:
-    """Where the crash was, by symbol or by offset; addresses differ from run to run."""
-    frames = [
-        (line, found[2] or found[3] or found[5] or "")
-        for line in lines
-        if (found := FRAME.match(line))
-    ]
-    handler = [i for i, (line, _) in enumerate(frames[:8]) if SIGNAL_MACHINERY.search(line)]
-    below = frames[handler[-1] + 1 if handler else 0 :]
-    names = (re.sub(r"(?<=\w)\+0x.*| \+ \d+$|(?<=\w)\(.*", "", name) for _, name in below)
-    return [name for name in names if name][:TOP_FRAMES]
+def _cause(lines: list[str], signal: str, identities: Mapping[str, str]) -> Failure | None:
+    """The last error before a signal, or else the last words before an abort."""
+    before = list(takewhile(lambda line: not TRACE_BEGINS.match(line), lines))
+    if diagnosed := _diagnosed(before):
+        return _diagnostic(before, diagnosed[-1], identities)
+    last = next((line for line in reversed(before) if line.strip()), "")
+    is_abort = signal == "SIGABRT" and LAST_WORDS.match(last)
+    return _diagnostic([last], 0, identities) if is_abort else None
+
+
+def _running_pass(lines: list[str]) -> list[str]:
+    """The innermost, if any."""
+    names = (found[1] for line in reversed(lines) if (found := PASS.search(line)))
+    return [name] if (name := next(names, "") or _failed_pass(lines)) else []
+
+
+def _failed_pass(lines: list[str]) -> str:
+    return next((found[1] or found[2] for line in lines if (found := MLIR_PASS.search(line))), "")

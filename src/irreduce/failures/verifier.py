@@ -8,19 +8,13 @@ from irreduce.core.failure import Failure, Hints, Place
 from irreduce.core.oracle import Outcome
 from irreduce.core.program import Program
 from irreduce.failures import crash
+from irreduce.failures.verifier_lines import NAME, is_detail, unglued
 
-NAME = r'(?:"[^"]*"|[-\w.$]+)'
-# Under a message come the instructions, metadata, types and values that it is about.
-DETAIL = re.compile(
-    rf"""\s|$|[!@%$\#]{NAME}\ =|!"|![\w.]+\(|!\{{|!\d|\#dbg_|[<\[{{%@;}}]|-?\d+$|de(?:fine|clare)[ ]
-    |(?:label|ptr|[ib]\d+|void|token|metadata|half|bfloat|float|double|(?:x86_|ppc_)?fp\d+
-       |x86_amx|x86_mmx|target\()(?:[\ *"](?!must|attach|operand|is\ |type)|$)""",
-    re.VERBOSE,
-)
 VERDICT = re.compile(
     r"Broken (?:module|function) found|input module is broken|ignoring invalid debug info"
     r"|does not verify|function failed verification|input module cannot be verified"
 )
+BEFORE_ANY_PASS = re.compile(r"input module|does not verify")
 TOOL_PREFIX = re.compile(r"^(?:\S*(?:opt|llc|lli|llvm-\w+)[-\d.]*(?:\.exe)?: )+")
 ASIDE = re.compile(r"(?:warning|note|remark): |in function |LLVM ERROR: |\*\*\* ")
 PARSE_ERROR = re.compile(r"^(?:.*: )?(\S*\.ll|<\w+>|):(\d{1,9}):\d+: error: (.*)", re.MULTILINE)
@@ -37,19 +31,23 @@ def read(output: str, trusted: bool = True) -> list[Failure]:
     """Every complaint, in order. Output that is not `trusted` also holds other programs' lines."""
     if error := PARSE_ERROR.search(output):
         return [_parse_error(error)]
-    lines = output.split("\n")
+    if not trusted and not VERDICT.search(output):
+        return []
+    lines = list(unglued(output))
     if not trusted:
         verdicts = [i for i, line in enumerate(lines) if VERDICT.search(line)]
-        if not verdicts:
-            return []
+        trusted = bool(BEFORE_ANY_PASS.search(lines[verdicts[0]]))
         # llvm-as gives its verdict first, and the other tools last.
         lines = lines if "does not verify" in lines[verdicts[0]] else lines[: verdicts[-1] + 1]
     function = re.search(r"^in function (.+)", output, re.MULTILINE)
-    return [
-        complaint(message, details, function[1] if function else None)
-        for message, details, is_last in _blocks(lines)
-        if trusted or details or is_last or message.endswith("!")
-    ]
+    failures, has_begun = [], trusted
+    for message, details, is_last in _blocks(lines):
+        # From its first message to its verdict, only the verifier prints.
+        has_begun = has_begun or bool(details) or is_last or message.endswith("!")
+        if has_begun:
+            failures.append(complaint(message, details, function[1] if function else None))
+        has_begun = trusted or (has_begun and not is_last)
+    return failures
 
 
 def read_own(outcome: Outcome, program: Program) -> list[Failure]:
@@ -84,7 +82,7 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, list[str], bool]]:
     details: list[str] = []
     in_body = False
     for line in lines:
-        if in_body or DETAIL.match(line):
+        if in_body or is_detail(line):
             in_body = line != "}" and (in_body or line.startswith("define "))
             if line.strip() and not in_body:
                 details.append(line)
@@ -100,7 +98,7 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, list[str], bool]]:
 
 def _opcode(instruction: str) -> str | None:
     found = INSTRUCTION.match(instruction)
-    if not found or DETAIL.match(found[1]):
+    if not found or is_detail(found[1]):
         return None
     callee = CALLEE.search(instruction) if found[1] in ("call", "invoke", "callbr") else None
     if callee and callee[1].startswith("llvm."):

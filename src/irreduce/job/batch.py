@@ -197,7 +197,7 @@ class Batch:
             self._display.say("\n".join(labelled("Names", remains)))
         if reduction.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
-        self._is_cut_short |= not reduction.is_minimal
+        self._is_cut_short |= reduction.ending.is_early
         if self._report:
             report = self._report.path / part
             self._report.make_room()

@@ -20,7 +20,7 @@ from irreduce.core.task import Task
 from irreduce.engine.driver import Driver
 from irreduce.engine.judge import Judge, run_original
 from irreduce.engine.saved import DivergedError
-from irreduce.job import writes
+from irreduce.job import stand_ins
 from irreduce.job.chooser import choose, first_program
 from irreduce.job.outputs import Destination, check_not_needed
 from irreduce.job.runners import open_runner
@@ -55,10 +55,7 @@ class Job:
             )
             self._failures = task.read(self._original[-1], task.program)
             refusals.check_command_ran(self._original[-1], options)
-            shown = task.matching(self._failures)
-            writes.refuse_our_own_failure(
-                self._original[-1], shown, source.label, options, self._observe
-            )
+            stand_ins.refuse_our_own_failure(task, self._original[-1], source, context)
             self._stack = stack.pop_all()
         return self
 
@@ -69,8 +66,11 @@ class Job:
         """The input's failures that the options select. There is at least one."""
         if matching := self.task.matching(self._failures):
             return matching
-        outcome = self._original[-1]
-        raise refusals.not_shown(self.source, self.options, self.task, outcome, self._failures)
+        task, outcome = self.task, self._original[-1]
+        if task.stand_in and task.reference:  # It is the user's own run that shows nothing.
+            outcome = task.reference.outcome
+        failures = task.read(outcome, task.program)
+        raise refusals.not_shown(self.source, self.options, task, outcome, failures)
 
     def reduce(self, failure: Failure, path: Path | None, back_up: bool = False) -> Reduction:
         """Keep one of the failures. The best result so far is always at `path`, if given.
@@ -108,7 +108,7 @@ class Job:
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
             runner.stop()
-        self._unfinished |= ending is not Ending.MINIMAL
+        self._unfinished |= ending.is_early
         files = task.export(driver.best.program)
         self._save_best(files, destination)
         if destination:
@@ -116,6 +116,8 @@ class Job:
             destination.recognize(files)
             if destination.backup:
                 self._note(f"The earlier {path} is kept as {destination.backup}.")
+        if drift := refusals.drift(goal.failure, driver.best.failure):
+            self._note(drift)
         since, earlier_calls = self._counted_seconds, self._counted_calls
         self._counted_seconds, self._counted_calls = time.monotonic(), runner.calls
         return Reduction(
@@ -155,7 +157,7 @@ class Job:
         )
         with suppress(IrreduceError):
             program = first_program(self.language.prepare(saved, quiet), quiet)
-            task = replace(self.task, program=program, eligible=lambda failure: True)
+            task = replace(self.task, program=program, eligible=lambda _: True, reference=None)
             runs = run_original(self._runner, task, self.options.timeout, retries_input=True)
             shown = task.read(runs[-1], program)
             for failure in (f for f in task.matching(shown) if f.family == goal.failure.family):

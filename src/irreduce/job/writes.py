@@ -10,6 +10,7 @@ from irreduce.core.errors import UsageError
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure
 from irreduce.core.input import Input
+from irreduce.core.language import Context
 from irreduce.core.options import Options
 from irreduce.core.oracle import Confinement, Outcome, Writes
 from irreduce.report.wording import clipped
@@ -62,10 +63,11 @@ def announce(writes: Writes, source: Input, options: Options, observe: Observer)
             )
 
 
-def refuse_our_own_failure(
-    outcome: Outcome, failures: Sequence[Failure], label: str, options: Options, observe: Observer
+def refuse_a_failure_of_confinement(
+    outcome: Outcome, failures: Sequence[Failure], label: str, context: Context
 ) -> None:
     """A program may swallow a denial and fail later, so only --oracle can vouch for a failure."""
+    options = context.options
     if not (writes := outcome.writes):
         return
     said = "\n".join(failure.text for failure in failures) or outcome.output
@@ -76,7 +78,7 @@ def refuse_our_own_failure(
     signs = [*denied, *_phrases(writes), *map(os.strerror, DENIALS)]
     if options.oracle and failures and not any(sign in failures[0].text for sign in signs):
         if denied:
-            observe(Note(f"The write to {_listed(denied)} is denied; --writable would allow it."))
+            context.note(f"The write to {_listed(denied)} is denied; --writable would allow it.")
         return
     line, paths = symptom or ("", [])
     cause = f"is denied a write to {_listed(denied)}" if denied else f"meets an error ({line})"

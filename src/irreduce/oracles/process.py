@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from irreduce.core.errors import UsageError
-from irreduce.core.oracle import Outcome
+from irreduce.core.oracle import OUT_OF_MEMORY, Outcome
 from irreduce.oracles import channel
 from irreduce.oracles.channel import HEADER_BYTES
 from irreduce.oracles.confinement.plan import Plan
@@ -20,7 +20,6 @@ from irreduce.oracles.confinement.plan import Plan
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 # Of longer output, this much is kept from each end: crashes print last, verifiers first.
 OUTPUT_CAP = 1 << 20
-OUT_OF_MEMORY = "irreduce: the call exceeded its memory limit and was killed (see --memory-limit)"
 SUPERVISOR_KILLED = "a helper process of irreduce was killed: run the command again"
 
 LaidFiles = Mapping[str, tuple[bytes, bool]]

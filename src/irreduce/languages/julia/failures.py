@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from irreduce.core.failure import Failure, Hints, Place
 from irreduce.core.oracle import Outcome
-from irreduce.failures import crash, invalid_ir, verifier
+from irreduce.failures import crash, invalid_ir, stack, verifier
 from irreduce.failures.command import MOST_PRINTED_LINES, printed
 from irreduce.failures.julia_frames import Frame, traces
 from irreduce.failures.masks import LONGEST_LINE, mask, plain, signal_name
@@ -34,7 +34,8 @@ BELOW_BOUNDS = re.compile(r"BoundsError.* at index \[(?:.*, )?(?:0|-\d+)\b")
 UNDEFINED = re.compile(r"UndefVarError: `?([^`\s]+)`? not defined")
 SIGNAL = re.compile(r"^(?:\[\d+\] )?signal (?:\d+ )?\([-\d.]+\): .*", re.MULTILINE)
 NATIVE_FRAME = re.compile(r"^(\S+) at (\S.*?)(?::(\d+)| \(unknown line\))", re.MULTILINE)
-ABORTING = re.compile(r"pthread_kill|_*raise|gsignal|abort|__assert|unknown")
+# Julia's own compiled code has no library, or one that is made anew for each candidate.
+NAMELESS_FRAME = re.compile(r"unknown function \(ip: 0x\w*(\w{3})\) at (?:\S*/)?(lib\S+)$", re.M)
 # What a program that succeeds may print and still mean as a failure.
 ALARMING = re.compile(r"(?m)^.*!\n(?= +(?:%|store |call |br |ret ))|^(?:┌|\[) Error: ")
 GENERATED = re.compile(r'var"#[^"]*"|#+\d+|(?<=julia_)[\w!]+_\d+\w*|(?<=MethodInstance for ).*')
@@ -118,12 +119,11 @@ class _Run:
             if failure.kind != "crash":
                 return
             signal = SIGNAL.search(self.output)
-            found = NATIVE_FRAME.findall(self.output, signal.end()) if signal else []
+            trace = self.output[signal.end() :] if signal else ""
+            found = NATIVE_FRAME.findall(NAMELESS_FRAME.sub(r"\2+0x\1 at \2:0", trace))
             frames = [Frame(function, file, int(line or 0)) for function, file, line in found]
-            signature = failure.signature
-            if not crash.FATAL.search(failure.message):
-                top = (f for f in self._library_functions(frames) if not ABORTING.match(f))
-                signature += (*islice(top, LIBRARY_FRAMES),)
+            top = (f for f in self._library_functions(frames) if not stack.ABORTING.search(f))
+            signature = (*failure.signature, *islice(top, LIBRARY_FRAMES))
             text = f"{failure.text}\n{self.output}"
             yield replace(failure, text=text, signature=signature, hints=self._hints(frames))
 

@@ -53,6 +53,8 @@ class Loader:
 
     def program(self, outside: Files | None = None) -> Probing[JuliaProgram]:
         files = {**self._project.files, **(outside or {})}
+        if self._notebook:
+            files[self._entry] = self._notebook.script
         packages = {p.name: self._name(self._slot / p.main) for p in self._project.packages}
         surroundings = Surroundings(self._project.carried, packages, dict(self._includes))
         data = files.get(self._entry, b"")

@@ -25,6 +25,7 @@ from irreduce.languages.text.language import Text
 from irreduce.oracles.command_task import command_task
 from irreduce.oracles.workspace import Workspace
 from irreduce.source import pluto, words
+from irreduce.source.failed_cells import past_failed_cells
 from irreduce.source.passes import ANONYMIZE, text
 from irreduce.source.syntax import ERROR
 
@@ -80,6 +81,10 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         export=JuliaProgram.exported,
     )
     own = yield from task.first_run(options.timeout)
+    if notebook and not options.hang:
+        task, own = yield from past_failed_cells(
+            task, own, notebook, loader.program, options.timeout
+        )
     if not own.failure and "UndefVarError" in own.outcome.output:
         task, own = yield from _in_notebook_order(task, own, loader, options)
     if not options.hang:
@@ -118,7 +123,7 @@ def _stand_ins(
     whole = yield from loader.with_outside_files()
     if outside := sorted(whole.documents.keys() - task.program.candidate.files.keys()):
         # Its frames in those files now count as the program's own.
-        expected = own._replace(failure=task.matching(task.read(own.outcome, whole))[0])
+        expected = replace(task, program=whole).as_reference(own.outcome)
         if merged := (yield from loader.merged(whole)):
             yield from warm_then_cold(replace(task, program=merged, reference=expected))
         task = task.noting(

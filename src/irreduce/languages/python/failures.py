@@ -134,7 +134,8 @@ class PythonReader:
         headline = f"{root.kind.rpartition('.')[2]}: {message}{cause}".removesuffix(": ")
         if self.wanted and not self.wanted.search(headline):
             headline += "".join([f" ... {line}" for line in lines if self.wanted.search(line)][:1])
-        return Failure("python", headline, text, signature, Hints(names, (), tuple(places)))
+        failure = Failure("python", headline, text, signature, Hints(names, (), tuple(places)))
+        return crash.in_failed_pass([failure], said[: root.start])[0]
 
     def _pinned(self, failure: Failure, root: _Raised, program: Traceable) -> list[Failure]:
         if root.kind not in EVERYDAY or not root.frames:

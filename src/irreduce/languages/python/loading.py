@@ -30,7 +30,7 @@ def read(source: Input, command: PythonCommand | None, context: Context) -> Pyth
         if SHELL_ESCAPE.search(data):
             context.note("The notebook's shell commands are not run.")
         notebook.is_checked_whole = options.has_command
-        return PythonProgram({f"{entry}.py": notebook.script, **files}, f"{entry}.py", notebook)
+        return of_notebook(notebook, files)
     package = source.name if source.is_folder and "__init__.py" in files else ""
     words = command.arguments if command else ()
     program = PythonProgram(files, entry, main=entry or _main(files, words), package=package)
@@ -38,6 +38,12 @@ def read(source: Input, command: PythonCommand | None, context: Context) -> Pyth
         named = (word.partition("::")[2] for word in words)
         program.test = next(filter(None, named), "test_launch")
     return program
+
+
+def of_notebook(notebook: Notebook, others: Files) -> PythonProgram:
+    script = f"{notebook.name}.py"
+    rest = {name: data for name, data in others.items() if name != script}
+    return PythonProgram({script: notebook.script, **rest}, script, notebook)
 
 
 def export(target: str | None, program: PythonProgram) -> Files:

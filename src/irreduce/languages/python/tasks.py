@@ -8,9 +8,9 @@ from irreduce.core.errors import NotReproducedError, UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
-from irreduce.core.oracle import Outcome
+from irreduce.core.oracle import Outcome, Probing
 from irreduce.core.task import Execution, Task
-from irreduce.languages.python import loading, setup
+from irreduce.languages.python import loading, pretend_gpu, setup
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.guest.compile_only import MISFIT
 from irreduce.languages.python.guest.server import ORIGINAL_LOADED
@@ -19,6 +19,7 @@ from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.oracle import watched_seconds
 from irreduce.languages.python.passes import passes
 from irreduce.oracles.command_task import command_task
+from irreduce.source.failed_cells import past_failed_cells
 from irreduce.source.passes import ANONYMIZE
 
 LOADED_EARLY = "The program fails differently once its libraries are loaded early."
@@ -56,8 +57,17 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         how_to_run=AS_SCRIPT if program.notebook and not options.has_command else "",
     )
     own = yield from task.first_run(options.timeout)
+    if (notebook := program.notebook) and not (options.hang or options.has_command):
+
+        def reload() -> Probing[PythonProgram]:
+            yield from ()
+            return loading.of_notebook(notebook, program.candidate.files)
+
+        task, own = yield from past_failed_cells(task, own, notebook, reload, options.timeout)
     if not options.hang:
         _refuse_obstacles(source, task, own.outcome)
+        if oracle.target:
+            task = yield from pretend_gpu.vouched_for(task, oracle, own, source.label)
     limit = options.timeout if options.hang else watched_seconds(own.outcome.seconds)
     notes = {(): LOADED_EARLY, None: FORKED, oracle.preload: ""}
     for preload in dict.fromkeys([oracle.preload, (), None] if own.failure else [oracle.preload]):

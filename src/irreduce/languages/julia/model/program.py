@@ -243,7 +243,27 @@ class JuliaProgram(Parsed):
         """A type's constructors go on defining its name, but not the type."""
         lost = before._types - self._types
         is_used = any(s.uses for s in self.names.symbols.values() if s.name in lost)
-        return is_used or super().is_worse(before)
+        return is_used or self._piracies > before._piracies or super().is_worse(before)
+
+    @cached_property
+    def _piracies(self) -> int:
+        """Methods of another module's function, on no type of the program's own.
+
+        `Base.length(c) = ...` changes what Julia itself does, and makes it recompile itself.
+        """
+        imports = (node for node in self.nodes if node.kind == "import")
+        imported = {self.spell(name) for node in imports for name in node.walk()}
+        heads = (node.child("signature") for node in self.nodes if node.kind == "function")
+        count = 0
+        for head in filter(None, heads):
+            if (call := tree.bare_signature(head)).kind == "call":
+                name = call.parts[0]
+                is_foreign = self.spell(name) in imported or (
+                    name.kind == "field" and not self._is_own_module(name.parts[0])
+                )
+                words = map(self.spell, head.find("identifier"))
+                count += is_foreign and self._types.isdisjoint(words)
+        return count
 
     @cached_property
     def _types(self) -> set[str]:

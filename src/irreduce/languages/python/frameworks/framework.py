@@ -13,6 +13,10 @@ class Framework(NamedTuple):
     """What a warm server imports, if the program does."""
     gpu_module: str = ""
     """A program that imports this launches kernels."""
+    compiling: str = ""
+    """A pattern that is found in the traceback of an error in compiling a kernel."""
+    sound_launch: str = ""
+    """A program that must work on the pretend GPU."""
     warm_up: Callable[[bool], None] | None = None
     """Compiles something once in the server. It is told whether the GPU is a pretend one."""
     probes: Mapping[str, Mapping[str, Callable[[Any, Any], None]]] = {}

@@ -144,6 +144,8 @@ FRAMEWORK = Framework(
     distributions=("numba", "numba-cuda"),
     preload=("numba", "numba.cuda"),
     gpu_module="numba.cuda",
+    compiling=r'/numba/cuda/.*", line \d+, in (?:\w*compile\w*|get_cubin)\n',
+    sound_launch="from numba import cuda\ncuda.jit(lambda a: None)[1, 1](cuda.device_array(1))\n",
     warm_up=_warm_up,
     probes={
         "trace": {"numba": _watch_compiles, "numba.cuda": _watch_compiles},

@@ -81,6 +81,8 @@ FRAMEWORK = Framework(
     distributions=("triton",),
     preload=("triton", "triton.language"),
     gpu_module="triton",
+    compiling=r'/triton/.*", line \d+, in \w*compile\w*\n|\ntriton\.[\w.]*errors\.\w+: ',
+    sound_launch="import triton\n@triton.jit\ndef idle(n):\n    pass\nidle[(1,)](2)\n",
     warm_up=_warm_up,
     probes={"trace": {"triton": _watch}},
 )

@@ -165,11 +165,12 @@ def with_log(step: Callable[..., Any]) -> Callable[..., Any]:
 class TritonDriver:
     get_current_device = get_current_stream = always(0)
     launcher_cls = always(nothing)
-    load_binary = always((1, 1, 0, 0, THREADS))
     unload_module = clear_cache = get_empty_cache_for_benchmark = nothing
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, version: str) -> None:
         self.utils, self._device = self, device
+        has_thread_limit = tuple(map(int, version.split(".")[:2])) >= (3, 4)
+        self.load_binary = always((1, 1, 0, 0, THREADS) if has_thread_limit else (1, 1, 0, 0))
         target = importlib.import_module("triton.backends.compiler").GPUTarget
         wavefront = 64 if device.name.startswith("gfx9") else WARP
         self._target = (
@@ -205,7 +206,7 @@ def query_tool(call: Callable[[], Any], *arguments: Any, quantiles: Any = None, 
 
 
 def fit_triton(triton: Any, device: Device) -> None:
-    triton.runtime.driver.set_active(TritonDriver(device))
+    triton.runtime.driver.set_active(TritonDriver(device, triton.__version__))
     override(triton.testing, do_bench=query_tool, do_bench_cudagraph=query_tool)
 
 

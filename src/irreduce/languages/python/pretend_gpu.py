@@ -1,0 +1,85 @@
+"""Tells the user's failure from one that compile-only launches cause.
+
+A compiler's error is the real one. Any other comes from host code that has met a pretend device,
+and perhaps the garbage that a skipped launch leaves.
+"""
+
+import re
+from dataclasses import replace
+
+from irreduce.core.candidate import Candidate
+from irreduce.core.errors import UsageError
+from irreduce.core.failure import Failure
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.core.task import Reference, Task
+from irreduce.failures.gpu_absence import NO_GPU
+from irreduce.languages.python.frameworks.registry import FRAMEWORKS
+from irreduce.languages.python.guest.compile_only import MISFIT
+from irreduce.languages.python.model.program import PythonProgram
+from irreduce.languages.python.oracle import WARM_UP_SECONDS, PythonOracle, watched_seconds
+
+# Raised in the runner, or about one of its objects. Every torch call passes through one function.
+IN_THE_RUNNER = re.compile(
+    r'compile_only\.py", line \d+, in (?!__torch_function__).*\n(?:    .*\n)*\w'
+    r"|^\w+Error: .*(?:TritonDriver|NumbaContext|'(?:Device|Queue)' object)",
+    re.MULTILINE,
+)
+ASKS_THE_DEVICE = re.compile(r'File ".*/(?:torch/(?:cuda|accelerator)/|cudadrv/(?:driver|runtime))')
+ABOUT_RESULTS = re.compile(
+    r"^(?:Assertion|ZeroDivision|FloatingPoint|Overflow|LinAlg)Error"
+    r"|(?i:\bnan\b|\binf|converge|mismatch|differ|not (?:close|equal)|incorrect|wrong)"
+)
+NO_KERNEL = "This failure does not come from compiling a kernel."
+REMEDY = "run it on a GPU, without --gpu"
+
+
+def vouched_for(task: Task, oracle: PythonOracle, own: Reference, label: str) -> Probing[Task]:
+    """`own` is the input's run on the pretend GPU. Refuses what that GPU may have caused."""
+    output = own.outcome.output
+    failure = own.failure or next(iter(task.read(own.outcome, task.program)), None)
+    if not failure or own.outcome.is_cut_off:
+        return task
+    last = output.rpartition("Traceback (most recent call last):")[2]
+    is_compilers = any(one.compiling and re.search(one.compiling, last) for one in FRAMEWORKS)
+    is_devices = ASKS_THE_DEVICE.search(last) and not is_compilers
+    if is_devices or IN_THE_RUNNER.search(last) or re.search(NO_GPU, failure.message):
+        raise UsageError(f"{MISFIT} what {label} asks of its GPU ({failure.message}): {REMEDY}")
+    if is_compilers or failure.kind == "crash":
+        return task
+    limit = watched_seconds(own.outcome.seconds)
+    real = yield Probe(replace(oracle, target=None), task.first_call(limit))
+    if any(map(failure.is_like, task.read(real, task.program))):
+        return task.noting(f"{NO_KERNEL} The program fails so before it needs a GPU.")
+    yield from _refuse_a_misfit(task, oracle)
+    if _is_about_results(failure):
+        raise UsageError(
+            f"{label} fails with {failure.message}, which is no compiler's error. No kernel was "
+            f"run, so that may only be for want of their results: {REMEDY}"
+        )
+    return task.noting(
+        f"{NO_KERNEL} It comes from host code, on a pretend GPU that runs no kernel: "
+        "check that it is the one you saw."
+    )
+
+
+def _is_about_results(failure: Failure) -> bool:
+    return failure.kind == "status" or bool(ABOUT_RESULTS.search(failure.message))
+
+
+def _refuse_a_misfit(task: Task, oracle: PythonOracle) -> Probing[None]:
+    """A launch that is known to be sound must work."""
+    program = task.program
+    assert isinstance(program, PythonProgram)
+    plain = replace(oracle, command=replace(oracle.command, arguments=("{}",)))
+    name = program.main or program.python_files[0]
+    for framework in FRAMEWORKS:
+        if framework.sound_launch and program.uses_module(framework.gpu_module):
+            candidate = Candidate({name: framework.sound_launch.encode()}, name)
+            ran = yield Probe(plain, Call(candidate, WARM_UP_SECONDS, cold=True, probe="control"))
+            if ran.status != 0:
+                version = dict(oracle.interpreter.packages).get(framework.distributions[-1], "")
+                said = ran.output.strip().rpartition("\n")[2]
+                raise UsageError(
+                    f"{MISFIT} {framework.gpu_module} {version}, where even an empty kernel "
+                    f"fails ({said}): {REMEDY}"
+                )
