@@ -103,6 +103,7 @@ def reduce(
     scheduler: str | None = None,
     writable: StrPath | Iterable[StrPath] = (),
     unconfined: bool = False,
+    test_arg: StrPath | Iterable[StrPath] = (),
 ) -> Result:
     """Reduce a file or a folder to the smallest one with the same failure.
 
@@ -152,6 +153,7 @@ def reduce(
         scheduler=scheduler,
         writable=tuple(path.absolute() for path in _paths(writable)),
         unconfined=unconfined,
+        test_arg=tuple(map(str, _several(test_arg))),
     )
     with inputs.within_memory(), Job(inputs.read(os.path.expanduser(input)), options, log) as job:
         reduction = job.reduce(job.failures()[0], options.output)
@@ -168,7 +170,11 @@ def _path(value: StrPath) -> Path:
 
 
 def _paths(value: StrPath | Iterable[StrPath]) -> tuple[Path, ...]:
-    return tuple(map(_path, [value] if isinstance(value, str | os.PathLike) else value))
+    return tuple(map(_path, _several(value)))
+
+
+def _several(value: StrPath | Iterable[StrPath]) -> Iterable[StrPath]:
+    return [value] if isinstance(value, str | os.PathLike) else value
 
 
 def _text(value: StrPath | int | None) -> str | None:

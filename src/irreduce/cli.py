@@ -16,7 +16,10 @@ from irreduce.core.errors import IrreduceError, NotReproducedError
 NOT_REPRODUCED, BAD_USAGE, INTERRUPTED = 1, 2, 130
 GROUPS = {
     "Which failure": ("oracle", "regex", "loose", "hang", "list_only", "each_failure"),
-    "How to check it": ("run", "test", "with_paths", "llvm", "gpu", "python", "julia", "entry"),
+    "How to check it": (
+        *("run", "test", "test_arg", "with_paths"),
+        *("llvm", "gpu", "python", "julia", "entry"),
+    ),
     "What to write": ("output", "json_path", "report", "anonymize", "reduce_passes", "emit_ir"),
     "Your files": ("writable", "unconfined", "sandbox"),
     "Time and machines": ("jobs", "timeout", "time_limit", "memory_limit", "resume", "scheduler"),
@@ -54,7 +57,7 @@ class GroupedCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Before parsing, which would stumble over the unquoted command's own options.
         flag = next((arg for arg in args if arg.partition("=")[0] in ("--run", "--test")), "")
-        takers = ("--run", "--test", "--oracle")
+        takers = ("--run", "--test", "--test-arg", "--oracle")
         is_stray = any(arg == "{}" and before not in takers for before, arg in pairwise(args))
         if flag and is_stray and not ctx.resilient_parsing:
             flag = flag.partition("=")[0]
@@ -87,6 +90,7 @@ class GroupedCommand(click.Command):
 @click.option("--all", "each_failure", is_flag=True, help="Write a reproducer for each failure.")
 @click.option("--run", metavar="'CMD {}'", help="Your own command; {} is the candidate.")
 @click.option("--test", metavar="SCRIPT", help='A script that exits 0 for "still fails".')
+@click.option("--test-arg", metavar="ARG", multiple=True, help="For SCRIPT, before the candidate.")
 @click.option("--with", "with_paths", type=PATH, multiple=True, help="Copy this to each worker.")
 @click.option(
     "--llvm", metavar="VERSION|PATH", help="Verify with this LLVM, opt, libLLVM or julia."

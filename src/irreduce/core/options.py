@@ -49,6 +49,7 @@ class Options:
     scheduler: str | None = None
     writable: tuple[Path, ...] = ()
     unconfined: bool = False
+    test_arg: tuple[str, ...] = ()
     retries_input: bool = True
     """Not a flag: whether an input that does not fail is run again, in case that was chance."""
 
@@ -57,6 +58,10 @@ class Options:
             (self.oracle == "", "--oracle is empty: give some text of the failure, or omit it"),
             (self.run is not None and not self.run.strip(), "--run is empty: give a command"),
             (self.test == "", "--test is empty: give a script"),
+            (
+                self.test_arg and not isinstance(self.test, str),
+                "--test-arg goes to a --test script: name one",
+            ),
             (self.regex and not self.oracle, "--regex needs a pattern: add --oracle PATTERN"),
             (self.run and self.test, "--run and --test both decide the failure: keep one"),
             (self.hang and not self.timeout, "--hang needs --timeout SECONDS to tell a hang"),
@@ -97,12 +102,13 @@ class Options:
         """The text of `--run`, or what runs the `--test` script."""
         if not isinstance(script := self.test, str):
             return self.run or ""
+        operands = " ".join([*map(shlex.quote, self.test_arg), "{}"])
         if not os.path.isfile(script):  # A program on PATH, or one with arguments.
-            return script if "{}" in script else script + " {}"
+            return script.replace("{}", operands) if "{}" in script else f"{script} {operands}"
         if not os.access(script, os.X_OK):
             remedy = f"run chmod +x {shlex.quote(script)}"
             raise UsageError(f"--test {script} is not executable: {remedy}")
-        return shlex.quote(script if os.sep in script else f"./{script}") + " {}"
+        return shlex.quote(script if os.sep in script else f"./{script}") + f" {operands}"
 
     @property
     def writable_paths(self) -> list[Path]:

@@ -128,6 +128,10 @@ class Oracle(ABC):
     @abstractmethod
     def recipe(self, candidate: Candidate) -> Recipe: ...
 
+    def symbolizing(self) -> "Oracle | None":
+        """The same check with LLVM's symbolizer left on, if we turn it off to save time."""
+        return None
+
     def tools(self) -> tuple[str, ...]:
         """The programs and libraries that calls depend on, by name or path."""
         return ()

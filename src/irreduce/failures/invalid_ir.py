@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from irreduce.failures.julia_frames import Frame, traces
@@ -16,15 +16,22 @@ C_CALL = "call to an external C function"
 LAZY_CALL = "call to a lazy-initialized function"
 UNDEFINED_NAME = "use of an undefined name"
 DYNAMIC_CALL = "dynamic function invocation"
+STATIC_ASSERTION = "static assertion failed"
 
 HEADING = re.compile(r"InvalidIRError: compiling (?:MethodInstance for |kernel |function )?([^(]*)")
-REASON = re.compile(r"Reason: unsupported (.*?)(?: \((?:call to (.*)|use of '(.*)')\))?\s*$")
+REASON = re.compile(
+    rf"Reason: (?:unsupported |(?={STATIC_ASSERTION}))(.*?)"
+    r"(?: \((?:call to (.*)|use of '(.*)')\))?\s*$"
+)
 # What follows one of these is the trace of the host, which threw the error.
 END_OF_REASONS = re.compile(r"\s*(?:Hint\b|HINT\b|in expression starting|caused by:|ERROR: )")
 BOOKKEEPING = re.compile(
     r"julia\.(?:\w*gc_frame\w*|get_pgcstack\w*|ptls_states|safepoint|\w*write_barrier\w*"
     r"|queue_gc_\w+|gc_loaded|pointer_from_objref)|jl_(?:gc_queue_root|get_pgcstack\w*)"
 )
+# Functions that run only to build and throw an exception, and those that make an array.
+THROWS = re.compile(r"#?_*(?:throw\w*|\w*_error|error|\w+(?:Error|Mismatch))(?:#\d+)?")
+ALLOCATES = re.compile(r"Array|(?:Generic)?Memory|similar|copy|unaliascopy|collect|vect|_grow\w+!")
 
 
 class Cause(Enum):
@@ -59,6 +66,7 @@ class Cause(Enum):
         "use a pure Julia version, or the GPU package's own",
     )
     WIDE_TYPE = ("a type that the device does not have", "use Float32, Int64 or narrower types")
+    ASSERTION = ("a static assertion that does not hold", "meet the condition that it states")
     OTHER = ("a function that has no body on the device", "avoid what calls it")
     BOOKKEEPING = ("garbage collector bookkeeping", "fix the other reasons, and this one goes too")
 
@@ -88,7 +96,8 @@ class Reason(NamedTuple):
         about = (
             f"use of '{self.callee}'" if self.kind == UNDEFINED_NAME else f"call to {self.callee}"
         )
-        return f"Reason: unsupported {self.kind}" + (f" ({about})" if self.callee else "")
+        kind = self.kind if self.kind.startswith(STATIC_ASSERTION) else f"unsupported {self.kind}"
+        return f"Reason: {kind}" + (f" ({about})" if self.callee else "")
 
     @property
     def text(self) -> str:
@@ -114,13 +123,26 @@ class Reason(NamedTuple):
         return self.cause is Cause.BOOKKEEPING
 
     @property
+    def is_on_an_error_path(self) -> bool:
+        """A slice drags in Base's code for a bad index, which goes when the slice does."""
+        inside_libraries = takewhile(lambda frame: not frame.is_users, self.frames)
+        return any(THROWS.fullmatch(frame.function) for frame in inside_libraries)
+
+    @property
     def cause(self) -> Cause:
         kind, callee = self.identity
+        if not callee and self.frames and not self.frames[0].is_users:
+            # Only a live Julia can name it, but the function that calls it tells as much.
+            if kind == POINTER_CALL and ALLOCATES.fullmatch(self.frames[0].function):
+                return Cause.ALLOCATION
+            callee = self.frames[0].function if kind == DYNAMIC_CALL else ""
         named = next((cause for names, cause in CAUSES_BY_CALLEE if names.fullmatch(callee)), None)
         if kind == UNDEFINED_NAME:
             return Cause.GLOBAL
         if kind == DYNAMIC_CALL:
             return named if named is Cause.STRING else Cause.DISPATCH
+        if kind.startswith(STATIC_ASSERTION):
+            return Cause.ASSERTION
         if kind.startswith("use of "):
             return Cause.WIDE_TYPE
         return named or (Cause.OTHER if kind == RUNTIME_CALL else Cause.HOST_LIBRARY)
@@ -154,8 +176,10 @@ def read(text: str) -> list[InvalidIR]:
 def causes_first(
     reasons: Iterable[Reason], is_users: Callable[[Frame], bool] | None = None
 ) -> list[Reason]:
-    """Symptoms last: reasons with no frame in the user's code, and then bookkeeping."""
-    return sorted(reasons, key=lambda reason: (reason.is_bookkeeping, not reason.site(is_users)))
+    """Symptoms last: error paths, reasons with no frame in the user's code, and bookkeeping."""
+    return sorted(
+        reasons, key=lambda r: (r.is_bookkeeping, not r.site(is_users), r.is_on_an_error_path)
+    )
 
 
 def by_site(reasons: Iterable[Reason]) -> dict[Frame | None, list[Reason]]:
@@ -170,7 +194,10 @@ def by_site(reasons: Iterable[Reason]) -> dict[Frame | None, list[Reason]]:
 
 def likeliest_cause(reasons: Iterable[Reason]) -> Cause:
     """Of one line's reasons, the cause that would explain the others."""
-    return min((reason.cause for reason in reasons), key=list(Cause).index)
+    order = list(Cause)
+    return min(
+        reasons, key=lambda r: (r.is_bookkeeping, r.is_on_an_error_path, order.index(r.cause))
+    ).cause
 
 
 def _own_trace(lines: Sequence[str]) -> tuple[Frame, ...]:

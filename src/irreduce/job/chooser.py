@@ -32,7 +32,7 @@ def choose(proposals: Proposals[None], context: Context) -> Task:
         try:
             step = proposals.send(outcome)
         except StopIteration:
-            return task
+            return _symbolizing(task, context) or task
 
 
 def first_program(proposals: Proposals[None], context: Context) -> Program:
@@ -41,6 +41,19 @@ def first_program(proposals: Proposals[None], context: Context) -> Program:
     while isinstance(step, Probe):
         step = proposals.send(context.ask(*step))
     return step.program
+
+
+def _symbolizing(task: Task, context: Context) -> Task | None:
+    """A test or `--oracle` may look for a function that only a symbolized stack names."""
+    oracle, options = task.oracle.symbolizing(), context.options
+    if not oracle or options.hang:
+        return None
+    outcome = context.ask(task.oracle, task.first_call(options.timeout))
+    if outcome.is_cut_off or not (options.test or "without symbol names" in outcome.output):
+        return None
+    task = replace(task, oracle=oracle, reference=None)
+    note = "The check needs a symbolized stack, so each call that crashes is slower."
+    return task.noting(note) if _tried(task, context)[1] else None
 
 
 def _tried(task: Task, context: Context) -> tuple[Outcome, bool]:

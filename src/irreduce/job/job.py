@@ -48,14 +48,14 @@ class Job:
             self._context = context = Context(options, self._note, self._runner.ask, stack)
             self.language = language_of(source, options)
             self.task = task = choose(self.language.prepare(source, context), context)
-            for note in task.notes:
-                self._note(note)
             self._original = run_original(
                 self._runner, task, options.timeout, options.retries_input
             )
             self._failures = task.read(self._original[-1], task.program)
             refusals.check_command_ran(self._original[-1], options)
             stand_ins.refuse_our_own_failure(task, self._original[-1], source, context)
+            for note in task.notes:
+                self._note(note)
             self._stack = stack.pop_all()
         return self
 

@@ -34,9 +34,7 @@ def refuse_our_own_failure(task: Task, outcome: Outcome, source: Input, context:
     absence = re.search(NO_GPU, shown[0].message) if shown and shown[0].kind != "test" else None
     if absence and not (task.wanted and task.wanted.search(shown[0].message)):
         remedy = (
-            "drop --sandbox, which hides it"
-            if options.sandbox
-            else "run this where there is one"
+            "drop --sandbox, which hides it" if options.sandbox else "run this where there is one"
         )
         raise NotReproducedError(
             f"{label} stops for want of a GPU ({_quoted(message(shown[0]))}), before it gets to "

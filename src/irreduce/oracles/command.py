@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from irreduce.core import shell
 from irreduce.core.candidate import Candidate
@@ -20,7 +21,7 @@ from irreduce.core.oracle import (
 )
 from irreduce.oracles.confinement.needs import privately
 from irreduce.oracles.scripts import sources
-from irreduce.oracles.tools import ENVIRONMENT, is_compiler, version_of
+from irreduce.oracles.tools import ENVIRONMENT, NO_PYC_FILES, is_compiler, version_of
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 
@@ -43,9 +44,13 @@ class CommandOracle(Oracle):
     workspace: Workspace
     is_test: bool = False
     """The candidate is also in the working directory, by the input's name, as under C-Vise."""
+    environment: ClassVar[Mapping[str, str]] = ENVIRONMENT
 
     def start(self, containment: Containment) -> Session:
         return CommandSession(self, containment)
+
+    def symbolizing(self) -> Oracle:
+        return SymbolizingOracle(self.command, self.workspace, self.is_test)
 
     def recipe(self, candidate: Candidate) -> Recipe:
         command, cwd = candidate.command or self.command, self.workspace.cwd
@@ -70,6 +75,11 @@ class CommandOracle(Oracle):
         return {os.path.basename(t): version for t in compilers if (version := version_of(t))}
 
 
+@dataclass(frozen=True)
+class SymbolizingOracle(CommandOracle):
+    environment: ClassVar[Mapping[str, str]] = NO_PYC_FILES
+
+
 class CommandSession(Session):
     def __init__(self, oracle: CommandOracle, containment: Containment) -> None:
         self._oracle = oracle
@@ -79,7 +89,11 @@ class CommandSession(Session):
 
     def run(self, call: Call) -> Outcome:
         candidate, workspace, more = call.candidate, self._oracle.workspace, {}
-        if self._oracle.is_test and candidate.entry:
+        if workspace.original is not None:
+            more[workspace.slot / candidate.entry] = workspace.original
+            name = f"candidate-{candidate.entry}"
+            candidate = Candidate({name: candidate.files[candidate.entry]}, name)
+        elif self._oracle.is_test and candidate.entry:
             more[workspace.cwd / Path(candidate.entry).name] = candidate.files[candidate.entry]
         return self._place.run(candidate, lambda path: self._run(call, path), more)
 
@@ -97,7 +111,7 @@ class CommandSession(Session):
             argv = [script, str(path)]  # The shell would add a twentieth to a short call.
         found = place.host.scratch / "probe"
         found.unlink(missing_ok=True)
-        env = {**ENVIRONMENT, "PROBE": str(found)} if call.probe else ENVIRONMENT
+        env = {**self._oracle.environment, **({"PROBE": str(found)} if call.probe else {})}
         ran = place.host.run(argv, call.timeout, cwd, env)
         return replace(ran, data=found.read_bytes() if found.exists() else b"")
 

@@ -1,6 +1,8 @@
 """Wires `--run` or `--test` to a program of any language."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from irreduce.core.errors import UsageError
@@ -43,4 +45,8 @@ def _oracle(program: Program, source: Input, options: Options, executes: bool) -
     workspace = Workspace.around(source, options, command, program.candidate.files, executes)
     if callable(options.test):
         return PredicateOracle(options.test, workspace)
+    # As FileCheck's patterns, in llvm-reduce's own tests.
+    named = (argument.rpartition("=")[2] for argument in options.test_arg)
+    if not source.is_folder and os.path.realpath(source.path) in map(os.path.realpath, named):
+        workspace = replace(workspace, original=source.data)
     return CommandOracle(command, workspace, is_test=options.test is not None)

@@ -5,8 +5,9 @@ import re
 import subprocess
 from enum import Flag, auto
 
+NO_PYC_FILES = {"PYTHONDONTWRITEBYTECODE": "1"}
 # Symbolizing makes a crashing call three times dearer.
-ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1", **NO_PYC_FILES}
 
 
 class Tool(Flag):

@@ -60,6 +60,8 @@ class Workspace:
     read: tuple[Path, ...] = field(default=(), compare=False, repr=False)
     """The files that outcomes are known to depend on."""
     packed: Packed | None = field(default=None, compare=False, repr=False)
+    original: bytes | None = field(default=None, compare=False, repr=False)
+    """The input, if it must stay at its own path, with the candidate beside it."""
 
     @classmethod
     def around(

@@ -62,7 +62,7 @@ class LlvmIr(Language):
 
     def portable(self, reduction: Reduction) -> Files:
         name = PurePosixPath(reduction.program.candidate.entry).with_suffix(".ll")
-        return {str(name): _text(reduction)}
+        return {str(name): next(iter(reduction.readable.values()))}
 
     def input_texts(self, reduction: Reduction) -> Files:
         source, run = reduction.input, reduction.task.program.candidate.files

@@ -14,10 +14,11 @@ from irreduce.core.language import Context, Proposals
 from irreduce.core.program import Pass
 from irreduce.core.task import Execution, Task
 from irreduce.failures import verifier
-from irreduce.languages.llvm.model.dialect import NEWEST_KNOWN, has_typed_pointers
+from irreduce.languages.llvm import versions
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles import installs, readers
-from irreduce.languages.llvm.oracles.installs import Llvm
+from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle, PrintingOracle
+from irreduce.languages.llvm.oracles.installs import Llvm, Respelling
 from irreduce.languages.llvm.oracles.screen import ValidityScreen
 from irreduce.languages.llvm.oracles.verifier import VerifierOracle
 from irreduce.languages.llvm.passes import ANONYMIZE, PASSES, TRIPLE
@@ -30,18 +31,7 @@ class Tried(NamedTuple):
 
     task: Task
     parse_error: Failure | None
-
-
-class MissingReader(NamedTuple):
-    why: str
-    remedy: str
-
-
-NO_OLD_LLVM = MissingReader("has typed pointers", "install LLVM 14 (apt install llvm-14)")
-NO_NEW_LLVM = MissingReader(
-    "may be in a newer dialect",
-    "install irreduce by itself (pipx or uv tool), which brings a newer llvmlite",
-)
+    has_crashed: bool = False
 
 
 def file_name(source: Input) -> str:
@@ -86,16 +76,33 @@ class ModuleTasks:
         from irreduce.oracles import execution
         from irreduce.oracles.command_task import command_task
 
-        module, options = self.module, self.context.options
+        module, passes, options = self.module, self._passes(), self.context.options
+        if type(module) is Module and b"uselistorder" in self._data:
+            from irreduce.languages.llvm.model.use_lists import USE_LIST_ORDERS, OrderedModule
+
+            module, passes = OrderedModule.of(module), [USE_LIST_ORDERS, *passes]
         runs = execution.declared(options, self._data)
-        task = command_task(module, self._passes(), self.source, options, runs)
+        task = command_task(module, passes, self.source, options, runs)
         screen = ValidityScreen(module, self.context)
         task = self.finish(replace(task, screen=screen, if_unparsed=IF_UNPARSED))
         if options.reduce_passes:
             task = yield from with_pipeline(task, module, options)
         if type(module) is Module:  # Of a log's many dumps, most are never reduced.
             screen.get_ready()
-        return (yield from self._tried(task))
+        tried = yield from self._tried(task)
+        if options.test and not isinstance(task.oracle, AssemblingOracle):
+            yield from self._as_llvm_prints_it(task)
+        return tried
+
+    def _as_llvm_prints_it(self, task: Task) -> Proposals[None]:
+        for llvm in readers.readers(self._data, self.context.options):
+            if not (yield from readers.parse_error(llvm, self._data)):
+                oracle = PrintingOracle(task.oracle, VerifierOracle(llvm))
+                note = f"The test accepts {self.source.label} only as {llvm} prints it."
+                export = oracle.export(self.context, self.module.name)
+                if not isinstance(llvm, Respelling):
+                    yield replace(task, oracle=oracle, export=export).noting(note)
+                return
 
     def _verifiers(self) -> Proposals[Tried]:
         """Each LLVM in turn, until one reads the module; or else the one that got furthest."""
@@ -104,26 +111,16 @@ class ModuleTasks:
         threading.Thread(target=_while_llvm_verifies, args=[module], daemon=True).start()
         unreadable: list[tuple[Task, Llvm, Failure]] = []
         for llvm in readers.readers(self._data, options):
-            task = Task(
-                program=module,
-                passes=self._passes(),
-                oracle=VerifierOracle(llvm),
-                execution=Execution.NEVER,
-                read=verifier.read_own,
-                wanted=options.wanted,
-                advice=f"It was checked with the verifier of {llvm}. To reduce what a compiler "
-                "does with it, add --run 'COMMAND {}'.",
-                if_unparsed=IF_UNPARSED,
-            )
             why = "is not in llvmlite's dialect" if unreadable else "has typed pointers"
-            is_news = not options.llvm and llvm != installs.bundled()
-            task = self.finish(task)
-            tried = yield from self._tried(task.noting(f"Using {llvm}: {label} {why}." * is_news))
+            tried = yield from self._verifier(module, llvm, why, is_fallback=bool(unreadable))
+            if unreadable and tried.has_crashed:
+                continue
             if not tried.parse_error:
                 return tried
-            unreadable.append((task, llvm, tried.parse_error))
+            unreadable.append((tried.task, llvm, tried.parse_error))
         task, llvm, error = max(unreadable, key=lambda tried: tried[2].hints.places[0].line)
-        if not options.llvm and (missing := self._missing_reader([row[1] for row in unreadable])):
+        tried_llvms = [row[1] for row in unreadable]
+        if not options.llvm and (missing := versions.missing(self._data, tried_llvms, options)):
             raise UsageError(
                 f"{label} {missing.why}, and {llvm} cannot read it ({error.message}): "
                 f"{missing.remedy}, or keep this parse error with "
@@ -131,22 +128,57 @@ class ModuleTasks:
             )
         return Tried(task, error)
 
-    def _missing_reader(self, tried: list[Llvm]) -> MissingReader | None:
-        """A parse error is ours, and not the user's, if no LLVM here speaks the dialect."""
-        if has_typed_pointers(self._data):
-            return None if any(map(readers.speaks_typed_pointers, tried)) else NO_OLD_LLVM
-        is_for_nvvm = (self.context.options.gpu or "").startswith("nvvm:")
-        return None if is_for_nvvm or max(t.version for t in tried) >= NEWEST_KNOWN else NO_NEW_LLVM
-
-    def _tried(self, task: Task) -> Proposals[Tried]:
-        is_asked = bool(task.wanted) and not (self.context.options.gpu or "").startswith("nvvm:")
+    def _verifier(
+        self, module: Module, llvm: Llvm, why: str, is_fallback: bool = False
+    ) -> Proposals[Tried]:
+        """`why` is the reason for this LLVM, should it not be llvmlite's."""
+        options, label = self.context.options, self.source.label
+        doubted: list[Failure] = []
 
         def eligible(failure: Failure) -> bool:
-            return task.eligible(failure) and (is_asked or failure.kind != "parse")
+            if is_fallback and failure.kind == "crash":  # Syntax that it does not know can do that.
+                return False
+            if options.oracle or options.llvm or not versions.may_cause(failure, self._data, llvm):
+                return True
+            doubted.append(failure)
+            return False
+
+        task = Task(
+            program=module,
+            passes=self._passes(),
+            oracle=VerifierOracle(llvm),
+            execution=Execution.NEVER,
+            read=verifier.read_own,
+            wanted=options.wanted,
+            eligible=eligible,
+            advice=f"It was checked with the verifier of {llvm}. To reduce what a compiler "
+            "does with it, add --run 'COMMAND {}'.",
+            if_unparsed=IF_UNPARSED,
+        )
+        why = "is in the syntax of LLVM 23 or newer" if isinstance(llvm, Respelling) else why
+        is_news = not options.llvm and llvm != installs.bundled()
+        task = self.finish(task).noting(f"Using {llvm}: {label} {why}." * is_news)
+        tried = yield from self._tried(task)
+        if not doubted:
+            return tried
+        if own := versions.producer(self._data):
+            return (yield from self._verifier(module, own, "comes from that version"))
+        return tried._replace(task=replace(task, advice=versions.doubt(self._data, llvm)))
+
+    def _tried(self, task: Task) -> Proposals[Tried]:
+        def eligible(failure: Failure) -> bool:
+            return task.eligible(failure) and failure.kind != "parse"
 
         outcome = yield replace(self._noted(task), eligible=eligible)
-        errors = (f for f in task.read(outcome, task.program) if f.kind == "parse")
-        return Tried(task, next(errors, None))
+        failures = task.read(outcome, task.program)
+        if not (error := next((f for f in failures if f.kind == "parse"), None)):
+            return Tried(task, None, any(failure.kind == "crash" for failure in failures))
+        from irreduce.languages.llvm.parse_errors import keeping_its_cause
+
+        unparsed = keeping_its_cause(task, error)
+        if task.wanted and not (self.context.options.gpu or "").startswith("nvvm:"):
+            yield self._noted(unparsed)
+        return Tried(unparsed, error)
 
     def _noted(self, task: Task) -> Task:
         note = f"{self.source.label} is not valid IR, so the verifier's failure is kept."

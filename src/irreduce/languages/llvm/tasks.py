@@ -5,21 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 
-from irreduce.core.candidate import Candidate, Files
 from irreduce.core.errors import NotReproducedError, UsageError
+from irreduce.core.failure import Failure
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Probe, Probing
-from irreduce.core.program import Program
-from irreduce.core.task import Task
+from irreduce.core.oracle import Probing
 from irreduce.languages.llvm.model.dialect import BITCODE_MAGIC
 from irreduce.languages.llvm.model.limits import check_limits
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.modules import ModuleTasks, file_name
 from irreduce.languages.llvm.oracles import readers
-from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle
-from irreduce.languages.llvm.oracles.verifier import ASSEMBLE, DISASSEMBLE, VerifierOracle
 from irreduce.languages.text.language import Text
 from irreduce.oracles.gpu_target import GpuTarget
 
@@ -54,7 +50,9 @@ def propose(source: Input, context: Context) -> Proposals[None]:
     options = context.options
     _check_gpu(options)
     if source.data.startswith(BITCODE_MAGIC):
-        yield from _bitcode(source, context)
+        from irreduce.languages.llvm import bitcode_tasks
+
+        yield from bitcode_tasks.propose(source, context)
         return
     shape, has_signs = _shape(source.text)
     is_declared = source.path.suffix == ".ll" and not has_signs
@@ -68,17 +66,20 @@ def propose(source: Input, context: Context) -> Proposals[None]:
             raise
         yield from Text().prepare(source, context)
         return
-    module = Module.read(file_name(source), source.text)
-    tasks = ModuleTasks(module, source, context, lambda task: replace(task, suffix=".ll"))
+    tasks = _module_tasks(source, context)
     if shape is Shape.MODULE:
         tried = yield from tasks.likely()
         error = tried.parse_error
+        if error and (yield from _undamaged(source, context)):
+            return
         is_printed_twice = error and options.oracle and "redefinition" in error.message
         if not error or (is_declared and not is_printed_twice):
             yield from tasks.unlikely(tried)
             return
-    elif may_be_module and (yield from _parses(source.text, options)):
+    elif may_be_module and not (yield from _last_error(source.text, options)):
         yield from tasks.every()
+        return
+    elif may_be_module and (yield from _undamaged(source, context)):
         return
     with suppress(*[NotReproducedError] * is_declared):
         yield from _log(source, context)
@@ -105,15 +106,6 @@ def _shape(data: bytes) -> tuple[Shape, bool]:
     return Shape.MODULE if is_whole else Shape.FUNCTIONS, has_signs
 
 
-def _parses(data: bytes, options: Options) -> Probing[bool]:
-    """Whether some LLVM reads it as it is, or its parse error is the failure asked for."""
-    for llvm in readers.readers(data, options):
-        error = yield from readers.parse_error(llvm, data)
-        if not error or (options.wanted and options.wanted.search(error.text)):
-            return True
-    return False
-
-
 def _log(source: Input, context: Context) -> Proposals[None]:
     from irreduce.languages.llvm.logs.tasks import Paste
 
@@ -123,31 +115,47 @@ def _log(source: Input, context: Context) -> Proposals[None]:
     return paste.propose()
 
 
-def _bitcode(source: Input, context: Context) -> Proposals[None]:
-    """The module is reduced as text, and handed back, and to the user's command, as bitcode."""
-    options, said = context.options, ""
-    for llvm in readers.readers(b"", options):
-        converter = VerifierOracle(llvm)
-        text = yield Probe(converter, Call(Candidate(source.files, source.name), probe=DISASSEMBLE))
-        if not text.status:
-            break
-        said = said or text.output.strip().rpartition("\n")[2]
+def _undamaged(source: Input, context: Context) -> Proposals[bool]:
+    """False if the module's parse error does not come from how it was copied."""
+    from irreduce.languages.llvm.copying import mended
+
+    options, label, best = context.options, source.label, None
+    error = yield from _last_error(source.text, options)
+    for guess in mended(source.text) if error else ():
+        after = yield from _last_error(guess.data, options)
+        if error and (not after or _line(after) > _line(error) + 1):
+            best, error = guess, after
+    if not best:
+        return False
+    context.note(f"{label} was damaged in copying, so its {best.damage} are mended first.")
+    source = replace(source, files={source.name: best.data})
+    if not error:
+        yield from _module_tasks(source, context).every()
+    elif _shape(best.data)[0] is not Shape.MODULE:
+        yield from _log(source, context)
     else:
-        raise UsageError(
-            f"cannot read the bitcode in {source.label} ({said}): name its LLVM with --llvm"
+        raise NotReproducedError(
+            f"Line {_line(error)} still does not parse ({error.message}), which may be more of "
+            "that damage. Give the file as the compiler wrote it."
         )
+    return True
 
-    def export(program: Program) -> Files:
-        return {source.name: context.ask(converter, Call(program.candidate, probe=ASSEMBLE)).data}
 
-    def finish(task: Task) -> Task:
-        if options.has_command:
-            task = replace(task, oracle=AssemblingOracle(task.oracle, converter))
-        wants_text = options.output and options.output.suffix == ".ll"
-        return task if wants_text else replace(task, export=export)
+def _last_error(data: bytes, options: Options) -> Probing[Failure | None]:
+    """That of the LLVM which gets furthest. None if one reads it, or its error is asked for."""
+    errors = []
+    for llvm in readers.readers(data, options):
+        error = yield from readers.parse_error(llvm, data)
+        if not error or (options.wanted and options.wanted.search(error.text)):
+            return None
+        errors.append(error)
+    return max(errors, key=_line, default=None)
 
-    check_limits(text.data, source.label)
-    name = llvm.tool("opt") if llvm.folder else llvm.library or str(llvm.version)
-    same_llvm = replace(options, llvm=options.llvm or name)
-    module = Module.read(file_name(source), text.data)
-    yield from ModuleTasks(module, source, replace(context, options=same_llvm), finish).every()
+
+def _line(error: Failure) -> int:
+    return error.hints.places[0].line
+
+
+def _module_tasks(source: Input, context: Context) -> ModuleTasks:
+    module = Module.read(file_name(source), source.text)
+    return ModuleTasks(module, source, context, lambda task: replace(task, suffix=".ll"))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from irreduce.core.explanation import KEPT, Explanation, Role, Site
+from irreduce.core.explanation import KEPT, Explanation, Role, Sentence, Site
 from irreduce.core.failure import Place
 from irreduce.core.program import Origin
 from irreduce.core.reduction import Reduction
@@ -25,6 +25,8 @@ def explanation(reduction: Reduction) -> Explanation:
     original = module_of(reduction.task.program) if origin.lines else None
     found = explain(module, reduction.failure, original)
     found = replace(found, sites=_distinct(map(_located, found.sites)))
+    if reduction.failure.kind == "parse" and (cause := reduction.failure.detail):
+        found = replace(found, why=(Sentence(f"{cause.capitalize()}."),))
     if origin.lines and module.name not in origin.lines:
         found, origin = _as_logged(found, origin, reduction.input.text)
     return replace(found, origin=origin)

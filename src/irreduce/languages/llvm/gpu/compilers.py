@@ -34,6 +34,9 @@ class GpuOracle(Oracle):
     def compiler(self, source: str) -> list[str]:
         """The command that writes `ASSEMBLY`."""
 
+    def readable(self, module: bytes) -> bytes:
+        return module
+
     def assembler(self) -> list[str]:
         flags = [f"-arch={self.cpu}", *["-c"] * self.relocatable, "-o", "kernel.cubin", ASSEMBLY]
         return [self.ptxas, *flags] if self.ptxas else []
@@ -66,14 +69,18 @@ class BackendOracle(GpuOracle):
         flags = (f"{flag}={value}" for flag, value in values.items() if value)
         return [self.llvm.tool("llc"), *flags, "-o", ASSEMBLY, source]
 
+    def readable(self, module: bytes) -> bytes:
+        return self.llvm.readable(module)
+
     def start(self, containment: Containment) -> Session:
         if self.llvm.folder:
             return super().start(containment)
         return _LlvmliteSession(self, Host(containment))
 
     def recipe(self, candidate: Candidate) -> Recipe:
-        needs = f"It needs the `llc` of LLVM {self.llvm.version}, and no GPU."
-        return Recipe(self._command(self.compiler("{}")), needs=needs)
+        llvm = self.llvm.for_the_user(candidate.files[candidate.entry])
+        needs = f"It needs the `llc` of LLVM {llvm.version}, and no GPU."
+        return Recipe(self._command(replace(self, llvm=llvm).compiler("{}")), needs=needs)
 
     def tools(self) -> tuple[str, ...]:
         return (*[self.llvm.tool("llc")] * bool(self.llvm.folder), *super().tools())
@@ -115,7 +122,8 @@ class _GpuSession(Session):
         self._assembly = host.scratch / ASSEMBLY
 
     def run(self, call: Call) -> Outcome:
-        compiled = self._compile(call.candidate.files[call.candidate.entry], call.timeout)
+        module = self._oracle.readable(call.candidate.files[call.candidate.entry])
+        compiled = self._compile(module, call.timeout)
         if compiled.status != 0 or not self._oracle.ptxas:
             return compiled
         ran = self._host.run(self._oracle.assembler(), call.timeout)

@@ -69,14 +69,15 @@ def _placed(failure: Failure, functions: Mapping[str, str]) -> Failure:
     return replace(failure, hints=replace(failure.hints, names=names))
 
 
-def invalid_ir_failures(found: Iterable[tuple[Reason, Hints]]) -> list[Failure]:
-    """One for each distinct reason, causes first. The text is laid out as GPUCompiler's is."""
-    hints: dict[Reason, Hints] = {}
-    for reason, where in found:
-        hints.setdefault(reason, where)
+def invalid_ir_failures(found: Iterable[tuple[Reason, str, Hints]]) -> list[Failure]:
+    """One for each distinct reason and source line, causes first, laid out as by GPUCompiler."""
+    lines: dict[Reason, dict[str, Hints]] = {}
+    for reason, line, hints in found:
+        lines.setdefault(reason, {}).setdefault(line, hints)
     return [
-        Failure("invalid-ir", reason.message, reason.text, reason.identity, hints[reason])
-        for reason in invalid_ir.causes_first(hints)
+        Failure("invalid-ir", reason.message, reason.text, (*reason.identity, f"«{line}»"), hints)
+        for reason in invalid_ir.causes_first(lines)
+        for line, hints in lines[reason].items()
     ]
 
 

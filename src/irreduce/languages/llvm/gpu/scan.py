@@ -22,6 +22,7 @@ class Rule(Enum):
     LAZY_CALL = auto()
     DOUBLE = auto()
     I128 = auto()
+    STATIC_ASSERTION = auto()
 
 
 class Finding(NamedTuple):
@@ -37,11 +38,12 @@ BY_CALLEE = (
     (r"i?jl_(?:get_binding_or_error|(?:get|reresolve)_binding_value_seqcst)", Rule.UNDEFINED_NAME),
     (r"tojlinvoke.*|i?jl_invoke|i?jl_apply_generic", Rule.DYNAMIC_CALL),
     (r"i?jl_load_and_lookup", Rule.C_CALL),
+    (r"gpu_static_assert", Rule.STATIC_ASSERTION),
 )
 # The vendors' math libraries are linked in before the real scan.
 ALLOWED = ("llvm.", "__nv_", "__ocml_", "__ockl_")
 ALLOWED_ON_PTX = frozenset({"vprintf", "__assertfail", "malloc", "free"})
-METAL_LACKS = {"double": Rule.DOUBLE, "i128": Rule.I128}
+METAL_LOGGING = ("@metal_os_log", '@"metal_os_log')
 
 _JULIAS = re.compile(r'DW_LANG_Julia|[@!]"?(?:julia[._]|i?jl_)')
 _TRIPLE = re.compile(r'"([^"]*)"')
@@ -80,8 +82,19 @@ def _broken_rules(
         if source.startswith(("@", "bitcast")) and (entry := _LAZY.search(source)):
             yield Rule.LAZY_CALL, entry[1] or ""
     if target.startswith("air") and not instruction.is_debug:
-        types = {instruction.type, *(operand.type for operand in instruction.operands)}
-        yield from ((rule, "") for name, rule in METAL_LACKS.items() if name in types)
+        values = [(instruction.type, instruction.name), *(o[:2] for o in instruction.operands)]
+        doubles = (value for kind, value in values if kind == "double")
+        if any(_is_computed_with(function, instruction, value) for value in doubles):
+            yield Rule.DOUBLE, ""
+        if any(kind == "i128" for kind, _ in values):
+            yield Rule.I128, ""
+
+
+def _is_computed_with(function: Function, holder: Instruction, value: str | None) -> bool:
+    """Metal lets a double pass if nothing uses it, or only logging does."""
+    is_local = not value or value[0] == "%"
+    users = function.body.users.get(value or "", []) if is_local and function.body else [holder]
+    return any(not (u.is_debug or (u.callee or "").startswith(METAL_LOGGING)) for u in users)
 
 
 def _call(
@@ -105,10 +118,12 @@ def _call(
 
 
 def _is_allowed(name: str, target: str) -> bool:
+    if name.startswith("llvm.julia."):  # LLVM does not know these as intrinsics.
+        return False
     if target.startswith("air"):
         return name.startswith(("air.", "llvm."))
     # IR for the host stands in for a kernel, and most kernels are for PTX.
-    is_ptx = not target.startswith(("amdgcn", "spir"))
+    is_ptx = not target.startswith(("amdgcn", "spir", "bpf"))
     return name.startswith(ALLOWED) or (is_ptx and name in ALLOWED_ON_PTX)
 
 

@@ -1,8 +1,9 @@
 """A valid module against the GPU checks: the InvalidIR scan, an LLVM back end, or libNVVM."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from irreduce.core.errors import IrreduceError, NotReproducedError, UsageError
@@ -19,12 +20,12 @@ from irreduce.languages.llvm.gpu import scan, toolkit
 from irreduce.languages.llvm.gpu.compilers import BackendOracle, GpuOracle, NvvmOracle
 from irreduce.languages.llvm.gpu.failures import is_reason
 from irreduce.languages.llvm.gpu.rules import RulesOracle
-from irreduce.languages.llvm.gpu.scan import Rule
+from irreduce.languages.llvm.gpu.scan import Finding, Rule
 from irreduce.languages.llvm.model.dialect import has_typed_pointers
 from irreduce.languages.llvm.model.lexer import ENCODING
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles import installs
-from irreduce.languages.llvm.oracles.installs import Llvm
+from irreduce.languages.llvm.oracles.installs import Llvm, Respelling
 from irreduce.languages.llvm.oracles.screen import ValidityScreen
 from irreduce.languages.llvm.oracles.verifier import VerifierOracle
 from irreduce.oracles.gpu_target import GpuTarget
@@ -39,6 +40,7 @@ WORDING = {
     Rule.LAZY_CALL: invalid_ir.LAZY_CALL,
     Rule.DOUBLE: "use of double value",
     Rule.I128: "use of i128 value",
+    Rule.STATIC_ASSERTION: invalid_ir.STATIC_ASSERTION,
 }
 # The last PTX version that each LLVM can write. Its default is too old for most real kernels.
 NEWEST_PTX = {0: 63, 11: 70, 13: 72, 14: 75, 16: 78, 17: 81, 18: 83, 19: 85, 20: 86, 22: 90}
@@ -120,7 +122,8 @@ def _task(target: str, verified: Task, module: Module, context: Context) -> Prob
     module = replace(module, is_broken=False)
     task = replace(verified, program=module, advice="")
     if target == "rules" or scan.is_julias(module):
-        scanning = replace(task, oracle=RulesOracle(reader), read=_read_scan, eligible=is_reason)
+        read = partial(_read_scan, _source_lines(module))
+        scanning = replace(task, oracle=RulesOracle(reader), read=read, eligible=is_reason)
         scanning = _as_a_file_shows_it(scanning, module, options)
         if target == "rules" or (scanning.wanted and scanning.matching(_scanned(module))):
             return scanning
@@ -136,7 +139,8 @@ def _task(target: str, verified: Task, module: Module, context: Context) -> Prob
     )
     if target.startswith("nvvm:"):
         return (yield from _settled(_nvvm(task, target.removeprefix("nvvm:"), options), options))
-    llvm = reader if options.llvm and reader.folder else installs.bundled()
+    is_usable = (options.llvm and reader.folder) or isinstance(reader, Respelling)
+    llvm = reader if is_usable else installs.bundled()
     if options.llvm and reader.library and not reader.folder:
         task = task.noting(f"{reader} has no llc, so llvmlite's back end compiles.")
     compiling = yield from _settled(_backend(task, target, llvm, module, options), options)
@@ -203,19 +207,32 @@ def _as_a_file_shows_it(task: Task, module: Module, options: Options) -> Task:
     return near if has_callee else near.noting(note)
 
 
-def _scanned(module: Module) -> list[Failure]:
+def _reason(finding: Finding) -> invalid_ir.Reason:
+    frames = tuple(frame(place.function, place.file, place.line) for place in finding.trace)
+    return invalid_ir.Reason(WORDING[finding.rule], finding.callee, frames)
+
+
+def _source_lines(module: Module) -> dict[int, str]:
+    """By line of the input, which an instruction remembers when its debug info has gone."""
+    lines = {}
+    for finding in scan.scan(module):
+        reason = _reason(finding)
+        site, path = reason.site(), " (an error path)" * reason.is_on_an_error_path
+        lines[finding.instruction.line] = (site.where if site else "") + path
+    return lines
+
+
+def _scanned(module: Module, lines: Mapping[int, str] | None = None) -> list[Failure]:
     found = []
-    for rule, callee, function, instruction, trace in scan.scan(module):
-        frames = tuple(frame(place.function, place.file, place.line) for place in trace)
-        quote = str(instruction).encode(ENCODING).decode(errors="replace")
-        found.append(
-            (invalid_ir.Reason(WORDING[rule], callee, frames), Hints((function,), (quote,)))
-        )
+    for finding in scan.scan(module):
+        quote = str(finding.instruction).encode(ENCODING).decode(errors="replace")
+        line = lines.get(finding.instruction.line, "") if lines else ""
+        found.append((_reason(finding), line, Hints((finding.function,), (quote,))))
     return gpu.invalid_ir_failures(found)
 
 
-def _read_scan(outcome: Outcome, module: Module) -> list[Failure]:
-    return _scanned(module) + verifier.read_own(outcome, module)
+def _read_scan(lines: Mapping[int, str], outcome: Outcome, module: Module) -> list[Failure]:
+    return _scanned(module, lines) + verifier.read_own(outcome, module)
 
 
 def _read_both(outcome: Outcome, module: Module) -> list[Failure]:

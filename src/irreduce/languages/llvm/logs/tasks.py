@@ -16,6 +16,7 @@ from irreduce.core.task import Task
 from irreduce.failures import invalid_ir, julia_frames
 from irreduce.failures.julia_frames import Frame
 from irreduce.failures.masks import plain
+from irreduce.languages.llvm import versions
 from irreduce.languages.llvm.gpu import failures as gpu
 from irreduce.languages.llvm.logs import diagnosis, dumps, repair, statements, transcript
 from irreduce.languages.llvm.logs.dumps import Dump, Log, Report
@@ -48,6 +49,7 @@ class Paste:
         self.log = dumps.read(statements.read(self._lines))
         self._others: dict[Failure, None] = {}
         """What the dumps show, if not the user's failure."""
+        self._needs_newer: versions.Missing | None = None
 
     def propose(self) -> Proposals[None]:
         """Each dump, for the failure which the log reports, or else for the one asked for."""
@@ -125,6 +127,8 @@ class Paste:
                     return mended
             if not errors:
                 return mended
+            if not best:
+                self._needs_newer = self._needs_newer or versions.newer(mended.data, [*errors])
             best = [max(errors, key=errors.__getitem__)]
             causes = (abs(line.number) for line in mended.lines[errors[best[0]] - 1 :: -1])
             cause = next(filter(None, causes), 0)
@@ -165,6 +169,9 @@ class Paste:
             yield f"Its IR does not show {asked}. It shows:"
             yield refusals.listing(others, refusals.SHOWN_FAILURES)
             yield f"Keep the first with --oracle {shlex.quote(words)}."
+            return
+        if newer := self._needs_newer:
+            yield f"Its IR {newer.why}, and not all of it can be read here: {newer.remedy}."
             return
         functions = [function for dump in log.dumps for function in dump.functions]
         is_whole = bool(functions) and all(function.is_seamless for function in functions)

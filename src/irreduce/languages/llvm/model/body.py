@@ -78,6 +78,10 @@ class Body:
     """What became of the names that the text had before."""
     tail: str = ""
     """Whatever followed the closing brace."""
+    implied: frozenset[int] = frozenset()
+    """The ids of the blocks and values that took a number without writing it."""
+    skews: Mapping[int, int] = field(default_factory=dict)
+    """By id, how far a number that was written lay above the one that LLVM counts to."""
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
@@ -133,6 +137,10 @@ class Body:
     @cached_property
     def text(self) -> str:
         parts = [f"{block.label[1:]}:\n{block.text}" for block in self.blocks]
+        for at, block in enumerate(self.blocks[1:], 1):
+            # Code after a terminator is a front end's mistake, which a label would hide.
+            if block.id in self.implied and not (block.terminator or block.label in self.users):
+                parts[at] = block.text or parts[at]
         if self.blocks and not any(self.blocks[0].label in part for part in parts):
             parts[0] = self.blocks[0].text
         return f"{self.header} {{\n{''.join(parts)}}}{self.tail}"
@@ -218,21 +226,19 @@ def parse(text: str, first_line: int, types: Collection[str]) -> Body | None:
             continue
         if label or not is_open:
             close()
-            blocks.append(
-                Block(next(ids), line, numbers.name(label and canonical(f"%{label}")), ())
-            )
+            id_ = next(ids)
+            blocks.append(Block(id_, line, numbers.name(label and canonical(f"%{label}"), id_), ()))
             is_open = True
         if not label:
             instruction = Instruction(next(ids), line, name, on_one_line(words.rstrip()))
             if name or _has_result(instruction):
-                instruction.name = numbers.name(name)
+                instruction.name = numbers.name(name, instruction.id)
             current.append(instruction)
             is_open = not instruction.is_terminator
     close()
     tail = text[end + 1 :].rstrip()
-    body = Body(
-        header._replace(parameters=parameters), tuple(blocks), next(ids), numbers.names, tail
-    )
+    header, implied = header._replace(parameters=parameters), frozenset(numbers.implied)
+    body = Body(header, tuple(blocks), next(ids), numbers.names, tail, implied, numbers.skews)
     return _with_own_names(body, types)
 
 
@@ -254,12 +260,18 @@ class _Numbering:
 
     def __init__(self, prefix: str) -> None:
         self.names: dict[str, str] = {}
+        self.implied: set[int] = set()
+        self.skews: dict[int, int] = {}
         self._prefix, self._next = prefix, 0
 
-    def name(self, given: str | None) -> str:
+    def name(self, given: str | None, id_: int | None = None) -> str:
         digits = given.removeprefix(self._prefix).removeprefix("%") if given else str(self._next)
         if given and not (digits.isdecimal() and len(digits) < 20):
             return given
+        if id_ is not None and not given:
+            self.implied.add(id_)
+        elif id_ is not None and int(digits) != self._next:
+            self.skews[id_] = int(digits) - self._next
         self._next = int(digits) + 1
         self.names[f"%{digits}"] = name = self._prefix + digits
         return name

@@ -6,9 +6,14 @@ from collections.abc import Callable, Container, Mapping
 ENCODING = "latin-1"
 STRING = r'"[^"]*"'
 NAME = rf"(?:[-\w.$]+|{STRING})"
+NEW_FLOAT = (
+    r"[-+](?:inf|qnan|s?nan\(0x[0-9A-Fa-f]+\))(?![-\w.$])"
+    r"|[-+]?0x[0-9A-Fa-f]+\.[0-9A-Fa-f]*[pP][-+]?\d{1,5}"
+)
+"""Those of LLVM 23's literals that are not one word."""
 TOKEN = re.compile(
     rf"""[@%$]{NAME} | [c!]?{STRING} | [!#^][-\w.$\\]+
-    | [-+]?\d+\.\d*(?:[eE][-+]?\d+)? | [-\w.$]+ | \S""",
+    | {NEW_FLOAT} | [-+]?\d+\.\d*(?:[eE][-+]?\d+)? | [-\w.$]+ | \S""",
     re.VERBOSE | re.ASCII,
 )
 SYMBOL = re.compile(rf"([@%$]{NAME}|[!#]\d+)|{STRING}", re.ASCII)

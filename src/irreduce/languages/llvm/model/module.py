@@ -8,6 +8,7 @@ from itertools import pairwise
 from irreduce.core.candidate import Candidate
 from irreduce.core.program import Edit, Origin, Program, SortKey
 from irreduce.languages.llvm.model import complexity
+from irreduce.languages.llvm.model.as_written import as_written
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.draft import of_type
 from irreduce.languages.llvm.model.editor import Editor
@@ -37,6 +38,8 @@ class Module(Program):
     edited_roots: frozenset[str] = frozenset()
     original_names: Mapping[str, str] = field(default_factory=dict)
     """By key, for the entities that have been renamed."""
+    keeps_gaps: bool = False
+    """Its LLVM rejects a skipped number, as every LLVM does one that is too low."""
 
     @classmethod
     def read(cls, name: str, data: bytes, is_broken: bool = False) -> "Module":
@@ -95,19 +98,27 @@ class Module(Program):
 
     @cached_property
     def text(self) -> str:
-        if self.source is not None:
-            return self.source.decode(ENCODING)
+        return self._edited_text() if self.source is None else self.source.decode(ENCODING)
+
+    def _edited_text(self) -> str:
         entities = list(self.edited.values())
-        parts = [entity.text for entity in entities[:1]]
+        parts = [self.printed(entity) for entity in entities[:1]]
         for above, entity in pairwise(entities):
             same = _PARAGRAPHS.get(above.kind, above.kind) is _PARAGRAPHS.get(
                 entity.kind, entity.kind
             )
-            parts += ["\n" if same and entity.kind is not Kind.DEFINITION else "\n\n", entity.text]
+            parts.append("\n" if same and entity.kind is not Kind.DEFINITION else "\n\n")
+            parts.append(self.printed(entity))
         text = "".join([*parts, "\n"])
         numbered = (key for key in self.edited if key[0] == "@" and key[1:].isdigit())
         gapless = {key: f"@{i}" for i, key in enumerate(numbered) if key != f"@{i}"}
         return substituted(text, gapless) if gapless else text
+
+    def printed(self, entity: Entity) -> str:
+        body = entity.body if entity.is_parsed else None
+        if body and any(skew < 0 or self.keeps_gaps for skew in body.skews.values()):
+            return as_written(body)
+        return entity.text
 
     @cached_property
     def candidate(self) -> Candidate:

@@ -30,7 +30,7 @@ EXPRESSIONS = (
         "extractvalue insertvalue blockaddress splat ptrauth".split()
     )
 )
-NUMBER = re.compile(r"[-+]?\d|[us]0x")
+NUMBER = re.compile(r"[-+]?\d|[usf]0x|[-+](?:inf|[qs]?nan)")
 
 
 class Span(NamedTuple):

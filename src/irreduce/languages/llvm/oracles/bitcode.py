@@ -1,11 +1,17 @@
-"""Gives a command bitcode, where that is what the user gave it."""
+"""Gives a command each candidate as LLVM writes it: as bitcode, or printed afresh."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
-from irreduce.core.candidate import Candidate
+from irreduce.core.candidate import Candidate, Files
+from irreduce.core.language import Context
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
-from irreduce.languages.llvm.oracles.verifier import ASSEMBLE, VerifierOracle
+from irreduce.core.program import Ask, Program
+from irreduce.languages.llvm.oracles.verifier import ASSEMBLE, DISASSEMBLE, VerifierOracle
+
+NAMES_NO_FILE = re.compile(rb'\A; ModuleID = .*\n(?:source_filename = "(?:<\w+>|input.ll)"\n)?')
 
 
 @dataclass(frozen=True)
@@ -14,7 +20,19 @@ class AssemblingOracle(Oracle):
     assembler: VerifierOracle
 
     def start(self, containment: Containment) -> Session:
-        return _AssemblingSession(self.inner.start(containment), self.assembler.start(containment))
+        return _Session(self, self.inner.start(containment), self.assembler.start(containment))
+
+    def converted(self, candidate: Candidate, ask: Ask) -> Outcome:
+        """`ask` calls the assembler. The outcome's `data` is what the command gets."""
+        return ask(Call(candidate, probe=ASSEMBLE))
+
+    def export(self, context: Context, name: str) -> Callable[[Program], Files]:
+        ask = partial(context.ask, self.assembler)
+        return lambda program: {name: self.converted(program.candidate, ask).data}
+
+    def symbolizing(self) -> Oracle | None:
+        inner = self.inner.symbolizing()
+        return inner and replace(self, inner=inner)
 
     def recipe(self, candidate: Candidate) -> Recipe:
         return self.inner.recipe(candidate)
@@ -26,8 +44,18 @@ class AssemblingOracle(Oracle):
         return self.inner.versions()
 
 
+@dataclass(frozen=True)
+class PrintingOracle(AssemblingOracle):
+    """llvm-reduce's scripts never see any other text."""
+
+    def converted(self, candidate: Candidate, ask: Ask) -> Outcome:
+        printed = ask(Call(candidate, probe=DISASSEMBLE))
+        return replace(printed, data=NAMES_NO_FILE.sub(b"", printed.data).lstrip(b"\n"))
+
+
 @dataclass
-class _AssemblingSession(Session):
+class _Session(Session):
+    oracle: AssemblingOracle
     inner: Session
     assembler: Session
 
@@ -35,7 +63,7 @@ class _AssemblingSession(Session):
         self.confinement = self.inner.confinement
 
     def run(self, call: Call) -> Outcome:
-        assembled = self.assembler.run(Call(call.candidate, probe=ASSEMBLE))
+        assembled = self.oracle.converted(call.candidate, self.assembler.run)
         if assembled.status:
             return assembled
         candidate = replace(call.candidate, files={call.candidate.entry: assembled.data})

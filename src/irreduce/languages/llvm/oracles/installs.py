@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
+from irreduce.languages.llvm.model.dialect import BITCODE_MAGIC, FIRST_WITH_NEW_FLOATS
 from irreduce.oracles.tools import version_of
 
 # Where package managers put the LLVMs that are not the default one.
@@ -40,6 +41,14 @@ class Llvm:
     def in_process(self) -> bool:
         return bool(self.library) or not self.folder
 
+    def readable(self, data: bytes) -> bytes:
+        """What it is given for a module."""
+        return data
+
+    def for_the_user(self, data: bytes) -> "Llvm":
+        """The one whose tools read the module as it is."""
+        return self if self.readable(data) == data else Llvm(FIRST_WITH_NEW_FLOATS)
+
     def tool(self, name: str) -> str:
         """The shortest way to run one of its tools; or, without them, what a user would install."""
         versioned = f"{name}-{self.version}"
@@ -50,6 +59,19 @@ class Llvm:
             n for n in (versioned, name) if (found := shutil.which(n)) and _same(found, path)
         )
         return next(on_path, path)
+
+
+@dataclass(frozen=True)
+class Respelling(Llvm):
+    """Stands in for an LLVM that is newer than any here."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} with newer syntax respelled"
+
+    def readable(self, data: bytes) -> bytes:
+        from irreduce.languages.llvm.model.respelling import respelled
+
+        return data if data.startswith(BITCODE_MAGIC) else respelled(data)
 
 
 def _same(one: str, other: str) -> bool:

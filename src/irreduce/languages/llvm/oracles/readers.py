@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from irreduce.core.candidate import Candidate
-from irreduce.core.failure import Failure
+from irreduce.core.failure import Failure, Hints, Place
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Probe, Probing
 from irreduce.failures import verifier
 from irreduce.languages.llvm.model.dialect import (
+    FIRST_WITH_NEW_FLOATS,
     LAST_WITH_ONLY_TYPED_POINTERS,
     LAST_WITH_TYPED_POINTERS,
     has_typed_pointers,
 )
 from irreduce.languages.llvm.oracles import installs
-from irreduce.languages.llvm.oracles.installs import Llvm
+from irreduce.languages.llvm.oracles.installs import Llvm, Respelling
 from irreduce.languages.llvm.oracles.verifier import SCREEN, VerifierOracle
 from irreduce.oracles.scripts import sources
 from irreduce.oracles.tools import name_of
 
 BACK_ENDS = ("llc", "clang", "clang++")
-LLVM_TOOLS = (*BACK_ENDS, "opt", "lli", "llvm-as", "llvm-link")
+LLVM_TOOLS = re.compile(r"llc|clang.*|opt|lli|llvm-(?:as|dis|link|lto)|(?:\w+\.)?lld\S*|wasm-ld")
 TARGET_FLAG = re.compile(r"--?(?:mtriple|march|target)")
 
 
@@ -49,7 +50,13 @@ def _likeliest_first(data: bytes, options: Options) -> Iterator[Llvm]:
         # 16 reads `T*` as `ptr` without a word, and so misses the mistakes that older ones reject.
         yield from sorted(speakers, key=lambda s: max(s.version, LAST_WITH_ONLY_TYPED_POINTERS))
     yield installs.bundled()
-    yield from (llvm for llvm in installs.installed() if llvm.version != installs.bundled().version)
+    others = [llvm for llvm in installs.installed() if llvm.version != installs.bundled().version]
+    yield from (llvm for llvm in others if llvm.version >= FIRST_WITH_NEW_FLOATS)
+    older = (llvm for llvm in (installs.bundled(), *others) if llvm.version < FIRST_WITH_NEW_FLOATS)
+    if newest := max(older, key=lambda llvm: llvm.version, default=None):
+        respelling = Respelling(**vars(newest))
+        yield from [respelling] * (respelling.readable(data) != data)
+    yield from others
 
 
 def speaks_typed_pointers(llvm: Llvm) -> bool:
@@ -58,7 +65,7 @@ def speaks_typed_pointers(llvm: Llvm) -> bool:
 
 def of_command(options: Options) -> Iterator[Llvm]:
     """Those whose tools the user's command or its scripts name."""
-    names = (word for word in _words(options) if name_of(word) in LLVM_TOOLS)
+    names = (word for word in _words(options) if LLVM_TOOLS.fullmatch(name_of(word)))
     return filter(None, map(installs.beside, filter(None, map(shutil.which, names))))
 
 
@@ -72,7 +79,11 @@ def compiles_for_the_triple(options: Options) -> bool:
 def parse_error(llvm: Llvm, data: bytes) -> Probing[Failure | None]:
     call = Call(Candidate({"input.ll": data}, "input.ll"), probe=SCREEN)
     outcome = yield Probe(VerifierOracle(llvm), call)
-    return next((f for f in verifier.read(outcome.output) if f.kind == "parse"), None)
+    failures = verifier.read(outcome.output)
+    if outcome.status and not failures:  # Old LLVMs abort on a bad data layout, for one.
+        said = outcome.output.strip().partition("\n")[0]
+        return Failure("parse", said, said, (said,), Hints(places=(Place("input.ll", 0),)))
+    return next((failure for failure in failures if failure.kind == "parse"), None)
 
 
 def _words(options: Options) -> list[str]:

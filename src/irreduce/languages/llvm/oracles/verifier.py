@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,8 +34,10 @@ class VerifierOracle(Oracle):
         return kind(self.llvm, Host(containment))
 
     def recipe(self, candidate: Candidate) -> Recipe:
-        text, version = candidate.files[candidate.entry], self.llvm.version
-        words = [shlex.quote(self.llvm.tool("opt")), *_verify_flags(version)]
+        text = candidate.files[candidate.entry]
+        llvm = self.llvm.for_the_user(text)
+        version = llvm.version
+        words = [shlex.quote(llvm.tool("opt")), *_verify_flags(version)]
         if (
             b"!DI" in text
             and b'"Debug Info Version"' not in text
@@ -55,6 +57,21 @@ class VerifierOracle(Oracle):
         return {"LLVM": str(self.llvm.version) + ("" if self.tools() else " (llvmlite)")}
 
 
+@dataclass(frozen=True)
+class OptOracle(VerifierOracle):
+    flags: tuple[str, ...]
+
+    def start(self, containment: Containment) -> Session:
+        return _OptSession(self.llvm, Host(containment), self.flags)
+
+    def tools(self) -> tuple[str, ...]:
+        return (self.llvm.tool("opt"),)
+
+
+def _module(call: Call, llvm: Llvm) -> bytes:
+    return llvm.readable(call.candidate.files[call.candidate.entry])
+
+
 def _verify_flags(version: int) -> list[str]:
     return ["-verify" if 0 < version < NEW_PASS_MANAGER else "-passes=verify", "-disable-output"]
 
@@ -68,10 +85,10 @@ def server_of(llvm: Llvm, host: Host, *machine: str) -> Server:
 
 class _ServerSession(Session):
     def __init__(self, llvm: Llvm, host: Host) -> None:
-        self._host, self._server = host, server_of(llvm, host)
+        self._llvm, self._host, self._server = llvm, host, server_of(llvm, host)
 
     def run(self, call: Call) -> Outcome:
-        job, data = (call.probe or SCREEN)[0].encode(), call.candidate.files[call.candidate.entry]
+        job, data = (call.probe or SCREEN)[0].encode(), _module(call, self._llvm)
         if len(data) > PIPED_BYTES:
             path = self._host.scratch / "module"
             with contextlib.suppress(OSError):  # With a full disk the pipe still works.
@@ -85,21 +102,21 @@ class _ServerSession(Session):
 
 
 class _OptSession(Session):
-    """For an LLVM that was built without a shared library."""
+    """For an LLVM that was built without a shared library, and for what its C API cannot do."""
 
-    def __init__(self, llvm: Llvm, host: Host) -> None:
-        self._llvm, self._host = llvm, host
+    def __init__(self, llvm: Llvm, host: Host, flags: Sequence[str] = ()) -> None:
+        self._llvm, self._host, self._flags = llvm, host, flags
 
     def run(self, call: Call) -> Outcome:
         given, made = self._host.scratch / "input.ll", self._host.scratch / "output"
-        given.write_bytes(call.candidate.files[call.candidate.entry])
+        given.write_bytes(_module(call, self._llvm))
         made.write_bytes(b"")
         flags = _verify_flags(self._llvm.version)
         if call.probe in (ASSEMBLE, DISASSEMBLE):
             flags = ["-disable-verify", "-o", str(made), *["-S"] * (call.probe == DISASSEMBLE)]
         if self._llvm.version >= KEEPS_BROKEN_DEBUG_INFO:
             flags.append("-disable-auto-upgrade-debug-info")
-        argv = [self._llvm.tool("opt"), *flags, given.name]
+        argv = [self._llvm.tool("opt"), *flags, *self._flags, given.name]
         return replace(self._host.run(argv, call.timeout, env=ENVIRONMENT), data=made.read_bytes())
 
     def close(self) -> None:
