@@ -62,7 +62,8 @@ def test_a_bare_segfault_is_its_pass_and_its_top_frames():
 2  libLLVM.so.19.1 0x00007f03 llvm::GVNPass::processLoad(llvm::LoadInst*) + 12
 3  libLLVM.so.19.1 0x00007f04
 """
-    assert signature(dump, -11) == ("SIGSEGV", "gvn", "llvm::GVNPass::processLoad")
+    frames = "llvm::GVNPass::processLoad+0xf03", "libLLVM.so.19.1+0xf04"
+    assert signature(dump, -11) == ("SIGSEGV", "gvn", *frames)
     assert "a.ll" not in crash.read(crash.without_echoes(dump), -11, {})[0].text
 
 

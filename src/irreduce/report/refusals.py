@@ -69,8 +69,9 @@ def not_shown(
         ]
     elif failures and not options.test:
         words = " ".join(failures[0].message.split()[:SUGGESTED_WORDS])
+        verdict = f"does not fail{with_text}" if with_text else "may have no bug"
         lines = [
-            f"{label} does not fail{with_text}. It shows:",
+            f"{label} {verdict}. It shows:",
             listing(failures, SHOWN_FAILURES),
             f"Keep the first with --oracle {shlex.quote(words)}.",
         ]

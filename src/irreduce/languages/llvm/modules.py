@@ -17,7 +17,7 @@ from irreduce.failures import verifier
 from irreduce.languages.llvm import versions
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles import installs, readers
-from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle, PrintingOracle
+from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle
 from irreduce.languages.llvm.oracles.installs import Llvm, Respelling
 from irreduce.languages.llvm.oracles.screen import ValidityScreen
 from irreduce.languages.llvm.oracles.verifier import VerifierOracle
@@ -89,20 +89,15 @@ class ModuleTasks:
             task = yield from with_pipeline(task, module, options)
         if type(module) is Module:  # Of a log's many dumps, most are never reduced.
             screen.get_ready()
-        tried = yield from self._tried(task)
-        if options.test and not isinstance(task.oracle, AssemblingOracle):
-            yield from self._as_llvm_prints_it(task)
-        return tried
+        if not options.test or isinstance(task.oracle, AssemblingOracle):
+            return (yield from self._tried(task))
+        from irreduce.languages.llvm import scripts
 
-    def _as_llvm_prints_it(self, task: Task) -> Proposals[None]:
-        for llvm in readers.readers(self._data, self.context.options):
-            if not (yield from readers.parse_error(llvm, self._data)):
-                oracle = PrintingOracle(task.oracle, VerifierOracle(llvm))
-                note = f"The test accepts {self.source.label} only as {llvm} prints it."
-                export = oracle.export(self.context, self.module.name)
-                if not isinstance(llvm, Respelling):
-                    yield replace(task, oracle=oracle, export=export).noting(note)
-                return
+        if (yield from scripts.minds_our_layout(task, options)):
+            yield from scripts.as_llvm_prints_it(task, self.source, self.context)
+        tried = yield from self._tried(task)
+        yield from scripts.as_llvm_prints_it(task, self.source, self.context)
+        return tried
 
     def _verifiers(self) -> Proposals[Tried]:
         """Each LLVM in turn, until one reads the module; or else the one that got furthest."""
@@ -138,7 +133,8 @@ class ModuleTasks:
         def eligible(failure: Failure) -> bool:
             if is_fallback and failure.kind == "crash":  # Syntax that it does not know can do that.
                 return False
-            if options.oracle or options.llvm or not versions.may_cause(failure, self._data, llvm):
+            is_chosen = bool(options.llvm or options.julia)
+            if options.oracle or not versions.may_cause(failure, self._data, llvm, is_chosen):
                 return True
             doubted.append(failure)
             return False
@@ -161,7 +157,7 @@ class ModuleTasks:
         tried = yield from self._tried(task)
         if not doubted:
             return tried
-        if own := versions.producer(self._data):
+        if not options.llvm and (own := versions.producer(self._data)):
             return (yield from self._verifier(module, own, "comes from that version"))
         return tried._replace(task=replace(task, advice=versions.doubt(self._data, llvm)))
 

@@ -24,7 +24,7 @@ def keeping_its_cause(task: Task, error: Failure) -> Task:
 
     program = task.program
     if isinstance(program, Module) and MISNUMBERED in error.message:
-        program = replace(program, keeps_gaps="or greater" not in error.message)
+        program = replace(program, is_as_written=True)
     return replace(task, program=program, read=read)
 
 

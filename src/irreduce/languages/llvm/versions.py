@@ -15,6 +15,8 @@ from irreduce.languages.llvm.model.dialect import (
 from irreduce.languages.llvm.oracles import installs, readers
 from irreduce.languages.llvm.oracles.installs import Llvm, Respelling
 
+# The rules of SSA form. Those for debug info, attributes and intrinsics change with each release.
+TIMELESS = re.compile(r"dominate|PHI ?[Nn]ode|[Ee]ntry block|[Tt]erminator|Referring to")
 BYTE_TYPE = re.compile(rb"^[^;\n\"]*[ (\[]b(?:8|16|32|64|128)[ ,>\])]", re.MULTILINE)
 
 
@@ -48,12 +50,15 @@ def newer(data: bytes, tried: Sequence[Llvm]) -> Missing | None:
     return Missing(f"needs LLVM {needed} or newer", "name such an opt or libLLVM with --llvm")
 
 
-def may_cause(failure: Failure, data: bytes, llvm: Llvm) -> bool:
-    """Intrinsics change their signatures between versions, and not every change is upgraded."""
-    if failure.kind != "verifier" or "ntrinsic" not in failure.message:
+def may_cause(failure: Failure, data: bytes, llvm: Llvm, is_chosen: bool) -> bool:
+    """Whether the module's own LLVM might not make this complaint. `is_chosen` by the user."""
+    if failure.kind != "verifier" or TIMELESS.search(failure.message):
         return False
     default = FIRST_WITH_NEW_FLOATS if isinstance(llvm, Respelling) else llvm.version
-    return (producer_version(data) or default) != llvm.version
+    version = producer_version(data) or default
+    # A newer LLVM upgrades what it reads, though not every intrinsic.
+    is_left_behind = version < llvm.version and "ntrinsic" in failure.message and not is_chosen
+    return version > llvm.version > 0 or is_left_behind
 
 
 def producer(data: bytes) -> Llvm | None:

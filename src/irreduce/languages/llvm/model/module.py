@@ -38,8 +38,8 @@ class Module(Program):
     edited_roots: frozenset[str] = frozenset()
     original_names: Mapping[str, str] = field(default_factory=dict)
     """By key, for the entities that have been renamed."""
-    keeps_gaps: bool = False
-    """Its LLVM rejects a skipped number, as every LLVM does one that is too low."""
+    is_as_written: bool = False
+    """Numbers and labels matter to the check. A number that is too low always does."""
 
     @classmethod
     def read(cls, name: str, data: bytes, is_broken: bool = False) -> "Module":
@@ -114,9 +114,15 @@ class Module(Program):
         gapless = {key: f"@{i}" for i, key in enumerate(numbered) if key != f"@{i}"}
         return substituted(text, gapless) if gapless else text
 
+    def reprinted(self) -> "Module":
+        """The same module, with each function laid out as it is after an edit."""
+        entities = {key: e for key, e in self.entities.items() if e.kind is not Kind.COMMENT}
+        entities |= {f.key: f.with_body(f.body) for f in self.functions if f.body}
+        return replace(self, source=None, edited=entities, edited_roots=self.roots)
+
     def printed(self, entity: Entity) -> str:
         body = entity.body if entity.is_parsed else None
-        if body and any(skew < 0 or self.keeps_gaps for skew in body.skews.values()):
+        if body and (self.is_as_written or any(skew < 0 for skew in body.skews.values())):
             return as_written(body)
         return entity.text
 

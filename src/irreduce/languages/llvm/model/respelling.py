@@ -11,6 +11,7 @@ NEW_SYNTAX = re.compile(
     rf"""{STRING}|;[^\n]*|(?<![-\w.$%@!#])(?:
         (?P<type>{"|".join(floats.FORMATS)}) | (?P<literal>{floats.LITERAL})
         | (?P<attribute>{ATTRIBUTES}) | (?P<gone>prefalign\(\d+\))
+        | (?P<location>target_mem):
         | (?P<cast>[su]itofp)(?:\ nneg)?(?:\ (?:{FAST_MATH}))+(?:\ nneg)?
     )(?![-\w.$:])""",
     re.VERBOSE | re.ASCII,
@@ -30,6 +31,8 @@ def respelled(data: bytes) -> bytes:
             text = floats.old_spelling(found[0], type_name)
         elif found["attribute"]:
             text = f'"{found[0]}"'
+        elif found["location"]:
+            text = "inaccessiblemem:"
         else:
             text = "" if found["gone"] else found["cast"] or found[0]
         is_new = is_new or (text != found[0] and not AS_PEOPLE_WRITE.fullmatch(found[0]))

@@ -18,14 +18,14 @@ from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.lexer import NAME, SYMBOL, canonical
 from irreduce.languages.llvm.model.module import Module
 
-DIRECTIVE = re.compile(rf"^[ \t]*uselistorder (.*) ([@%]{NAME}), \{{([\d, ]+)\}}", re.MULTILINE)
+DIRECTIVE = re.compile(rf"^[ \t]*uselistorder (.*) ([@%]?{NAME}), \{{([\d, ]+)\}}", re.MULTILINE)
 Use = tuple[str, int, int]
 """A function's key in the input, an instruction's id, and which mention in it."""
 
 
 class Order(NamedTuple):
     function: str
-    """Empty for a global. Both names are as the input has them."""
+    """Empty for a global or a constant. Both names are as the input has them."""
     value: str
     type: str
     ranks: Mapping[Use, int]
@@ -33,7 +33,7 @@ class Order(NamedTuple):
 
 @dataclass(frozen=True)
 class Unorder(Edit):
-    """Its target is an order's function and value."""
+    """Its target is an order's function, value and type."""
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class OrderedModule(Module):
 
     @classmethod
     def of(cls, module: Module) -> "OrderedModule":
-        """The orders of constants, and of globals that other globals use, are not kept."""
+        """The orders of values that constants or globals use are not kept."""
         plain, orders = cls(module.name, module.source), []
         for entity in plain.entities.values():
             for type_text, value, indexes in DIRECTIVE.findall(entity.raw):
@@ -58,12 +58,12 @@ class OrderedModule(Module):
         module = super().apply([edit for edit in edits if not isinstance(edit, Unorder)])
         if not isinstance(module, OrderedModule):
             return module
-        return replace(module, orders=tuple(o for o in self.orders if o[:2] not in gone))
+        return replace(module, orders=tuple(o for o in self.orders if o[:3] not in gone))
 
     def printed(self, entity: Entity) -> str:
         directives = self._directives(self.original_names.get(entity.key, entity.key))
         if not (directives and entity.body):
-            return entity.text
+            return super().printed(entity)
         head, _, tail = entity.body.text.rpartition("}")
         return "".join([head, *(f"  {line}" for line in directives), "}", tail])
 
@@ -93,7 +93,8 @@ class OrderedModule(Module):
 
     def _uses(self, order: Order) -> list[Use]:
         """As LLVM's parser leaves them: the last first, and then those before the definition."""
-        name, is_defined = self._name(order), order.type == "label"
+        name = self._name(order)
+        is_defined = order.type == "label" or not name.startswith(("%", "@"))
         early: list[Use] = []
         late: list[Use] = []
         for entity in self.entities.values():
@@ -103,7 +104,7 @@ class OrderedModule(Module):
             if is_user and (body := entity.body):
                 is_defined = is_defined or _is_parameter(body, name)
                 for i in body.instructions():
-                    uses = ((key, i.id, n) for n in range(_mentions(i, name)))
+                    uses = ((key, i.id, n) for n in range(_mentions(i, order.type, name)))
                     (late if is_defined else early).extend(uses)
                     is_defined = is_defined or i.name == name
         return [*reversed(late), *early]
@@ -113,10 +114,12 @@ def _is_parameter(body: Body, name: str) -> bool:
     return any(parameter.name == name for parameter in body.header.parameters)
 
 
-def _mentions(instruction: Instruction, name: str) -> int:
+def _mentions(instruction: Instruction, type_text: str, name: str) -> int:
     """Neither a phi's labels nor what debug info describes are uses."""
-    if name not in instruction.symbols or (instruction.is_debug and instruction.callee != name):
+    if name not in instruction.text or (instruction.is_debug and instruction.callee != name):
         return 0
+    if not name.startswith(("%", "@")):
+        return sum(operand[:2] == (type_text, name) for operand in instruction.operands)
     labels = sum(entry.label == name for entry in instruction.incoming)
     return SYMBOL.findall(instruction.text).count(name) - labels
 
@@ -124,7 +127,7 @@ def _mentions(instruction: Instruction, name: str) -> int:
 def _orders(module: Module, hints: Hints) -> Iterator[Edit]:
     """Let LLVM order a value's uses as it would by itself."""
     orders = module.orders if isinstance(module, OrderedModule) else ()
-    return (Unorder(order[:2]) for order in orders)
+    return (Unorder(order[:3]) for order in orders)
 
 
 USE_LIST_ORDERS = Pass("use-list-orders", _orders, Stage.FIRST)

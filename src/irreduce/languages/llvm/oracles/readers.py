@@ -65,8 +65,12 @@ def speaks_typed_pointers(llvm: Llvm) -> bool:
 
 def of_command(options: Options) -> Iterator[Llvm]:
     """Those whose tools the user's command or its scripts name."""
-    names = (word for word in _words(options) if LLVM_TOOLS.fullmatch(name_of(word)))
-    return filter(None, map(installs.beside, filter(None, map(shutil.which, names))))
+    paths = filter(None, map(shutil.which, tools_named(options)))
+    return filter(None, map(installs.beside, paths))
+
+
+def tools_named(options: Options) -> list[str]:
+    return [word for word in _words(options) if LLVM_TOOLS.fullmatch(name_of(word))]
 
 
 def compiles_for_the_triple(options: Options) -> bool:
