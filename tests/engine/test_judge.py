@@ -79,9 +79,37 @@ def test_a_failure_in_3_runs_of_10_ends_small_and_true(reduce, jobs):
 def test_a_test_that_errs_once_in_50_ends_small_and_true(reduce, jobs):
     results = [reduce(Dice(seed, shows=1, errs=0.02), jobs) for seed in SEEDS]
     assert {text for _, text, _ in results} == {NEEDLES}
-    assert any("backing up" in notes for _, _, notes in results)
+    assert any("confirming each step" in notes for _, _, notes in results)
 
 
 def test_an_input_that_never_fails_is_refused_in_the_end(reduce):
     with pytest.raises(irreduce.NotReproducedError):
         reduce(Dice(0, shows=0, errs=0))
+
+
+@dataclass(frozen=True)
+class Slow(Dice):
+    """A program without the line 3 takes this long, and None is for ever."""
+
+    seconds: float | None = None
+
+    def run(self, call):
+        outcome = super().run(call)
+        if b"3" in call.candidate.files["in.txt"].split():
+            return outcome
+        if self.seconds is None or self.seconds > call.timeout:
+            return Outcome("", None, call.timeout)
+        return Outcome("", outcome.status or 1, self.seconds)
+
+
+def test_slow_calls_that_end_by_themselves_are_no_hangs(reduce):
+    quick, slow = (reduce(Slow(0, 1, 0, seconds)) for seconds in (0.01, 2.05))
+    assert (slow[0].calls, slow[1], slow[2]) == (quick[0].calls, quick[1], "")
+    assert slow[0].is_minimal
+
+
+def test_a_result_is_not_minimal_on_the_strength_of_a_call_that_was_cut_off(reduce):
+    reduction, text, _ = reduce(Slow(0, 1, 0))
+    assert text.split() == ["3", "17", "50"]
+    assert not reduction.is_minimal
+    assert "cut off" in reduction.ending.value

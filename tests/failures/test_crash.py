@@ -96,3 +96,71 @@ def test_each_kind_of_bad_machine_code_is_a_complaint():
     output = "*** Bad machine code: Illegal register ***\n- instruction: %1:gr64 = nuw ADD32ri %9\n"
     (failure,) = crash.read(output.split("\n"), 1, {})
     assert failure.signature == (failure.complaint, "ADD32ri")
+
+
+def trace(*frames, base=0x7F0000000000, heading="Stack dump:"):
+    """As LLVM prints it with no symbolizer. A frame is an offset and perhaps a name."""
+    handler = [(0x10, "llvm::sys::PrintStackTrace(llvm::raw_ostream&, int) + 54"), (0x20, "")]
+    rows = [("libLLVM.so", *frame) for frame in handler] + [("libc.so.6", 0x50, "")]
+    rows += [("libLLVM.so", *frame) for frame in frames]
+    lines = (f"{n}  {lib} {base + at:#018x} {name}" for n, (lib, at, name) in enumerate(rows))
+    return "\n".join([heading, *lines])
+
+
+def test_a_frame_with_no_symbol_tells_crashes_apart_wherever_its_library_is_loaded():
+    named = (0x3F8, "llvm::CodeGen() + 8")
+    one = signature(trace((0x43A, ""), named), -11)
+    assert one == signature(trace((0x43A, ""), named, base=0x7F1234567000), -11)
+    assert one != signature(trace((0x5B0, ""), named), -11)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "4  libLLVM.so 0x00007f0000000123 llvm::f(int) + 3",
+        " #4 0x00007f0000000123 llvm::f(int) (/usr/lib/libLLVM.so+0x1123)",
+        " #4 0x00007f0000000123 llvm::f(int) /src/llvm/F.cpp:12:3",
+        "/lib/libLLVM.so(_ZN4llvm1fEi+0x3)[0x7f0000000123]",
+    ],
+)
+def test_each_layout_of_a_trace_gives_the_headline_its_function(line):
+    (failure,) = crash.read(["Stack dump:", line], -11, {})
+    assert failure.message == "SIGSEGV in llvm::f"
+    assert failure.signature[-1].endswith("+0x123")
+
+
+def test_a_generic_fatal_error_is_also_the_frames_under_it():
+    def fatal(at):
+        frames = (0xC24, "llvm::report_fatal_error(char const*) + 1"), (at, "")
+        return signature(trace(*frames, heading="LLVM ERROR: out of memory"))
+
+    assert fatal(0x111) != fatal(0x222)
+    assert fatal(0x111)[1] == "libLLVM.so+0x111"
+
+
+def test_a_stack_overflow_is_its_cycle_wherever_the_stack_ran_out():
+    cycle = [(0x100, "a() + 1"), (0x200, "b() + 1")]
+    one, other = trace((0x300, "c() + 1"), *cycle * 126), trace(*cycle[::-1] * 126)
+    assert signature(one, -11) == signature(other, -11) == ("SIGSEGV", "a+0x100", "b+0x200")
+
+
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [("error: in function f void (): Enzyme: {} has no derivative", -11), ("free(): {} size", -6)],
+)
+def test_what_is_said_before_a_signal_is_its_headline_and_part_of_it(said, status):
+    def failure(word):
+        output = f"{said.format(word)}\n{trace((0x43A, 'f() + 1'))}"
+        return crash.read(output.split("\n"), status, {})[0]
+
+    assert failure("invalid").message.startswith(said.format("invalid"))
+    assert failure("invalid").signature != failure("corrupted").signature
+
+
+def test_the_mlir_pass_that_failed_is_part_of_the_error():
+    said = (
+        "a.mlir:1:1: error: Failures have been detected\n"
+        "a.mlir:1:1: note: Pipeline failed while executing [`{}` on 'builtin.module' operation]"
+    ).format
+    assert signature(said("Inliner"), 1) != signature(said("Canonicalizer"), 1)
+    assert crash.read(said("Inliner").split("\n"), 1, {})[0].message.endswith("(in pass Inliner)")

@@ -86,3 +86,9 @@ def test_whose_frame(location, is_users):
 def test_a_pluto_frame_names_its_cell():
     ((frame,),) = traces([" [7] rhs (repeats 2 times)", f"   @ ~/a b/nb.jl#==#{CELL}:2"])
     assert frame == Frame("rhs", "~/a b/nb.jl", 2, cell=CELL)
+
+
+def test_a_static_assertion_is_a_reason():
+    (error,) = invalid_ir.read("Reason: static assertion failed (N must be even)\n")
+    assert error.reasons[0].message == "Reason: static assertion failed (N must be even)"
+    assert error.reasons[0].cause is invalid_ir.Cause.ASSERTION

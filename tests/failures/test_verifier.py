@@ -1,3 +1,5 @@
+import pytest
+
 from irreduce.core.failure import Goal
 from irreduce.failures import verifier
 
@@ -40,3 +42,33 @@ def test_a_new_kind_of_complaint_is_another_bug():
     assert Goal.keeping(first, [first, second], None).find([second, first]) is first
     assert Goal.keeping(first, [first], None).find([second, first]) is None
     assert Goal.keeping(first, [first], None, loose=True).find([second, first]) is first
+
+
+def test_a_message_may_begin_like_a_type():
+    (failure,) = verifier.read("label requires a valid scope\nlabel %entry\ni32 7\nptr null\n")
+    assert failure.text == "label requires a valid scope\nlabel %entry\ni32 7\nptr null"
+
+
+@pytest.mark.parametrize(
+    "printed",
+    ["i7", "ptr addrspace(1)", 'target("a)", i8)', "%T = type { i8, <2 x ptr> }", "void (i8)*"],
+)
+def test_what_follows_a_type_on_its_line_is_read(printed):
+    output = f"First!\n {printed}  %a = load i8, ptr %p\nSecond!\n {printed}third one\n"
+    signatures = [failure.signature for failure in verifier.read(output)]
+    assert signatures == [("First!", "load"), ("Second!",), ("third one",)]
+
+
+@pytest.mark.parametrize(
+    ("before", "verdict"),
+    [
+        ("", "opt: a.ll: error: input module is broken!"),
+        ("", "in function f\nLLVM ERROR: Broken function found"),
+        ("loading\nFirst!\n", "last\nLLVM ERROR: Broken module found"),
+    ],
+)
+def test_a_message_needs_no_exclamation_mark(before, verdict):
+    failures = verifier.read(f"{before}guard must have a bundle\n{verdict}\n", trusted=False)
+    messages = [failure.message for failure in failures]
+    assert "guard must have a bundle" in messages
+    assert "loading" not in messages

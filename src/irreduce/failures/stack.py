@@ -57,7 +57,7 @@ class Stack(NamedTuple):
     @property
     def function(self) -> str:
         """The innermost that has a name."""
-        return next((frame.function for frame in self.frames if frame.function), "")
+        return _demangled(next((frame.function for frame in self.frames if frame.function), ""))
 
     def signature(self, own_names: Container[str]) -> list[str]:
         """The candidate's own functions move with every edit, so they go by name."""
@@ -74,6 +74,15 @@ def read(lines: list[str]) -> Stack:
         return Stack(recurring, has_overflowed=True)
     # Each once, since a recursion gets shallower as the input shrinks.
     return Stack(list(counts)[:TOP_FRAMES])
+
+
+def _demangled(name: str) -> str:
+    """Just the scopes of a nested name, which is all that a headline needs."""
+    parts, rest = list[str](), re.sub(r"^_ZNK?", "", name)
+    while length := re.match(r"\d+", rest):
+        end = length.end() + int(length[0])
+        parts, rest = [*parts, rest[length.end() : end]], rest[end:]
+    return "::".join(parts) or name
 
 
 def _frame(line: str) -> Frame | None:

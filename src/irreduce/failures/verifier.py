@@ -89,7 +89,7 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, list[str], bool]]:
             continue
         is_verdict = bool(VERDICT.search(line))
         if message:
-            yield message, details, is_verdict
+            yield message, details, is_verdict or line.startswith("in function ")
         line = TOOL_PREFIX.sub("", line).rstrip()
         message, details = None if is_verdict or ASIDE.match(line) else line, []
     if message:

@@ -88,6 +88,13 @@ def test_no_edit_leaves_a_name_or_a_type_undefined(ask):
         assert "A(y)" not in result or ("struct A" in result and "y = 1" in result)
 
 
+@pytest.mark.parametrize("start", ["Base.length", "import Base: length\nlength"])
+def test_no_edit_makes_a_method_of_bases_apply_to_every_type(ask, start):
+    source = f"struct A end\n{start}(a::A, n::Int) = n\nlength(A(), 1)\n"
+    results = list(map(text, outcomes(ask, read(ask, {"a.jl": source.encode()}), "annotations")))
+    assert results == [source.replace("::Int", "")]
+
+
 def test_an_argument_that_allocates_stays_outside_the_kernel(ask):
     program = read(ask, {"a.jl": b"k(z) = z[1:2]\nlaunch(k, zeros(4))"})
     assert outcomes(ask, program, "inline-arguments") == []

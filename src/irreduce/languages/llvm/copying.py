@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from irreduce.languages.llvm.logs.transcript import NARROWEST_TERMINAL
+from irreduce.languages.llvm.model.instruction import OPCODES
 from irreduce.languages.llvm.model.lexer import ENCODING, NAME, spelled
 
 TYPOGRAPHY = {"\xa0": " ", "\u200b": "", "\u201c": '"', "\u201d": '"'}
@@ -19,8 +20,8 @@ DEMANGLED_FUNCTION = re.compile(
 )
 DEMANGLED_GLOBAL = re.compile(rf'^[@$](?!{NAME} = )([^"\n]+?) = ', re.MULTILINE)
 BEGINS_A_LINE = re.compile(
-    rf"""\s*$|\s\s+[^\s;]|;\ [A-Z]|}}$|{NAME}:(?:\s\s+(?:;.*)?)?$
-    |[@$!^%](?:{NAME}|[^=]*\))\ =(?:\ |$)
+    rf"""\s*$|(?:\t|\s\s)\s*[^\s;]|(?:{"|".join(OPCODES)})\ |;\ [A-Z]|}}$
+    |{NAME}:(?:\s\s+(?:;.*)?)?$|[@$!^%][^=]*\ =(?:\ |$)
     |(?:define|declare|attributes|target|module|source_filename)\ """,
     re.VERBOSE,
 )
@@ -33,16 +34,18 @@ class Mended(NamedTuple):
 
 
 def mended(data: bytes) -> Iterator[Mended]:
-    """Guesses, each with those before it. Only LLVM can say whether one is right."""
-    text, found = data.decode(ENCODING), list[str]()
-    for damage, mend in (
-        ("wrapped lines", _unwrapped),
-        ("the characters of a web page", _plain),
-        ("demangled names", _quoted),
-    ):
-        if (new := mend(text)) != text:
-            text, found = new, [*found, damage]
-            yield Mended(text.encode(ENCODING), " and ".join(found))
+    """Guesses, the fewest repairs first. Only LLVM can say whether one is right."""
+    repairs = {
+        "web-page characters": _plain,
+        "wrapped lines": _unwrapped,
+        "demangled names": _quoted,
+    }
+    guesses: list[tuple[str, list[str]]] = [(data.decode(ENCODING), [])]
+    for damage, repair in repairs.items():
+        tried = [(repair(text), text, done) for text, done in guesses]
+        guesses += [(new, [*done, damage]) for new, text, done in tried if new != text]
+    for text, done in sorted(guesses[1:], key=lambda guess: len(guess[1])):
+        yield Mended(text.encode(ENCODING), " and ".join(done))
 
 
 def _plain(text: str) -> str:

@@ -125,6 +125,8 @@ def _undamaged(source: Input, context: Context) -> Proposals[bool]:
         after = yield from _last_error(guess.data, options)
         if error and (not after or _line(after) > _line(error) + 1):
             best, error = guess, after
+        if not error:
+            break
     if not best:
         return False
     context.note(f"{label} was damaged in copying, so its {best.damage} are mended first.")

@@ -92,3 +92,12 @@ declare void @g()
 """
     [finding] = scan(Module.read("m.ll", text))
     assert finding.trace == (Place("/src/a, b.jl", 7, "π"), locations.SEVERAL_CALLERS)
+
+
+@pytest.mark.parametrize(
+    ("use", "count"),
+    [("", 0), ("call void @metal_os_log_3(double %d)", 0), ("store double %d, ptr %p", 2)],
+)
+def test_metal_allows_a_double_that_is_unused_or_only_logged(use, count):
+    findings = found(f"%d = fpext float 1.0 to double\n  {use}", METAL)
+    assert findings == [(Rule.DOUBLE, "")] * count

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -181,3 +182,13 @@ def test_missing_tools_are_named_with_how_to_get_them(monkeypatch):
         Job(source, Options(gpu="nvvm:sm_80"), notes.append),
     ):
         pass
+
+
+def test_each_source_line_has_its_own_reasons_and_keeps_its_own_call(tmp_path):
+    kernel = CORPUS / "jl-kernel-slice-error-path/kernel.opt.ll.xz"
+    listing = irreduce(kernel, "--gpu", "rules", "--list").stdout
+    assert listing.count("Likely cause: an allocation on the heap") == 2
+    irreduce(kernel, "--gpu", "rules", "--oracle", "dynamics.jl:21", "-o", "a.ll", "--json", "j")
+    facts = json.loads((tmp_path / "j").read_text())
+    assert "literal pointer" in facts["message"]
+    assert [site["line"] for site in facts["origin"]["sources"]] == [21]
