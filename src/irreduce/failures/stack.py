@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Container
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 ADDRESS = r"0x(?P<address>[0-9a-f]+)"
@@ -27,6 +27,8 @@ ABORTING = re.compile(
     r"|^_*(?:pthread_kill|gsignal|raise|abort|assert_|cxa_|libc_message|malloc_printerr)"
     r"|^lib(?:c|pthread|stdc\+\+|c\+\+abi|gcc_s|system_\w+)[.-]"
 )
+# From here outwards, the frames depend on the pipeline and on how many functions there are.
+RUNS_PASSES = re.compile(r"Pass(?:Manager|Adaptor|Model)|MachineFunctionPass")
 HANDLER_FRAMES = 8
 # The innermost two or three are often helpers that many bugs die in.
 TOP_FRAMES = 5
@@ -73,7 +75,8 @@ def read(lines: list[str]) -> Stack:
     if recurring and len(frames) >= OVERFLOW_FRAMES:  # Where the stack ran out is chance.
         return Stack(recurring, has_overflowed=True)
     # Each once, since a recursion gets shallower as the input shrinks.
-    return Stack(list(counts)[:TOP_FRAMES])
+    top = list(counts)[:TOP_FRAMES]
+    return Stack([*top[:1], *takewhile(lambda frame: not frame.matches(RUNS_PASSES), top[1:])])
 
 
 def _demangled(name: str) -> str:

@@ -92,6 +92,8 @@ class Job:
 
         judge = Judge(runner, task, goal, self._original, options.timeout, observe)
         driver, rate = Driver(task, failure, runner, judge, observe), None
+        if runner.journal:
+            runner.journal.has_search_begun = True
         if runner.journal and options.resume:
             runner.journal.replay_from(task.export(task.program))
         try:

@@ -24,9 +24,9 @@ def past_failed_cells(
         assert isinstance(program, Parsed)
         lines = [p.line for p in error.hints.places if p.file == program.entry] if error else []
         # What a statement calls was defined above it.
-        cell = notebook.cut_cell(_statement_start(program, max(lines))) if lines else None
-        if not (error and cell):
+        if not (error and lines and notebook.cut_cell(_statement_start(program, max(lines)))):
             break
+        cell = notebook.cell_at(max(lines))
         note = f"Cell {cell} stops at another error, so its rest is left out: {error.message}"
         tried = replace(tried, program=(yield from reload())).noting(note)
         ran = yield from tried.first_run(timeout)

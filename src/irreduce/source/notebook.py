@@ -40,16 +40,17 @@ class Notebook:
             raise NotReproducedError(f"{name} has no code to run: give the notebook that fails")
         self.script = "\n".join(lines).encode(errors="replace")
 
-    def cut_cell(self, line: int) -> int | None:
-        """Blank the script from this line to the end of its cell, and give that cell's number.
+    def cell_at(self, line: int) -> int:
+        """The number, from 1, of the cell that holds a line of the script."""
+        return self._cells[min(line, len(self._cells)) - 1] + 1
 
-        None if nothing was left there.
-        """
-        cell = self._cells[min(line, len(self._cells)) - 1]
+    def cut_cell(self, line: int) -> bool:
+        """Blank the script from this line to the end of its cell. False if nothing was left."""
+        cell = self.cell_at(line) - 1
         rows = enumerate(zip(self.script.split(b"\n"), self._cells, strict=True), 1)
         before = self.script
         self.script = b"\n".join(b"" if at == cell and n >= line else row for n, (row, at) in rows)
-        return cell + 1 if self.script != before else None
+        return self.script != before
 
     def relocated(self, lines: Mapping[str, Sequence[int]]) -> dict[str, tuple[int, ...]]:
         """Lines of the script as lines of the notebook's file. The script is NAME[.ipynb].EXT."""

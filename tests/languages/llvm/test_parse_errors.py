@@ -106,4 +106,4 @@ def test_damage_from_copying_is_mended_and_named(damage, tmp_path):
 def test_a_parse_error_behind_such_damage_is_no_default(tmp_path):
     (tmp_path / "a.ll").write_text(demangled(DOMINANCE).replace("mul i32", "mul oops"))
     done = irreduce("a.ll")
-    assert (done.returncode, "Line 10 still does not parse" in done.stderr) == (1, True)
+    assert (done.returncode, "cannot all be undone (line 10" in done.stderr) == (1, True)

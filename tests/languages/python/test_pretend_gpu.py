@@ -27,6 +27,7 @@ def listed(tmp_path, text):
     ("last", "said"),
     [
         ("assert x.item() == 1", "No kernel was run"),
+        ("if x.device.type != 'cuda':\n    raise ValueError('no')", "stay on the host"),
         ("torch.cuda.CUDAGraph()", "do not fit"),
         ("torch.cuda.get_device_properties(0).L2_cache_size", "do not fit"),
         ("torch.cuda.memory_summary()", "do not fit"),

@@ -18,8 +18,6 @@ from irreduce.engine.saved.runs import SavedRuns
 from irreduce.oracles import dependencies
 
 RETRY_SECONDS = 10.0
-# The input, and an empty file.
-CANDIDATES_BEFORE_THE_SEARCH = 2
 # Such an outcome says more about the disk than about the candidate, so a resumed run repeats it.
 DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
@@ -33,7 +31,7 @@ class Journal:
         self._facts: dict[str, Any] = {**self._runs.facts, "slots": slots}
         self._facts |= {"oracles": [], "files": {}}
         self._identities: dict[Oracle, str] = {}
-        self._candidates: set[str] = set()
+        self.has_search_begun = False
         self._unsaved_facts, self._unsaved_rows = True, list[Row]()
         self._unsaved_best: Files | None = None
         self._failed_at: float | None = None
@@ -51,7 +49,6 @@ class Journal:
 
     def recall(self, oracle: Oracle, call: Call) -> Outcome | None:
         identity = self._identity(oracle)
-        self._candidates.add(call.candidate.digest)
         with suppress(StorageError):
             if self._file and (outcome := self._file.outcome(identity, call.key)):
                 return outcome
@@ -90,7 +87,7 @@ class Journal:
 
     def close(self, interrupted: bool, failed: bool) -> None:
         """Keep the file if the run can go on. One that was refused at the start cannot."""
-        if interrupted or (failed and len(self._candidates) > CANDIDATES_BEFORE_THE_SEARCH):
+        if interrupted or (failed and self.has_search_begun):
             self._keep()
             return
         is_finished = self._has_result and not failed

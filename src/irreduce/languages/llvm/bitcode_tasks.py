@@ -4,27 +4,29 @@ What we write is a stand-in, so it must fail as the user's own bytes do. The qui
 it comes first, and then those that keep more of what text does not hold.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 from irreduce.core.candidate import Candidate
-from irreduce.core.errors import UsageError
+from irreduce.core.errors import NotReproducedError, UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Probe
-from irreduce.core.task import Task
+from irreduce.core.task import Reference, Task
 from irreduce.languages.llvm.model.bitstream import writer_version
 from irreduce.languages.llvm.model.limits import check_limits
 from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.modules import ModuleTasks, file_name
+from irreduce.languages.llvm.modules import ModuleTasks
 from irreduce.languages.llvm.oracles import installs, readers
 from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.languages.llvm.oracles.verifier import DISASSEMBLE, OptOracle, VerifierOracle
 
+TOO_NEW = re.compile(r"Producer: 'LLVM(\d+)[^']*' Reader: 'LLVM (\d+)")
 SUMMARY, NO_ORDERS = "-module-summary", "-preserve-bc-uselistorder=false"
 ORDERS = ("-preserve-bc-uselistorder", "-preserve-ll-uselistorder")
 
@@ -55,6 +57,15 @@ def propose(source: Input, context: Context) -> Proposals[None]:
 def _remedy(source: Input) -> str:
     version = writer_version(source.data)
     return f"name {f'LLVM {version}, which wrote it,' if version else 'its LLVM'} with --llvm"
+
+
+def _refuse_a_mismatch(own: Reference, source: Input, options: Options) -> None:
+    found = TOO_NEW.search(own.outcome.output)
+    if found and int(found[1]) > int(found[2]) and not (options.oracle and own.failure):
+        raise NotReproducedError(
+            f"The command's LLVM {found[2]} cannot read {source.label}, which LLVM {found[1]} "
+            "wrote. That is a mismatch of versions and no bug: use a tool that is at least as new."
+        )
 
 
 def _likeliest_first(data: bytes, options: Options) -> Iterator[Llvm]:
@@ -89,12 +100,14 @@ def _checked(text: bytes, way: Way, source: Input, context: Context) -> Proposal
 
     name = llvm.tool("opt") if llvm.folder else llvm.library or str(llvm.version)
     same_llvm = replace(context, options=replace(options, llvm=options.llvm or name))
-    proposals = ModuleTasks(Module.read(file_name(source), text), source, same_llvm, finish).every()
+    # By its own name: clang links an `.o`, but compiles a `.bc` or an `.ll`.
+    proposals = ModuleTasks(Module.read(source.name, text), source, same_llvm, finish).every()
     step, is_sound = next(proposals), True
     while True:
         if isinstance(step, Task) and (options.has_command or type(step.oracle) is VerifierOracle):
             check = step.oracle.inner if isinstance(step.oracle, AssemblingOracle) else step.oracle
             reference = step.as_reference((yield Probe(check, Call(own, options.timeout))))
+            _refuse_a_mismatch(reference, source, options)
             is_sound = is_sound and not reference.failure
             stand_in = f"when LLVM {llvm.version} has rewritten it"
             advice = f"Try to {_remedy(source)}." if reference.failure else step.advice

@@ -184,7 +184,11 @@ class ModuleTasks:
         """A parse error is no default failure if the user's LLVM is only of the wrong version."""
         for llvm in readers.all_readers(self._data, self.context.options):
             if not (yield from readers.parse_error(llvm, self._data)):
-                said = f"That is likely a mismatch of versions and no bug: {llvm} reads this file."
+                right = llvm.for_the_user(self._data)
+                said = (
+                    "That is likely a mismatch of versions and no bug: use a tool of LLVM "
+                    f"{right.version}{'' if right == llvm else ' or newer'}, which reads this file."
+                )
                 return replace(task, eligible=lambda failure: False, advice=said)
         return task
 

@@ -1,6 +1,7 @@
 """Anything with LLVM IR in it: bitcode, a module, or a log."""
 
 import re
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
@@ -84,6 +85,10 @@ def propose(source: Input, context: Context) -> Proposals[None]:
     with suppress(*[NotReproducedError] * is_declared):
         yield from _log(source, context)
         return
+    if error := (yield from _last_error(source.text, options)):
+        from irreduce.languages.llvm.copying import evident_damage
+
+        _refuse_damage(source, evident_damage(source.text), error)
     yield from tasks.every()
 
 
@@ -117,30 +122,35 @@ def _log(source: Input, context: Context) -> Proposals[None]:
 
 def _undamaged(source: Input, context: Context) -> Proposals[bool]:
     """False if the module's parse error does not come from how it was copied."""
-    from irreduce.languages.llvm.copying import mended
+    from irreduce.languages.llvm.copying import evident_damage, mended
 
     options, label, best = context.options, source.label, None
     error = yield from _last_error(source.text, options)
-    for guess in mended(source.text) if error else ():
+    if not (first := error):
+        return False
+    keep = f"To keep the parse error itself, add --oracle {shlex.quote(first.message)}."
+    for guess in mended(source.text):
         after = yield from _last_error(guess.data, options)
         if error and (not after or _line(after) > _line(error) + 1):
             best, error = guess, after
         if not error:
             break
+    if _shape(best.data if best else source.text)[0] is Shape.MODULE and error:
+        _refuse_damage(source, best.damage if best else evident_damage(source.text), error)
     if not best:
         return False
-    context.note(f"{label} was damaged in copying, so its {best.damage} are mended first.")
+    context.note(f"{label} was damaged in copying, so its {best.damage} are mended. {keep}")
     source = replace(source, files={source.name: best.data})
-    if not error:
-        yield from _module_tasks(source, context).every()
-    elif _shape(best.data)[0] is not Shape.MODULE:
-        yield from _log(source, context)
-    else:
-        raise NotReproducedError(
-            f"Line {_line(error)} still does not parse ({error.message}), which may be more of "
-            "that damage. Give the file as the compiler wrote it."
-        )
+    yield from _log(source, context) if error else _module_tasks(source, context).every()
     return True
+
+
+def _refuse_damage(source: Input, damage: str, error: Failure) -> None:
+    if damage:
+        raise NotReproducedError(
+            f"{source.label} has {damage} from how it was copied, which cannot all be undone "
+            f"(line {_line(error)}: {error.message}). Give the file as the compiler wrote it."
+        )
 
 
 def _last_error(data: bytes, options: Options) -> Probing[Failure | None]:

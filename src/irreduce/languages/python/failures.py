@@ -117,7 +117,9 @@ class PythonReader:
         telling = [message, *[*before, *_diagnostics(root.lines[1:])][:1]]
         cause = "".join(f": {_without_position(line)}" for line in telling[1:])
         if message.startswith("No implementation of"):
-            telling += [line for line in lines if OVERLOAD_DETAIL.match(line)][:2]
+            details = [line for line in lines if OVERLOAD_DETAIL.match(line)][:2]
+            telling += details
+            cause = cause or "".join(f" {line.removeprefix('>>> ')}" for line in details[:1])
         kinds = dict.fromkeys([root.kind, *([last.kind] if "." in last.kind else [])])
         signature = (
             *(self._masked(kind, identities) for kind in kinds),

@@ -7,7 +7,7 @@ and perhaps the garbage that a skipped launch leaves.
 import re
 from dataclasses import replace
 
-from irreduce.core.candidate import Candidate
+from irreduce.core.candidate import Candidate, Files
 from irreduce.core.errors import UsageError
 from irreduce.core.failure import Failure
 from irreduce.core.oracle import Call, Probe, Probing
@@ -29,6 +29,7 @@ ABOUT_RESULTS = re.compile(
     r"^(?:Assertion|ZeroDivision|FloatingPoint|Overflow|LinAlg)Error"
     r"|(?i:\bnan\b|\binf|converge|mismatch|differ|not (?:close|equal)|incorrect|wrong)"
 )
+ABOUT_DEVICES = re.compile("cuda|[cg]pu|device", re.IGNORECASE)
 NO_KERNEL = "This failure does not come from compiling a kernel."
 REMEDY = "run it on a GPU, without --gpu"
 
@@ -56,6 +57,12 @@ def vouched_for(task: Task, oracle: PythonOracle, own: Reference, label: str) ->
             f"{label} fails with {failure.message}, which is no compiler's error. No kernel was "
             f"run, so that may only be for want of their results: {REMEDY}"
         )
+    if not task.wanted and _is_about_devices(failure, task.program.candidate.files):
+        raise UsageError(
+            f"{label} fails with {failure.message}, which is no compiler's error, and may come "
+            f"from the pretend GPU, whose tensors stay on the host: {REMEDY}, or, if you saw it "
+            "on a real one, name it with --oracle"
+        )
     return task.noting(
         f"{NO_KERNEL} It comes from host code, on a pretend GPU that runs no kernel: "
         "check that it is the one you saw."
@@ -64,6 +71,15 @@ def vouched_for(task: Task, oracle: PythonOracle, own: Reference, label: str) ->
 
 def _is_about_results(failure: Failure) -> bool:
     return failure.kind == "status" or bool(ABOUT_RESULTS.search(failure.message))
+
+
+def _is_about_devices(failure: Failure, files: Files) -> bool:
+    """By its words, or by those of the line that raises it and the one above, often its guard."""
+    said = [failure.message]
+    for file, line, _ in failure.hints.places[:1]:
+        lines = files[file].decode(errors="replace").split("\n")[:line]
+        said += lines[-2:] if lines[-1].lstrip().startswith("raise") else lines[-1:]
+    return any(map(ABOUT_DEVICES.search, said))
 
 
 def _refuse_a_misfit(task: Task, oracle: PythonOracle) -> Probing[None]:

@@ -113,4 +113,7 @@ def _refuse_obstacles(source: Input, task: Task, outcome: Outcome) -> None:
     for kind, what, advice in OBSTACLES:
         if re.match(kind, failures[0].message):
             at = "".join(f" at {p.file}:{p.line}" for p in failures[0].hints.places[:1])
+            if at and isinstance(task.program, PythonProgram) and (book := task.program.notebook):
+                at = f" in cell {book.cell_at(failures[0].hints.places[0].line)}"
+                advice += ". To get past that cell, name your failure with --oracle"
             raise NotReproducedError(f"{source.label} {what}{at} ({failures[0].message}): {advice}")
