@@ -157,6 +157,15 @@ def test_what_is_said_before_a_signal_is_its_headline_and_part_of_it(said, statu
     assert failure("invalid").signature != failure("corrupted").signature
 
 
+def test_a_line_of_progress_is_not_the_cause_of_an_abort():
+    assert signature("finished stage train", -6) == ("SIGABRT",)
+
+
+def test_a_stack_ends_at_the_pass_manager():
+    frames = (0x100, "f() + 1"), (0x200, "llvm::FPPassManager::run() + 1"), (0x300, "main + 1")
+    assert signature(trace(*frames), -11) == ("SIGSEGV", "f+0x100")
+
+
 def test_the_mlir_pass_that_failed_is_part_of_the_error():
     said = (
         "a.mlir:1:1: error: Failures have been detected\n"

@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 
 from irreduce.core.candidate import Files
 from irreduce.core.failure import Failure
+from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Oracle, Outcome, Probe, Probing
 from irreduce.core.program import Pass, Program
 
 Reader = Callable[[Outcome, Any], list[Failure]]
 """The failures that a program's outcome shows. The first is the default one."""
+# Before an input is refused it is run again, for this long or this many times, in case it is flaky.
+RETRY_SECONDS, RETRY_RUNS = 3.0, 30
+# Before a stand-in is tried in its place. A wrong guess there costs only time.
+FEW_RUNS = 8
+# The shell's statuses for a command that is not executable or not found.
+CANNOT_START = (126, 127)
 
 
 class Execution(Enum):
@@ -79,6 +86,31 @@ class Task:
         """If this task is then chosen, the run is not repeated."""
         outcome = yield Probe(self.oracle, self.first_call(timeout))
         return self.as_reference(outcome)
+
+    def runs(self, first: Probe, most: int) -> Probing[list[Outcome]]:
+        """Repeats a call until it shows a failure that the user may mean, or the retries end."""
+        outcomes: list[Outcome] = []
+        while True:
+            outcome = yield Probe(first.oracle, replace(first.call, attempt=len(outcomes)))
+            outcomes.append(outcome)
+            if (
+                first.oracle.quick
+                or len(outcomes) >= most
+                or outcome.status in CANNOT_START
+                or outcome.is_out_of_memory
+                or self.as_reference(outcome).failure
+                or sum(ran.seconds for ran in outcomes) > RETRY_SECONDS
+            ):
+                return outcomes
+
+    def original_runs(self, options: Options, most: int = RETRY_RUNS) -> Probing[list[Outcome]]:
+        first = Probe(self.oracle, self.first_call(options.timeout))
+        return self.runs(first, most if options.retries_input else 1)
+
+    def is_flaky(self, options: Options) -> Probing[bool]:
+        """For a task whose first run did not show the failure: whether one of the next does."""
+        outcomes = yield from self.original_runs(options, FEW_RUNS)
+        return bool(self.as_reference(outcomes[-1]).failure)
 
     def as_reference(self, outcome: Outcome) -> Reference:
         return Reference(outcome, self.matching(self.read(outcome, self.program)))

@@ -3,9 +3,6 @@
 import math
 from dataclasses import dataclass
 
-# Before an input is refused it is run again, for this long or this many times.
-RETRY_SECONDS = 3.0
-RETRY_RUNS = 30
 # A result is confirmed by this many runs. With the input's own run and the first confirmation,
 # a 3-in-10 failure is then taken for a steady one 0.2% of the time.
 CONFIRMING_RUNS = 2

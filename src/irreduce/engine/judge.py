@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure, Goal
@@ -15,28 +14,6 @@ from irreduce.engine.timeouts import Timeouts
 
 # Below this many calls, a high share of unreadable candidates may be chance.
 ENOUGH_TO_JUDGE = 40
-# The shell's statuses for a command that is not executable or not found.
-CANNOT_START = (126, 127)
-
-
-def run_original(
-    runner: Runner, task: Task, timeout: float | None, retries_input: bool
-) -> list[Outcome]:
-    """Run the input until it shows a failure that the user may mean, or the retries end."""
-    outcomes: list[Outcome] = []
-    while True:
-        call = replace(task.first_call(timeout), attempt=len(outcomes))
-        outcomes.append(runner.ask(task.oracle, call))
-        if (
-            task.oracle.quick
-            or not retries_input
-            or outcomes[-1].status in CANNOT_START
-            or outcomes[-1].is_out_of_memory
-            or task.matching(task.read(outcomes[-1], task.program))
-            or len(outcomes) == flakiness.RETRY_RUNS
-            or sum(outcome.seconds for outcome in outcomes) > flakiness.RETRY_SECONDS
-        ):
-            return outcomes
 
 
 class Judge:

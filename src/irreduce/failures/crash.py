@@ -35,7 +35,11 @@ FUNCTION = re.compile(
 MLIR_PASS = re.compile(r"Pipeline failed while executing \[?`([\w:]+)`|IR Dump After (\S+) Failed")
 TRACE_BEGINS = re.compile(r"PLEASE submit a bug|Stack dump| *#0 0x")
 # What glibc or a tool says before it calls abort(), as against the IR that it may dump.
-LAST_WORDS = re.compile(r"(?:\*\*\* )?[A-Za-z][^=%{}]*\w [a-z]\w+[^=%{}]*$")
+LAST_WORDS = re.compile(
+    r"(?=\w+\(\): |\*\*\* |.*\b(?:corrupt|invalid|illegal|fail|error|fatal|cannot|could not"
+    r"|un(?:supported|known|handled|expected)))[^\s=%{}][^=%{}]*$",
+    re.IGNORECASE,
+)
 # The operands of an unselectable node are whatever happens to feed it.
 UNSELECTABLE = re.compile(r"Cannot select: (?:\w+: )?([\w,]+ = [\w:]+)(.*)")
 ORDERING = re.compile(r"\b(?:unordered|monotonic|acquire|release|acq_rel|seq_cst)\b")

@@ -7,7 +7,7 @@ compile. For a Python program it proposes a warm server, and then a fresh proces
 from dataclasses import replace
 
 from irreduce.core.language import Context, Proposals
-from irreduce.core.oracle import Call, Outcome, Probe
+from irreduce.core.oracle import Call, Outcome, Probe, answered
 from irreduce.core.program import Program
 from irreduce.core.task import Task
 from irreduce.failures.command import read_hang
@@ -50,6 +50,8 @@ def _symbolizing(task: Task, context: Context) -> Task | None:
         return None
     outcome = context.ask(task.oracle, task.first_call(options.timeout))
     if outcome.is_cut_off or not (options.test or "without symbol names" in outcome.output):
+        return None
+    if answered(task.is_flaky(options), context.ask):
         return None
     task = replace(task, oracle=oracle, reference=None)
     note = "The check needs a symbolized stack, so each call that crashes is slower."

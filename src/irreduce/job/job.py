@@ -18,7 +18,7 @@ from irreduce.core.oracle import Call, Outcome, answered
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.core.task import Task
 from irreduce.engine.driver import Driver
-from irreduce.engine.judge import Judge, run_original
+from irreduce.engine.judge import Judge
 from irreduce.engine.saved import DivergedError
 from irreduce.job import stand_ins
 from irreduce.job.chooser import choose, first_program
@@ -26,6 +26,7 @@ from irreduce.job.outputs import Destination, check_not_needed
 from irreduce.job.runners import open_runner
 from irreduce.languages.registry import language_of
 from irreduce.report import refusals
+from irreduce.report.drift import drift
 
 
 class Job:
@@ -48,9 +49,7 @@ class Job:
             self._context = context = Context(options, self._note, self._runner.ask, stack)
             self.language = language_of(source, options)
             self.task = task = choose(self.language.prepare(source, context), context)
-            self._original = run_original(
-                self._runner, task, options.timeout, options.retries_input
-            )
+            self._original = answered(task.original_runs(options), self._runner.ask)
             self._failures = task.read(self._original[-1], task.program)
             refusals.check_command_ran(self._original[-1], options)
             stand_ins.refuse_our_own_failure(task, self._original[-1], source, context)
@@ -118,8 +117,8 @@ class Job:
             destination.recognize(files)
             if destination.backup:
                 self._note(f"The earlier {path} is kept as {destination.backup}.")
-        if drift := refusals.drift(goal.failure, driver.best.failure):
-            self._note(drift)
+        if warning := drift(goal.failure, driver.best.failure):
+            self._note(warning)
         since, earlier_calls = self._counted_seconds, self._counted_calls
         self._counted_seconds, self._counted_calls = time.monotonic(), runner.calls
         return Reduction(
@@ -160,7 +159,7 @@ class Job:
         with suppress(IrreduceError):
             program = first_program(self.language.prepare(saved, quiet), quiet)
             task = replace(self.task, program=program, eligible=lambda _: True, reference=None)
-            runs = run_original(self._runner, task, self.options.timeout, retries_input=True)
+            runs = answered(task.original_runs(self.options), self._runner.ask)
             shown = task.read(runs[-1], program)
             for failure in (f for f in task.matching(shown) if f.family == goal.failure.family):
                 self._note(f"{why}: going on from its best result.")

@@ -65,3 +65,28 @@ def test_a_failure_that_no_rewritten_bitcode_shows_is_refused(tmp_path):
     assert done.returncode == 2
     assert 'fails with "error: theirs", but when LLVM' in done.stderr
     assert not (tmp_path / "a.reduced.bc").exists()
+
+
+def test_a_command_gets_bitcode_under_the_inputs_own_name(tmp_path):
+    assembled(tmp_path, 19)
+    (tmp_path / "a.bc").rename(tmp_path / "a.o")
+    script(tmp_path / "t.sh", '[ "${1##*.}" = o ] && llvm-dis-19 < "$1" | grep -q udiv')
+    assert irreduce("a.o", "--test", "./t.sh").returncode == 0
+    assert b"mul" not in subprocess.check_output(["opt-19", "-S", "a.reduced.o"])
+
+
+def test_a_tool_that_is_too_old_for_the_bitcode_is_named(tmp_path):
+    assembled(tmp_path, 19)
+    need("opt-14")
+    done = irreduce("a.bc", "--run", "opt-14 -disable-output {}")
+    assert (done.returncode, "LLVM 14 cannot read a.bc" in done.stderr) == (1, True), done.stderr
+    assert "--resume" not in done.stderr
+
+
+def test_a_test_that_misses_its_first_runs_is_flaky_and_needs_no_other_stand_in(tmp_path):
+    assembled(tmp_path, 19)
+    count = f"echo >> {tmp_path}/count; n=$(wc -l < {tmp_path}/count)"
+    shows = 'llvm-dis-19 < "$1" | grep -q udiv'
+    script(tmp_path / "t.sh", f"{count}; [ $n != 1 ] && [ $n != 3 ] && {shows}")
+    done = irreduce("a.bc", "--test", "./t.sh", "-j1", "--writable", tmp_path / "count")
+    assert (done.returncode, "needs" in done.stderr) == (0, False), done.stderr

@@ -103,6 +103,30 @@ def test_damage_from_copying_is_mended_and_named(damage, tmp_path):
     assert "Failure:  Instruction does not dominate" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("damage", "status"),
+    [("c++filt", 0), ("fold -w 80", 0), ("fold -s -w 72", 0), ("fmt -w 90", 1)],
+)
+def test_a_damaged_copy_of_clangs_output_is_mended_or_named(damage, status, tmp_path):
+    need("clang++-19", damage.split()[0])
+    name = "a_template_with_a_name_that_is_longer_than_a_whole_line_of_a_narrow_terminal_is"
+    source = (
+        f"template <class T> T {name}(T x) {{ return x * x; }}\nint f() {{ return {name}(2); }}"
+    )
+    command = ["clang++-19", "-xc++", "-S", "-emit-llvm", "-o-", "-"]
+    text = subprocess.check_output(command, input=source, text=True)
+    broken = text.replace("mul nsw i32 %3, %4", "mul nsw i32 %3, %5")
+    (tmp_path / "a.ll").write_text(subprocess.check_output(damage.split(), input=broken, text=True))
+    done = irreduce("a.ll")
+    assert done.returncode == status, done.stderr
+    assert ("how it was copied" if status else "Failure:  Only PHI nodes") in done.stderr
+
+
+def test_names_like_those_that_stand_for_numbers_stay_names(tmp_path):
+    (tmp_path / "a.ll").write_text(misnumbered("  %v1 = call i32 @g()\n  %20 = add i32 %v1, 1\n"))
+    assert len(reduce("a.ll").text.splitlines()) <= 7
+
+
 def test_a_parse_error_behind_such_damage_is_no_default(tmp_path):
     (tmp_path / "a.ll").write_text(demangled(DOMINANCE).replace("mul i32", "mul oops"))
     done = irreduce("a.ll")

@@ -74,6 +74,12 @@ def test_syntax_that_cannot_be_respelled_asks_for_the_newer_llvm(tmp_path):
         reduce("a.ll")
 
 
+def test_the_users_older_llvm_is_told_from_a_parse_error_too(tmp_path):
+    (tmp_path / "a.ll").write_text('@g = global b8 0\n!0 = !{!"clang version 23.1.0"}\n')
+    with pytest.raises(NotReproducedError, match="this file needs LLVM 23"):
+        reduce("a.ll", llvm=22)
+
+
 def test_a_complaint_that_may_be_the_older_verifiers_own_is_no_default(tmp_path):
     ident = '!llvm.ident = !{!0}\n!0 = !{!"clang version 40.1.0"}\n'
     (tmp_path / "a.ll").write_text(f"@h = common global i32 1\n{ident}")

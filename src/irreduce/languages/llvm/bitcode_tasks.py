@@ -5,8 +5,10 @@ it comes first, and then those that keep more of what text does not hold.
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,14 +17,14 @@ from irreduce.core.errors import NotReproducedError, UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Probe
-from irreduce.core.task import Reference, Task
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.core.task import RETRY_RUNS, Reference, Task
 from irreduce.languages.llvm.model.bitstream import writer_version
 from irreduce.languages.llvm.model.limits import check_limits
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.modules import ModuleTasks
 from irreduce.languages.llvm.oracles import installs, readers
-from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle
+from irreduce.languages.llvm.oracles.converting import AssemblingOracle
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.languages.llvm.oracles.verifier import DISASSEMBLE, OptOracle, VerifierOracle
 
@@ -47,8 +49,8 @@ def propose(source: Input, context: Context) -> Proposals[None]:
                 break
             has_read = True
             check_limits(text.data, source.label)
-            is_sound = yield from _checked(text.data, way, source, context)
-            if is_sound or not options.has_command:
+            is_lost = yield from _propose_one_way(text.data, way, source, context)
+            if not (is_lost and options.has_command):
                 return
     if not has_read:
         raise UsageError(f"cannot read the bitcode in {source.label} ({said}): {_remedy(source)}")
@@ -84,36 +86,50 @@ def _ways(llvm: Llvm, options: Options) -> Iterator[Way]:
         yield Way(OptOracle(llvm, (SUMMARY, *ORDERS)), "its summary and its use-list order")
 
 
-def _checked(text: bytes, way: Way, source: Input, context: Context) -> Proposals[bool]:
-    """True if the user's own bytes show no failure either, so that no other way can help."""
+def _propose_one_way(text: bytes, way: Way, source: Input, context: Context) -> Proposals[bool]:
+    """Returns whether the user's own bytes show a failure that this way of writing them loses."""
     options, llvm = context.options, way.converter.llvm
-    version, own = writer_version(source.data), Candidate(source.files, source.name)
-    notes = [f"The failure needs {way.keeps}, which the result keeps as bitcode." * bool(way.keeps)]
-    if version and version != llvm.version:
-        notes.append(f"LLVM {version} wrote {source.label}, but {llvm} writes the result.")
-
-    def finish(task: Task) -> Task:
-        oracle = AssemblingOracle(task.oracle, way.converter)
-        task = replace(task, oracle=oracle if options.has_command else task.oracle).noting(*notes)
-        wants_text = options.output and options.output.suffix == ".ll"
-        return task if wants_text else replace(task, export=oracle.export(context, source.name))
-
-    name = llvm.tool("opt") if llvm.folder else llvm.library or str(llvm.version)
-    same_llvm = replace(context, options=replace(options, llvm=options.llvm or name))
     # By its own name: clang links an `.o`, but compiles a `.bc` or an `.ll`.
-    proposals = ModuleTasks(Module.read(source.name, text), source, same_llvm, finish).every()
-    step, is_sound = next(proposals), True
+    module = Module.read(source.name, text)
+    finish = partial(_as_bitcode, way, source, context)
+    proposals = ModuleTasks(module, source, context, finish, reader=llvm).every()
+    step, last = next(proposals), None
     while True:
         if isinstance(step, Task) and (options.has_command or type(step.oracle) is VerifierOracle):
-            check = step.oracle.inner if isinstance(step.oracle, AssemblingOracle) else step.oracle
-            reference = step.as_reference((yield Probe(check, Call(own, options.timeout))))
-            _refuse_a_mismatch(reference, source, options)
-            is_sound = is_sound and not reference.failure
-            stand_in = f"when LLVM {llvm.version} has rewritten it"
-            advice = f"Try to {_remedy(source)}." if reference.failure else step.advice
-            step = replace(step, reference=reference, stand_in=stand_in, advice=advice)
+            step = last = yield from _with_reference(step, llvm, source, options)
         outcome = yield step
         try:
             step = proposals.send(outcome)
         except StopIteration:
-            return is_sound
+            break
+    if not (last and last.reference and last.reference.failure):
+        return False
+    return not (yield from last.is_flaky(options))
+
+
+def _as_bitcode(way: Way, source: Input, context: Context, task: Task) -> Task:
+    options, llvm, version = context.options, way.converter.llvm, writer_version(source.data)
+    oracle = AssemblingOracle(task.oracle, way.converter)
+    task = replace(task, oracle=oracle if options.has_command else task.oracle)
+    task = task.noting(f"The failure needs {way.keeps}." * bool(way.keeps))
+    if options.output and options.output.suffix == ".ll":
+        flags = way.converter.flags if isinstance(way.converter, OptOracle) else ()
+        assembler = shlex.join([llvm.tool("opt"), *flags])
+        return replace(task, how_to_run=f"make bitcode of it with {assembler}" * bool(flags))
+    if version and version != llvm.version:
+        task = task.noting(f"LLVM {version} wrote {source.label}, but {llvm} writes the result.")
+    return replace(task, export=oracle.export(context, source.name))
+
+
+def _with_reference(task: Task, llvm: Llvm, source: Input, options: Options) -> Probing[Task]:
+    check = task.oracle.inner if isinstance(task.oracle, AssemblingOracle) else task.oracle
+    own = Probe(check, Call(Candidate(source.files, source.name), options.timeout))
+    outcomes = yield from task.runs(own, RETRY_RUNS if options.retries_input else 1)
+    reference = task.as_reference(outcomes[-1])
+    _refuse_a_mismatch(reference, source, options)
+    return replace(
+        task,
+        reference=reference,
+        stand_in=f"when LLVM {llvm.version} has rewritten it",
+        advice=f"Try to {_remedy(source)}." if reference.failure else task.advice,
+    )

@@ -30,7 +30,7 @@ BARE_COMDAT = re.compile(r"^(?=[^\s$@;].* = comdat \w+$)|(?<= comdat\()(?!\$)", 
 BEGINS_A_LINE = re.compile(
     rf"""\s*$|\t|\s\s|\ ?;|(?:{"|".join(OPCODES)})\ |}}$
     |{NAME}:(?:\s\s+(?:;.*)?)?$|[@$!^%][^=]*\ =(?:\ |$)
-    |(?:define|declare|attributes|target|module|source_filename)\ """,
+    |(?:define|declare|attributes|target|module|source_filename|uselistorder\w*)\ """,
     re.VERBOSE,
 )
 

@@ -2,8 +2,9 @@
 
 import shlex
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from irreduce.core.program import Pass
 from irreduce.core.task import Execution, Task
 from irreduce.failures import verifier
 from irreduce.languages.llvm import versions
+from irreduce.languages.llvm.model.dialect import has_typed_pointers, producer_version
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles import installs, readers
-from irreduce.languages.llvm.oracles.bitcode import AssemblingOracle
+from irreduce.languages.llvm.oracles.converting import AssemblingOracle
 from irreduce.languages.llvm.oracles.installs import Llvm, Respelling
 from irreduce.languages.llvm.oracles.screen import ValidityScreen
 from irreduce.languages.llvm.oracles.verifier import VerifierOracle
@@ -27,11 +29,14 @@ IF_UNPARSED = "Name your tool's LLVM with --llvm to screen them out."
 
 
 class Tried(NamedTuple):
-    """A task that was not chosen, and why its check could not read the module, if so."""
+    """A task that was not chosen, and what it showed."""
 
     task: Task
-    parse_error: Failure | None
-    has_crashed: bool = False
+    failures: list[Failure]
+
+    @property
+    def parse_error(self) -> Failure | None:
+        return next((failure for failure in self.failures if failure.kind == "parse"), None)
 
 
 def file_name(source: Input) -> str:
@@ -51,6 +56,8 @@ class ModuleTasks:
     context: Context
     finish: Callable[[Task], Task]
     """Adds what the input's form needs, such as turning the result into bitcode."""
+    reader: Llvm | None = None
+    """The only LLVM to read it with, where that is settled."""
 
     def every(self) -> Proposals[None]:
         yield from self.unlikely((yield from self.likely()))
@@ -83,7 +90,7 @@ class ModuleTasks:
             module, passes = OrderedModule.of(module), [USE_LIST_ORDERS, *passes]
         runs = execution.declared(options, self._data)
         task = command_task(module, passes, self.source, options, runs)
-        screen = ValidityScreen(module, self.context)
+        screen = ValidityScreen(module, self.context, self._readers())
         task = self.finish(replace(task, screen=screen, if_unparsed=IF_UNPARSED))
         if options.reduce_passes:
             task = yield from with_pipeline(task, module, options)
@@ -96,7 +103,8 @@ class ModuleTasks:
         if (yield from scripts.minds_our_layout(task, options)):
             yield from scripts.as_llvm_prints_it(task, self.source, self.context)
         tried = yield from self._tried(task)
-        yield from scripts.as_llvm_prints_it(task, self.source, self.context)
+        if not (yield from task.is_flaky(options)):
+            yield from scripts.as_llvm_prints_it(task, self.source, self.context)
         return tried
 
     def _verifiers(self) -> Proposals[Tried]:
@@ -105,39 +113,31 @@ class ModuleTasks:
         module = replace(self.module, is_broken=True)
         threading.Thread(target=_while_llvm_verifies, args=[module], daemon=True).start()
         unreadable: list[tuple[Task, Llvm, Failure]] = []
-        for llvm in readers.readers(self._data, options):
-            why = "is not in llvmlite's dialect" if unreadable else "has typed pointers"
-            tried = yield from self._verifier(module, llvm, why, is_fallback=bool(unreadable))
-            if unreadable and tried.has_crashed:
-                continue
-            if not tried.parse_error:
+        for llvm in self._readers():
+            earlier = unreadable[0][2] if unreadable else None
+            tried = yield from self._verifier(module, llvm, earlier)
+            if tried.parse_error:
+                unreadable.append((tried.task, llvm, tried.parse_error))
+            elif not (earlier and any(failure.kind == "crash" for failure in tried.failures)):
                 return tried
-            unreadable.append((tried.task, llvm, tried.parse_error))
         task, llvm, error = max(unreadable, key=lambda tried: tried[2].hints.places[0].line)
         tried_llvms = [row[1] for row in unreadable]
-        if not options.llvm and (missing := versions.missing(self._data, tried_llvms, options)):
+        if not self._is_chosen and (missing := versions.missing(self._data, tried_llvms, options)):
             raise UsageError(
                 f"{label} {missing.why}, and {llvm} cannot read it ({error.message}): "
                 f"{missing.remedy}, or keep this parse error with "
                 f"--oracle {shlex.quote(error.message)}"
             )
-        return Tried(task, error)
+        return Tried(task, [error])
 
-    def _verifier(
-        self, module: Module, llvm: Llvm, why: str, is_fallback: bool = False
-    ) -> Proposals[Tried]:
-        """`why` is the reason for this LLVM, should it not be llvmlite's."""
-        options, label = self.context.options, self.source.label
-        doubted: list[Failure] = []
+    def _verifier(self, module: Module, llvm: Llvm, earlier: Failure | None) -> Proposals[Tried]:
+        """`earlier` is the parse error of the LLVM that was tried first, if this is another."""
+        options = self.context.options
 
-        def eligible(failure: Failure) -> bool:
-            if is_fallback and failure.kind == "crash":  # Syntax that it does not know can do that.
-                return False
-            is_chosen = bool(options.llvm or options.julia)
-            if options.oracle or not versions.may_cause(failure, self._data, llvm, is_chosen):
-                return True
-            doubted.append(failure)
-            return False
+        def is_doubtful(failure: Failure) -> bool:
+            return not options.oracle and versions.may_cause(
+                failure, lambda: self._producer, llvm, self._is_chosen
+            )
 
         task = Task(
             program=module,
@@ -146,35 +146,41 @@ class ModuleTasks:
             execution=Execution.NEVER,
             read=verifier.read_own,
             wanted=options.wanted,
-            eligible=eligible,
-            advice=f"It was checked with the verifier of {llvm}. To reduce what a compiler "
-            "does with it, add --run 'COMMAND {}'.",
+            # Syntax that an LLVM does not know can crash it.
+            eligible=lambda f: not (is_doubtful(f) or (earlier and f.kind == "crash")),
+            advice=versions.advice(llvm, earlier),
             if_unparsed=IF_UNPARSED,
         )
-        why = "is in the syntax of LLVM 23 or newer" if isinstance(llvm, Respelling) else why
-        is_news = not options.llvm and llvm != installs.bundled()
-        task = self.finish(task).noting(f"Using {llvm}: {label} {why}." * is_news)
-        tried = yield from self._tried(task)
-        if not doubted:
+        if not self._is_chosen and llvm != installs.bundled():
+            task = task.noting(f"Using {llvm}: {self.source.label} {self._why(llvm, earlier)}.")
+        tried = yield from self._tried(self.finish(task))
+        if not any(map(is_doubtful, tried.failures)):
             return tried
-        if not options.llvm and (own := versions.producer(self._data)):
-            return (yield from self._verifier(module, own, "comes from that version"))
-        return tried._replace(task=replace(task, advice=versions.doubt(self._data, llvm)))
+        if not self._is_chosen and (own := versions.installed(self._producer)):
+            return (yield from self._verifier(module, own, None))
+        return tried._replace(task=replace(tried.task, advice=versions.doubt(self._producer, llvm)))
+
+    def _why(self, llvm: Llvm, earlier: Failure | None) -> str:
+        if isinstance(llvm, Respelling):
+            return "is in the syntax of LLVM 23 or newer"
+        if earlier:
+            return "is not in llvmlite's dialect"
+        return "has typed pointers" if has_typed_pointers(self._data) else "comes from that version"
 
     def _tried(self, task: Task) -> Proposals[Tried]:
         def eligible(failure: Failure) -> bool:
             return task.eligible(failure) and failure.kind != "parse"
 
         outcome = yield replace(self._noted(task), eligible=eligible)
-        failures = task.read(outcome, task.program)
-        if not (error := next((f for f in failures if f.kind == "parse"), None)):
-            return Tried(task, None, any(failure.kind == "crash" for failure in failures))
+        tried = Tried(task, task.read(outcome, task.program))
+        if not tried.parse_error:
+            return tried
         from irreduce.languages.llvm.parse_errors import keeping_its_cause
 
-        unparsed = keeping_its_cause(task, error)
+        unparsed = keeping_its_cause(task, tried.parse_error)
         if task.wanted and not (self.context.options.gpu or "").startswith("nvvm:"):
             yield self._noted(unparsed)
-        return Tried(unparsed, error)
+        return tried._replace(task=unparsed)
 
     def _noted(self, task: Task) -> Task:
         note = f"{self.source.label} is not valid IR, so the verifier's failure is kept."
@@ -182,21 +188,27 @@ class ModuleTasks:
 
     def _unless_another_dialect(self, task: Task) -> Proposals[Task]:
         """A parse error is no default failure if the user's LLVM is only of the wrong version."""
-        for llvm in readers.all_readers(self._data, self.context.options):
-            if not (yield from readers.parse_error(llvm, self._data)):
-                right = llvm.for_the_user(self._data)
-                said = (
-                    "That is likely a mismatch of versions and no bug: use a tool of LLVM "
-                    f"{right.version}{'' if right == llvm else ' or newer'}, which reads this file."
-                )
-                return replace(task, eligible=lambda failure: False, advice=said)
-        return task
+        said = yield from versions.mismatch(self._data, self.context.options)
+        return replace(task, eligible=lambda failure: False, advice=said) if said else task
 
     def _passes(self) -> list[Pass[Module]]:
         options = self.context.options
         # Without its triple, the failure would show only on a host like this one.
         needed = TRIPLE if readers.compiles_for_the_triple(options) else None
         return [row for row in PASSES if row is not needed] + [ANONYMIZE] * options.anonymize
+
+    def _readers(self) -> Iterator[Llvm]:
+        if self.reader:
+            return iter([self.reader])
+        return readers.readers(self._data, self.context.options)
+
+    @property
+    def _is_chosen(self) -> bool:
+        return bool(self.reader or self.context.options.llvm or self.context.options.julia)
+
+    @cached_property
+    def _producer(self) -> int | None:
+        return producer_version(self._data)
 
     @property
     def _data(self) -> bytes:

@@ -50,7 +50,7 @@ def _function_at(data: bytes, line: int) -> Body | None:
 
 
 def _misnumbering(body: Body, line: int) -> str:
-    cause, numbered = "the count is off from the start", set(body.renamed.values())
+    cause, numbered = "the count is off from the start", body.numbered
     if any(parameter.name in numbered for parameter in body.header.parameters):
         cause = "a parameter has taken that number"
     for block in body.blocks:

@@ -9,12 +9,14 @@ from irreduce.core.oracle import Call, Probe, Probing
 from irreduce.core.task import Execution, Task
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles import readers
-from irreduce.languages.llvm.oracles.bitcode import PrintingOracle
+from irreduce.languages.llvm.oracles.converting import PrintingOracle
 from irreduce.languages.llvm.oracles.installs import Respelling
 from irreduce.languages.llvm.oracles.verifier import VerifierOracle
 
 # Laying out every function of a larger module would take longer than many a reduction.
 LARGEST_BYTES = 2 << 20
+# In case the test is only flaky.
+LAYOUT_RUNS = 4
 
 
 def minds_our_layout(task: Task, options: Options) -> Probing[bool]:
@@ -29,8 +31,8 @@ def minds_our_layout(task: Task, options: Options) -> Probing[bool]:
     own = yield from task.first_run(options.timeout)
     if not own.failure or options.hang:
         return False
-    outcome = yield Probe(task.oracle, Call(module.reprinted().candidate, options.timeout))
-    return outcome.status != 0
+    laid_out = Probe(task.oracle, Call(module.reprinted().candidate, options.timeout))
+    return (yield from task.runs(laid_out, LAYOUT_RUNS))[-1].status != 0
 
 
 def as_llvm_prints_it(task: Task, source: Input, context: Context) -> Proposals[None]:

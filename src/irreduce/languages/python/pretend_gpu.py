@@ -25,9 +25,9 @@ IN_THE_RUNNER = re.compile(
     re.MULTILINE,
 )
 ASKS_THE_DEVICE = re.compile(r'File ".*/(?:torch/(?:cuda|accelerator)/|cudadrv/(?:driver|runtime))')
-ABOUT_RESULTS = re.compile(
-    r"^(?:Assertion|ZeroDivision|FloatingPoint|Overflow|LinAlg)Error"
-    r"|(?i:\bnan\b|\binf|converge|mismatch|differ|not (?:close|equal)|incorrect|wrong)"
+CHECKS_RESULTS = re.compile(r"(?:Assertion|ZeroDivision|FloatingPoint|Overflow|LinAlg)Error")
+MAY_CHECK_RESULTS = re.compile(
+    r"(?i)\b(?:nan|inf|infinity)\b|converge|mismatch|differ|not (?:close|equal)|incorrect|wrong"
 )
 ABOUT_DEVICES = re.compile("cuda|[cg]pu|device", re.IGNORECASE)
 NO_KERNEL = "This failure does not come from compiling a kernel."
@@ -52,7 +52,8 @@ def vouched_for(task: Task, oracle: PythonOracle, own: Reference, label: str) ->
     if any(map(failure.is_like, task.read(real, task.program))):
         return task.noting(f"{NO_KERNEL} The program fails so before it needs a GPU.")
     yield from _refuse_a_misfit(task, oracle)
-    if _is_about_results(failure):
+    is_check = failure.kind == "status" or CHECKS_RESULTS.match(failure.message)
+    if is_check or (not task.wanted and MAY_CHECK_RESULTS.search(failure.message)):
         raise UsageError(
             f"{label} fails with {failure.message}, which is no compiler's error. No kernel was "
             f"run, so that may only be for want of their results: {REMEDY}"
@@ -67,10 +68,6 @@ def vouched_for(task: Task, oracle: PythonOracle, own: Reference, label: str) ->
         f"{NO_KERNEL} It comes from host code, on a pretend GPU that runs no kernel: "
         "check that it is the one you saw."
     )
-
-
-def _is_about_results(failure: Failure) -> bool:
-    return failure.kind == "status" or bool(ABOUT_RESULTS.search(failure.message))
 
 
 def _is_about_devices(failure: Failure, files: Files) -> bool:

@@ -1,11 +1,7 @@
 """Prints a function with its numbers and unlabelled blocks, so that a mistake in them survives."""
 
-import re
-
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.lexer import substituted
-
-WAS_A_NUMBER = re.compile(r"%v\d+")
 
 
 def as_written(body: Body) -> str:
@@ -17,9 +13,9 @@ def as_written(body: Body) -> str:
     ]
     for block in body.blocks:
         definitions += [(block.id, block.label), *((i.id, i.name) for i in block.instructions)]
-    number = 0
+    number, numbered = 0, body.numbered
     for id_, name in definitions:
-        if name and WAS_A_NUMBER.fullmatch(name):
+        if name and name in numbered:
             number = max(0, number + (0 if id_ is None else body.skews.get(id_, 0)))
             by_name[name] = by_id[id_] = f"%{number}"
             number += 1

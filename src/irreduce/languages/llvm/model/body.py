@@ -97,6 +97,11 @@ class Body:
         parameters = (p.name for p in self.header.parameters if p.name)
         return frozenset([*parameters, *(b.label for b in self.blocks), *self.definitions])
 
+    @property
+    def numbered(self) -> set[str]:
+        """The names that stand for the text's numbers."""
+        return {new for old, new in self.renamed.items() if old[1:].isdigit()}
+
     @cached_property
     def users(self) -> dict[str, list[Instruction]]:
         users: dict[str, list[Instruction]] = {}

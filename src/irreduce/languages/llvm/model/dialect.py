@@ -5,7 +5,7 @@ import re
 from irreduce.languages.llvm.model.lexer import ENCODING, STRING, cleaned
 
 BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-NEWEST_KNOWN = 22
+LLVMLITES_NEWEST = 22
 FIRST_WITH_NEW_FLOATS = 23
 LAST_WITH_TYPED_POINTERS = 16
 LAST_WITH_ONLY_TYPED_POINTERS = 14

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from irreduce.languages.llvm.model.lexer import NEW_FLOAT
 
-DECIMAL = r"[-+]?\d+\.\d*(?:[eE][-+]?\d{1,4})?"
+DECIMAL = r"[-+]?\d{1,400}\.\d{0,400}(?:[eE][-+]?\d{1,4})?"
 LITERAL = rf"f0x[0-9A-Fa-f]+|{NEW_FLOAT}|{DECIMAL}"
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
 from irreduce.languages.llvm.model.body import Body
-from irreduce.languages.llvm.model.entity import Entity
+from irreduce.languages.llvm.model.entity import Entity, Kind
 from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.lexer import NAME, SYMBOL, canonical
 from irreduce.languages.llvm.model.module import Module
@@ -72,7 +72,7 @@ class OrderedModule(Module):
 
     def _directives(self, function: str) -> list[str]:
         lines = []
-        for order in (order for order in self.orders if order.function == function):
+        for order in self._by_function.get(function, ()):
             ranks = [order.ranks.get(use, len(order.ranks)) for use in self._uses(order)]
             by_rank = sorted(range(len(ranks)), key=ranks.__getitem__)
             indexes = sorted(range(len(ranks)), key=by_rank.__getitem__)
@@ -91,17 +91,41 @@ class OrderedModule(Module):
     def _keys(self) -> dict[str, str]:
         return {old: new for new, old in self.original_names.items()}
 
+    @cached_property
+    def _by_function(self) -> dict[str, list[Order]]:
+        found: dict[str, list[Order]] = {}
+        for order in self.orders:
+            found.setdefault(order.function, []).append(order)
+        return found
+
+    @cached_property
+    def _mentioning(self) -> dict[str, list[Entity]]:
+        """By a global's name: itself and the functions that name it, in order."""
+        found: dict[str, list[Entity]] = {}
+        for entity in self.entities.values():
+            names = entity.references if entity.kind is Kind.DEFINITION else ()
+            for name in (entity.key, *names):
+                found.setdefault(name, []).append(entity)
+        return found
+
+    def _holders(self, order: Order, name: str) -> Sequence[Entity]:
+        if order.function:
+            entity = self.entities.get(self._keys.get(order.function, order.function))
+            return [entity] if entity else []
+        if name.startswith("@"):
+            return self._mentioning.get(name, [])
+        return [function for function in self.functions if function.contains(name)]
+
     def _uses(self, order: Order) -> list[Use]:
         """As LLVM's parser leaves them: the last first, and then those before the definition."""
         name = self._name(order)
         is_defined = order.type == "label" or not name.startswith(("%", "@"))
         early: list[Use] = []
         late: list[Use] = []
-        for entity in self.entities.values():
+        for entity in self._holders(order, name):
             key = self.original_names.get(entity.key, entity.key)
             is_defined = is_defined or entity.key == name
-            is_user = key == order.function if order.function else entity.contains(name)
-            if is_user and (body := entity.body):
+            if body := entity.body:
                 is_defined = is_defined or _is_parameter(body, name)
                 for i in body.instructions():
                     uses = ((key, i.id, n) for n in range(_mentions(i, order.type, name)))

@@ -1,7 +1,7 @@
 """Keeps invalid modules from a slow check."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from irreduce.core.oracle import Call
 from irreduce.core.program import Program
 from irreduce.failures import verifier
 from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.languages.llvm.oracles.readers import readers
 from irreduce.languages.llvm.oracles.verifier import SCREEN, VerifierOracle
 
@@ -22,9 +23,11 @@ class ValidityScreen:
     It uses the first LLVM that can read the input, and looks for it only when one complains.
     """
 
-    def __init__(self, original: Module, context: Context) -> None:
+    def __init__(
+        self, original: Module, context: Context, llvms: Iterator[Llvm] | None = None
+    ) -> None:
         self._original, self._context = original, context
-        self._readers = readers(original.candidate.files[original.name], context.options)
+        self._readers = llvms or readers(original.candidate.files[original.name], context.options)
         self._reader = next(self._readers, None)
         self._preparing: list[threading.Thread] = []
 
