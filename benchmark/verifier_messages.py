@@ -33,13 +33,14 @@ def main(folder: str, version: str = "22") -> int:
         failures = verifier.read(said, trusted=False)
         if ran.returncode < 0 or any(failure.kind == "parse" for failure in failures):
             continue
-        if ran.returncode and failures != verifier.read(said):
+        is_rejected = ran.returncode and "input module is broken" in said
+        if is_rejected and failures != verifier.read(said):
             faults.append(f"{path} is read otherwise among a command's output")
         messages.update(failure.message for failure in failures)
         details.update(line for failure in failures for line in failure.text.split("\n")[1:])
     for message in sorted(messages):
         fixed = re.sub(r'^"[^"]*', "", message)  # Some begin with an attribute's name.
-        if fixed[:BEGINNING] not in beginnings:
+        if not {fixed[:BEGINNING], message[:BEGINNING]} & beginnings:
             faults.append(f"no message of LLVM's: {message}")
     printed = "\n".join(details)
     faults += [f"read as a detail: {text}" for text in sentences if text in printed]

@@ -72,3 +72,11 @@ def test_a_message_needs_no_exclamation_mark(before, verdict):
     messages = [failure.message for failure in failures]
     assert "guard must have a bundle" in messages
     assert "loading" not in messages
+
+
+def test_what_a_script_prints_first_is_no_message():
+    said = "checking a.ll\nfirst must be so\nsecond!\nopt: a.ll: error: input module is broken!\n"
+    assert [f.message for f in verifier.read(said, trusted=False)] == [
+        "first must be so",
+        "second!",
+    ]

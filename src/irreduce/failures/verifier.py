@@ -14,7 +14,11 @@ VERDICT = re.compile(
     r"Broken (?:module|function) found|input module is broken|ignoring invalid debug info"
     r"|does not verify|function failed verification|input module cannot be verified"
 )
-BEFORE_ANY_PASS = re.compile(r"input module|does not verify")
+# Tells a first message that has nothing under it from a line that the user's script prints.
+COMPLAINS = re.compile(
+    r"(?i)!$|\b(?:must|should|may|can(?:not|'t)?|not|only|requires?|expect(?:s|ed)|invalid|wrong)\b"
+    r"|\b(?:incompatible|incorrect|unsupported|illegal)\b"
+)
 TOOL_PREFIX = re.compile(r"^(?:\S*(?:opt|llc|lli|llvm-\w+)[-\d.]*(?:\.exe)?: )+")
 ASIDE = re.compile(r"(?:warning|note|remark): |in function |LLVM ERROR: |\*\*\* ")
 PARSE_ERROR = re.compile(r"^(?:.*: )?(\S*\.ll|<\w+>|):(\d{1,9}):\d+: error: (.*)", re.MULTILINE)
@@ -36,14 +40,14 @@ def read(output: str, trusted: bool = True) -> list[Failure]:
     lines = list(unglued(output))
     if not trusted:
         verdicts = [i for i, line in enumerate(lines) if VERDICT.search(line)]
-        trusted = bool(BEFORE_ANY_PASS.search(lines[verdicts[0]]))
         # llvm-as gives its verdict first, and the other tools last.
-        lines = lines if "does not verify" in lines[verdicts[0]] else lines[: verdicts[-1] + 1]
+        trusted = "does not verify" in lines[verdicts[0]]
+        lines = lines[verdicts[0] :] if trusted else lines[: verdicts[-1] + 1]
     function = re.search(r"^in function (.+)", output, re.MULTILINE)
     failures, has_begun = [], trusted
     for message, details, is_last in _blocks(lines):
         # From its first message to its verdict, only the verifier prints.
-        has_begun = has_begun or bool(details) or is_last or message.endswith("!")
+        has_begun = has_begun or bool(details) or is_last or bool(COMPLAINS.search(message))
         if has_begun:
             failures.append(complaint(message, details, function[1] if function else None))
         has_begun = trusted or (has_begun and not is_last)

@@ -238,7 +238,7 @@ def test_discarded_writes_count_as_memory(user):
     program = 'import time\nf = open("big", "w")\nfor _ in range(300): f.write("x" * 10**6)\n'
     user.write("a.py", program + "time.sleep(5)\n" + FAILURE)
     done = user.reduce("a.py", *PYTHON, "--memory-limit=200M", "--oracle", "KeyError")
-    assert (done.returncode, "SIGKILL" in done.stderr) == (1, True)
+    assert (done.returncode, "outgrew --memory-limit" in done.stderr) == (2, True)
 
 
 def test_unconfined_writes_are_real(user):
