@@ -19,12 +19,12 @@ from irreduce.languages.llvm.explanation.explain import DEFINITION, PHI, USE
 
 BROKEN = "define void @f() {\n  fence acquire\n  %a = add i8 %a, 1\n  ret void\n}\n"
 REDUCIBLE = "".join(f"declare void @{name}()\n" for name in ["needle", *"abcdefghijklmnopqrst"])
-FLAGS = """--oracle --regex --loose --hang --list --all --run --test --test-arg --with --llvm --gpu --python
+FLAGS = """--oracle --regex --loose --hang --list --all --run --test --test-arg --keep-package --with --llvm --gpu --python
     --julia --entry -o --output --json --report --anonymize --reduce-passes --emit-ir -j --jobs
     --timeout --time-limit --memory-limit --sandbox --resume --scheduler --writable --unconfined --help -h --version""".split()
 KEYWORDS = """input oracle regex loose hang run test with_paths llvm gpu python julia entry
     reduce_passes output anonymize jobs timeout time_limit memory_limit sandbox resume
-    scheduler writable unconfined test_arg""".split()
+    scheduler writable unconfined test_arg keep_package""".split()
 
 
 def test_public_names():

@@ -104,6 +104,7 @@ def reduce(
     writable: StrPath | Iterable[StrPath] = (),
     unconfined: bool = False,
     test_arg: StrPath | Iterable[StrPath] = (),
+    keep_package: str | Iterable[str] = (),
 ) -> Result:
     """Reduce a file or a folder to the smallest one with the same failure.
 
@@ -154,6 +155,7 @@ def reduce(
         writable=tuple(path.absolute() for path in _paths(writable)),
         unconfined=unconfined,
         test_arg=tuple(map(str, _several(test_arg))),
+        keep_package=tuple(map(str, _several(keep_package))),
     )
     with inputs.within_memory(), Job(inputs.read(os.path.expanduser(input)), options, log) as job:
         reduction = job.reduce(job.failures()[0], options.output)

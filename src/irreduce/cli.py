@@ -18,7 +18,7 @@ GROUPS = {
     "Which failure": ("oracle", "regex", "loose", "hang", "list_only", "each_failure"),
     "How to check it": (
         *("run", "test", "test_arg", "with_paths"),
-        *("llvm", "gpu", "python", "julia", "entry"),
+        *("llvm", "gpu", "python", "julia", "entry", "keep_package"),
     ),
     "What to write": ("output", "json_path", "report", "anonymize", "reduce_passes", "emit_ir"),
     "Your files": ("writable", "unconfined", "sandbox"),
@@ -99,6 +99,7 @@ class GroupedCommand(click.Command):
 @click.option("--python", metavar="PATH", help="The program's interpreter. Default: from PATH.")
 @click.option("--julia", metavar="PATH", help="The program's Julia. Default: from PATH.")
 @click.option("--entry", metavar="FILE", help="The script to run, where INPUT is a folder.")
+@click.option("--keep-package", metavar="NAME", multiple=True, help="Leave this one an import.")
 @click.option("-o", "--output", type=PATH, help="The result. Default: NAME.reduced.EXT.")
 @click.option("--json", "json_path", type=PATH, metavar="FILE", help="The run's facts, as JSON.")
 @click.option("--report", type=PATH, metavar="DIR", help="A bug report that is ready to file.")

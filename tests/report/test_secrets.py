@@ -108,7 +108,7 @@ def test_a_needed_secret_of_the_command_stays_out():
 def test_a_secret_that_the_message_only_quotes_is_crossed_out():
     text = f'raise KeyError("{TOKEN}")\n'
     summary = report("k.py", text, "--python", sys.executable, "--oracle", TOKEN)
-    assert "reproduce.sh shows the failure." in summary
+    assert "reproduce.sh shows the failure" in summary
     assert TOKEN not in published()
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from irreduce.core.failure import Place
 from irreduce.core.program import Origin
+from irreduce.core.reduction import Package
 
 
 class Role(NamedTuple):
@@ -94,7 +95,8 @@ class Explanation:
     sites: tuple[Site, ...] = ()
     """Those that the failure names come first."""
     origin: Origin = field(default_factory=Origin)
+    packages: tuple[Package, ...] = ()
 
     def anonymous(self) -> "Explanation":
         """Without anything that was read from the input."""
-        return replace(self, why_in_input=(), sites=(), origin=Origin())
+        return replace(self, why_in_input=(), sites=(), origin=Origin(), packages=())

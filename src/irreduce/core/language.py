@@ -1,7 +1,7 @@
 """What irreduce asks of a language. docs/architecture.md shows how to add one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 from irreduce.core.candidate import Files
 from irreduce.core.explanation import REPORTED, Explanation, Site
 from irreduce.core.failure import Failure
+from irreduce.core.growth import Best, Trial
 from irreduce.core.input import Input
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Oracle, Outcome, Probe, Probing
@@ -76,10 +77,16 @@ class Language(ABC):
         The first task to show the user's failure is chosen. If none does, the last is.
         """
 
+    def regrow(self, best: Best, trial: Trial, context: Context) -> Iterator[Best]:
+        """Once no edit works: try larger programs, and yield each result that is better."""
+        yield from ()
+
     def explain(self, reduction: Reduction) -> Explanation:
         places = reduction.places_in_input(reduction.goal.failure)
         sites = (Site(REPORTED, places),) if places else ()
-        return Explanation(sites=sites, origin=reduction.program.origin())
+        return Explanation(
+            sites=sites, origin=reduction.program.origin(), packages=reduction.packages
+        )
 
     def listing(self, failures: Sequence[Failure]) -> str | None:
         """What `--list` prints, if the language can do better than a row for each failure."""

@@ -50,6 +50,7 @@ class Options:
     writable: tuple[Path, ...] = ()
     unconfined: bool = False
     test_arg: tuple[str, ...] = ()
+    keep_package: tuple[str, ...] = ()
     retries_input: bool = True
     """Not a flag: whether an input that does not fail is run again, in case that was chance."""
 

@@ -6,7 +6,7 @@ one of its slots. Should the merge be rejected, the search falls back to `a`, an
 """
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -63,9 +63,9 @@ class Driver:
     def best(self) -> State:
         return self._confirmation.best
 
-    def run(self, deadline: float | None) -> Ending:
+    def run(self, deadline: float | None, gives_up: Callable[[], bool] = lambda: False) -> Ending:
         while True:
-            in_time = deadline is None or time.monotonic() < deadline
+            in_time = (deadline is None or time.monotonic() < deadline) and not gives_up()
             if in_time and self._round():
                 rounds = (self._runner.calls - self._confirmed_at) / self._slots
                 if self._confirmation.is_due(self._now.program, rounds):

@@ -26,6 +26,9 @@ class CommandReader:
         if not any(failure.kind == "parse" for failure in failures):
             failures += crash.read(lines, outcome.status, identities)
         wanted = self.wanted
+        if wanted and any(wanted.search(failure.message) for failure in failures):
+            # A crash's text holds every error before it, but its headline only the last.
+            failures.sort(key=lambda f: f.kind == "crash" and not wanted.search(f.message))
         if wanted and not any(wanted.search(failure.text) for failure in failures):
             for line, _, text in printed(wanted, "\n".join(lines)):
                 signature = (mask(line, identities), signal_name(outcome.status))

@@ -11,6 +11,7 @@ from irreduce.core.candidate import Files
 from irreduce.core.errors import IrreduceError, UsageError
 from irreduce.core.events import Checkpoint, Event, Note, Observer
 from irreduce.core.failure import Failure, Goal
+from irreduce.core.growth import Best
 from irreduce.core.input import Input
 from irreduce.core.language import Context
 from irreduce.core.options import Options
@@ -22,6 +23,7 @@ from irreduce.engine.judge import Judge
 from irreduce.engine.saved import DivergedError
 from irreduce.job import stand_ins
 from irreduce.job.chooser import choose, first_program
+from irreduce.job.growth import Trials
 from irreduce.job.outputs import Destination, check_not_needed
 from irreduce.job.runners import open_runner
 from irreduce.languages.registry import language_of
@@ -91,6 +93,7 @@ class Job:
 
         judge = Judge(runner, task, goal, self._original, options.timeout, observe)
         driver, rate = Driver(task, failure, runner, judge, observe), None
+        trials, grown = Trials(runner, options, self._observe, self._deadline), None
         if runner.journal:
             runner.journal.has_search_begun = True
         if runner.journal and options.resume:
@@ -106,11 +109,20 @@ class Job:
                 driver = Driver(task, goal.failure, runner, judge, observe)
                 ending = driver.run(self._deadline)
             rate = judge.rate(driver.best.program) if judge.flaky else None
+            if not (ending.is_early or judge.flaky):
+                observe(Checkpoint(driver.best.program))
+                if runner.journal:
+                    runner.journal.end_replay()
+                minimal = Best(task, goal, *driver.best)
+                for grown in self.language.regrow(minimal, trials, self._context):
+                    observe(Checkpoint(grown.program))
+                ending = trials.ending or ending
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
             runner.stop()
         self._unfinished |= ending.is_early
-        files = task.export(driver.best.program)
+        best = grown or Best(task, goal, *driver.best)
+        files = task.export(best.program)
         self._save_best(files, destination)
         if destination:
             destination.write(files)
@@ -121,21 +133,23 @@ class Job:
             self._note(warning)
         since, earlier_calls = self._counted_seconds, self._counted_calls
         self._counted_seconds, self._counted_calls = time.monotonic(), runner.calls
+        steps = driver.steps + trials.steps
         return Reduction(
             input=self.source,
             options=options,
-            task=task,
+            task=replace(task, read=best.task.read),
             goal=goal,
             original_failures=tuple(self._failures),
-            program=driver.best.program,
+            program=best.program,
             files=files,
-            failure=driver.best.failure,
+            failure=best.failure,
             ending=ending,
             calls=runner.calls - earlier_calls,
             seconds=self._counted_seconds - since,
-            steps=tuple(step._replace(calls=step.calls - earlier_calls) for step in driver.steps),
+            steps=tuple(step._replace(calls=step.calls - earlier_calls) for step in steps),
             rate=rate,
             has_origin=task is self.task,
+            packages=best.packages,
         )
 
     def lowered(self, reduction: Reduction) -> tuple[Input, Options] | None:

@@ -1,6 +1,7 @@
 """Explains a result, and has its report written."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from irreduce.core.explanation import Explanation
@@ -14,7 +15,11 @@ from irreduce.oracles.host import Host
 
 def explain(reduction: Reduction, language: Language) -> Explanation:
     explanation = language.explain(reduction)
-    return explanation if reduction.has_origin else explanation.anonymous()
+    return (
+        explanation
+        if reduction.has_origin
+        else replace(explanation.anonymous(), packages=explanation.packages)
+    )
 
 
 def report(reduction: Reduction, language: Language, folder: Path) -> list[str]:

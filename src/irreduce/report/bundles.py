@@ -166,7 +166,8 @@ def _variable(
         value = os.path.abspath(word) if "/" in word else _as_used(word, reduction)
     if os.path.normpath(word) in recipe.files:
         return variable
-    is_private = reduction.options.anonymize and "/" in value
+    # An interpreter's path is that of a virtual environment, which no maintainer has.
+    is_private = (reduction.options.anonymize or name == "PYTHON") and "/" in value
     return variable._replace(default=os.path.basename(value) if is_private else value, value=value)
 
 

@@ -10,7 +10,13 @@ from irreduce.core.explanation import Graph, Sentence
 from irreduce.report.contents import Report
 from irreduce.report.progress import describe
 from irreduce.report.script import FOLDER
-from irreduce.report.wording import clipped, origin_sentences, site_sentence, telling
+from irreduce.report.wording import (
+    clipped,
+    origin_sentences,
+    package_sentences,
+    site_sentence,
+    telling,
+)
 
 GITHUB_LIMIT = 65_536
 LISTING_ROOM, OUTPUT_ROOM = 36_000, 8_000
@@ -82,7 +88,8 @@ def _paragraphs(report: Report, share: float) -> Iterator[str]:
     yield "## What I expected"
     yield "_Describe the expected behaviour here._"
     sites = map(site_sentence, telling(explanation.sites))
-    if origin := [*sites, *explanation.why_in_input, *origin_sentences(explanation.origin)]:
+    kept = [*origin_sentences(explanation.origin), *package_sentences(explanation.packages)]
+    if origin := [*sites, *explanation.why_in_input, *kept]:
         yield "## Where it came from"
         yield _bullets(origin)
     yield "## Versions"

@@ -11,7 +11,7 @@ from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
 from irreduce.failures.masks import without_scratch
 from irreduce.report.progress import describe
-from irreduce.report.wording import origin_sentences, site_sentence, telling
+from irreduce.report.wording import origin_sentences, package_sentences, site_sentence, telling
 
 SHOWN_LINES = 40
 SHOWN_BYTES = 4000
@@ -56,6 +56,7 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
         *labelled("Source", map(Sentence.render, sites)),
         *labelled(explanation.heading, map(Sentence.render, explanation.why_in_input)),
         *labelled("Origin", map(Sentence.render, origin_sentences(explanation.origin))),
+        *labelled("Packages", map(Sentence.render, package_sentences(explanation.packages))),
         f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} "
         f"call{'s' * (reduction.calls != 1)} and {reduction.seconds:.1f} s; "
         f"{reduction.ending.value}",
@@ -92,6 +93,7 @@ def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -
             "lines": {name: list(lines) for name, lines in origin.lines.items()},
             "sources": list(map(_site_as_json, explanation.sites)),
         },
+        "packages": [package._asdict() for package in explanation.packages],
         "minimal": reduction.is_minimal,
         "failure_rate": reduction.rate,
     }

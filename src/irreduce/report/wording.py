@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from irreduce.core.explanation import KEPT, Sentence, Site
 from irreduce.core.failure import Place
 from irreduce.core.program import Origin
+from irreduce.core.reduction import Package
 
 MOST_RANGES, MOST_FUNCTIONS, MOST_FILES, MOST_SITES = 12, 4, 6, 4
 LONGEST_NAME = 80
@@ -35,6 +36,14 @@ def origin_sentences(origin: Origin) -> Iterator[Sentence]:
         yield Sentence(f"Line{'s' * (len(lines) > 1)} {some} of {{}}", (name,))
     if more := len(files[MOST_FILES:]):
         yield Sentence(f"Lines of {more} more file{'s' * (more > 1)}")
+
+
+def package_sentences(packages: Iterable[Package]) -> Iterator[Sentence]:
+    for package in packages:
+        taken = f"gave {package.lines or 'no'} line{'s' * (package.lines != 1)} to the result"
+        fate = f"stays an import: {package.stays_because}" if package.stays_because else taken
+        fault = "; the failure arises in its code" * package.has_fault
+        yield Sentence(f"{{}} {fate}{fault}", (f"{package.name} {package.version}".strip(),))
 
 
 def telling(sites: Sequence[Site]) -> Sequence[Site]:

@@ -118,6 +118,9 @@ class Parsed(Sources):
         """A statement, item or comment that must not be offered for removal."""
         return False
 
+    def may_be_empty(self, string: Node) -> bool:
+        return True
+
     def parts(self, node: Node) -> list[Node]:
         """The statements of a block, or the items of a list."""
         return [c for c in node.children if c.named and c.kind not in self.grammar.comments]

@@ -57,7 +57,7 @@ class Sources(Program):
 
     def __init__(self, files: Files, entry: str) -> None:
         self.entry = entry
-        self._inputs = dict(files)
+        self.inputs = dict(files)
         self._bases = [0, *accumulate(map(len, files.values()))]
         self.documents = {
             name: Document(data, array("q", range(base, base + len(data))))
@@ -113,6 +113,17 @@ class Sources(Program):
         }
         return result
 
+    def gaining(self, files: Files) -> Self:
+        """With more files, which count as part of the input from now on."""
+        result = self.copied()
+        result.inputs, result._bases = {**self.inputs, **files}, [*self._bases]
+        result.documents = dict(self.documents)
+        for name, data in files.items():
+            base = result._bases[-1]
+            result.documents[name] = Document(data, array("q", range(base, base + len(data))))
+            result._bases.append(base + len(data))
+        return result
+
     def copied(self) -> Self:
         """A twin to alter, with none of the cached properties."""
         twin = copy.copy(self)
@@ -127,7 +138,7 @@ class Sources(Program):
         if mark < 0:
             return None
         index = bisect_right(self._bases, mark % COPY) - 1
-        name, data = list(self._inputs.items())[index]
+        name, data = list(self.inputs.items())[index]
         return Place(name, data.count(b"\n", 0, mark % COPY - self._bases[index]) + 1)
 
     def original_lines(self, place: Place, columns: slice = slice(None)) -> list[Place]:
@@ -150,7 +161,7 @@ class Sources(Program):
             if mark >= 0 and byte not in BLANKS
         )
         lines: dict[str, tuple[int, ...]] = {}
-        for (name, data), base in zip(self._inputs.items(), self._bases, strict=False):
+        for (name, data), base in zip(self.inputs.items(), self._bases, strict=False):
             starts = [*accumulate((len(line) + 1 for line in data.split(b"\n")), initial=base)]
             own = kept[bisect_left(kept, base) : bisect_left(kept, base + len(data))]
             found = {bisect_right(starts, at) for at in own}

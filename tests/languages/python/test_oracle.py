@@ -15,6 +15,7 @@ from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Containment
 from irreduce.languages.python.interpreter import GUEST, Interpreter, PythonCommand
 from irreduce.languages.python.oracle import PythonOracle
+from irreduce.languages.python.standalone import runner_script
 from irreduce.oracles.workspace import Workspace
 
 
@@ -97,7 +98,7 @@ def test_plain_commands(line, command):
 
 
 def test_the_guest_is_python_3_9_without_irreduce():
-    for path in GUEST.glob("*.py"):
+    for path in GUEST.rglob("*.py"):
         tree = ast.parse(path.read_text(), feature_version=(3, 9))
         sources = [node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
         assert not any(name.startswith("irreduce") for name in sources)
@@ -105,7 +106,7 @@ def test_the_guest_is_python_3_9_without_irreduce():
 
 def test_the_runner_alone_serves_streams_and_every_kind_of_memory(tmp_path):
     need_packages("numba-cuda")
-    (tmp_path / "runner.py").write_bytes((GUEST / "compile_only.py").read_bytes())
+    (tmp_path / "runner.py").write_bytes(runner_script())
     (tmp_path / "a.py").write_text(
         "from numba import cuda\n"
         "@cuda.jit\n"
@@ -123,5 +124,13 @@ def test_the_runner_alone_serves_streams_and_every_kind_of_memory(tmp_path):
 def test_the_runner_says_when_its_hooks_do_not_fit(tmp_path):
     (tmp_path / "triton.py").write_text("__version__ = '0.1'")
     (tmp_path / "a.py").write_text("import triton")
-    command = [sys.executable, GUEST / "compile_only.py", "sm_80", "a.py"]
-    assert "do not fit triton 0.1" in subprocess.run(command, capture_output=True, text=True).stderr
+    (tmp_path / "runner.py").write_bytes(runner_script())
+    command = [sys.executable, "runner.py", "sm_80", "a.py"]
+    assert "install Triton 3.2" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_no_two_parts_of_the_runner_define_one_name():
+    tree = ast.parse(runner_script(), feature_version=(3, 9))
+    names = [node.name for node in tree.body if hasattr(node, "name")]
+    names += [ast.unparse(node.targets[0]) for node in tree.body if isinstance(node, ast.Assign)]
+    assert len(names) == len(set(names)) > 20

@@ -27,10 +27,10 @@ def listed(tmp_path, text):
     ("last", "said"),
     [
         ("assert x.item() == 1", "No kernel was run"),
-        ("if x.device.type != 'cuda':\n    raise ValueError('no')", "stay on the host"),
-        ("torch.cuda.CUDAGraph()", "do not fit"),
-        ("torch.cuda.get_device_properties(0).L2_cache_size", "do not fit"),
-        ("torch.cuda.memory_summary()", "do not fit"),
+        ("if torch.cuda.device_count() < 2:\n    raise ValueError('no')", "only imitates one"),
+        ("torch.cuda.get_device_properties(0).pci_bus_id", "do not fit"),
+        ("one[1](x)", "the grid is 1"),
+        ("x.to(1)", "invalid device ordinal"),
     ],
 )
 def test_what_the_pretend_gpu_causes_is_refused(last, said, tmp_path):

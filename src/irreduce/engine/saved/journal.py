@@ -61,6 +61,10 @@ class Journal:
         """From now until the saved result is reached, a call that is not saved is an error."""
         self._must_replay = self._reached is not None and self._reached < Size.of(start).bytes
 
+    def end_replay(self) -> None:
+        """The saved result may be a growth's, which is tried anew if its calls are not saved."""
+        self._must_replay = False
+
     def record(self, oracle: Oracle, call: Call, outcome: Outcome) -> None:
         if not any(text in outcome.output for text in DISK_FULL):
             self._unsaved_rows.append((self._identity(oracle), call.key, outcome))

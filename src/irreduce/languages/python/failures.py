@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import cast
 
 from irreduce.core.candidate import Files
@@ -15,6 +16,8 @@ from irreduce.failures import crash
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import ADDRESS, IR_VALUE, LONGEST_LINE, MANGLED, PATH, plain
 from irreduce.failures.pinning import WHOLE_LINE, Traceable, at_its_line
+from irreduce.languages.python.frameworks.registry import FRAMEWORKS
+from irreduce.languages.python.guest.compile_only.for_triton import HAS_A_DOT
 
 TRACEBACK = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\):$")
 # What torchrun, pytest and exception groups put before each line of a traceback.
@@ -36,14 +39,24 @@ DIAGNOSTIC = re.compile(rf"{crash.DIAGNOSTIC.pattern}|\b(?:ptxas|nvlink) (?:erro
 NVVM_LOG = re.compile(r"error: Error: .*: *\n(?: +context:.*\n)? +")
 WARNING = re.compile(r"\S.*:\d+: \w*Warning: ")
 # These only say how deeply the faulty function was nested.
-PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|- Resolution failure for|$")
+PREAMBLE = re.compile(
+    r"Failed in \w+ mode pipeline|- Resolution failure for|;?Error while parsing function "
+    r"|backend='\w+' raised:$|$"
+)
+WARP_EXCERPT = re.compile(r".*Error while parsing function .*:\d+:$")
+# Dynamo lists the user's frames inside its message, outermost first.
+USER_STACK = re.compile(r"User Stack \(most recent call last\):|from user code:")
+DYNAMO_SYMBOL = re.compile(r"\b[su]\d+\b")
+# JAX chains these to an error only to show where the failing operation was written.
+SIGNPOSTS = (".JaxStackTraceBeforeTransformation", ".UnfilteredStackTrace")
 OVERLOAD_DETAIL = re.compile(r">>> |\w+(?:Error|Exception): ")
 SCAFFOLDING = re.compile(
-    r"<frozen |<string>|.*/(?:runpy|compile_only|python/(?:guest|frameworks|recording)/\w+)\.py$"
+    r"<frozen |<string>|.*/(?:runpy|compile_only|python/(?:guest|frameworks|recording)/[\w/]+)\.py$"
 )
 # Enough to tell which of a compiler's routines asked for what failed, and no more: further out,
 # the frames depend on how the faulty function was reached.
 LIBRARY_FRAMES = 6
+ENTRY = re.compile("|".join(f"/{one.entry}$" for one in FRAMEWORKS if one.entry))
 WORD = re.compile(r"""(['"`]?)(\$?[^\W\d]\w*)""")
 SIZES = (
     (re.compile(r"Literal\[int\]\(-?\d+\)"), "int64"),
@@ -92,7 +105,7 @@ class PythonReader:
         failures = [
             failure
             for chain in _chains(raised)
-            for failure in self._pinned(self._failure(chain, said, program), chain[0], program)
+            for failure in self._pinned(self._failure(chain, said, program), _root(chain), program)
         ]
         # The exception that ended the program is the last.
         failures = failures[::-1] if outcome.status > 0 else failures
@@ -110,16 +123,21 @@ class PythonReader:
 
     def _failure(self, chain: list[_Raised], said: list[str], program: Traceable) -> Failure:
         files, identities = program.candidate.files, program.identities()
-        root, last = chain[0], chain[-1]
+        root, last = _root(chain), chain[-1]
         before = _diagnostics(said[: root.start])
         lines = [line.strip() for line in root.lines]
-        message = next((line for line in lines if not PREAMBLE.match(line)), "")
+        message = next((line for line in lines if not PREAMBLE.match(line)), "").lstrip(";")
         telling = [message, *[*before, *_diagnostics(root.lines[1:])][:1]]
         cause = "".join(f": {_without_position(line)}" for line in telling[1:])
         if message.startswith("No implementation of"):
             details = [line for line in lines if OVERLOAD_DETAIL.match(line)][:2]
             telling += details
             cause = cause or "".join(f" {line.removeprefix('>>> ')}" for line in details[:1])
+        if root.kind.endswith(".OutOfResources") and HAS_A_DOT in said[: root.start]:
+            telling.append("in a matrix product")
+        if root.kind.startswith("torch."):
+            telling += [line for line in lines if line.startswith("Explanation: ")][:1]
+            telling = [DYNAMO_SYMBOL.sub("N", line) for line in telling]
         kinds = dict.fromkeys([root.kind, *([last.kind] if "." in last.kind else [])])
         signature = (
             *(self._masked(kind, identities) for kind in kinds),
@@ -128,7 +146,9 @@ class PythonReader:
         )
         text = "\n".join([*before, *(f"{r.kind}: " + "\n".join(r.lines) for r in chain)])
         places = [p for r in chain for line in r.pointed_at for p in _lines_like(line, files)]
-        for found in MENTION.finditer(text):
+        mentions = list(MENTION.finditer(text))
+        is_outermost_first = USER_STACK.search(text) or root.kind.startswith("warp.")
+        for found in reversed(mentions) if is_outermost_first else mentions:
             file, line = filter(None, found.groups())
             places.append(Place(file, int(line)))
         places += [frame for raised in chain for frame in reversed(raised.frames)]
@@ -155,6 +175,8 @@ class PythonReader:
                 break
             if not SCAFFOLDING.match(file):
                 frames.append(f"{os.path.basename(file)}:{function}")
+            if ENTRY.search(f"{file}:{function}"):
+                break
         return list(dict.fromkeys(frames))[:LIBRARY_FRAMES]
 
     def _own_file(self, file: str, files: Files) -> str | None:
@@ -181,6 +203,10 @@ class PythonReader:
         for pattern, replacement in SIZES:
             line = pattern.sub(replacement, line)
         return " ".join([*line.split(), *codes])
+
+
+def _root(chain: list[_Raised]) -> _Raised:
+    return next((raised for raised in chain if not raised.kind.endswith(SIGNPOSTS)), chain[0])
 
 
 def _diagnostics(lines: list[str]) -> list[str]:
@@ -271,6 +297,14 @@ def _without_excerpts(lines: list[str]) -> Iterator[tuple[str, str]]:
             line, pointed_at, at = line[: position.start()], lines[caret - 1], caret + 1
         elif caret and NUMBA_EXCERPT.match(line):
             at = caret + 1
+        elif WARP_EXCERPT.match(line) and lines[at:] and lines[at].startswith(" "):
+            at += 1
+        elif USER_STACK.match(line):
+            stack = list(takewhile(lambda below: below.startswith(" "), lines[at:]))
+            at += len(stack)
+            line = " ".join([line, *(frame.strip() for frame in stack if 'File "' in frame)])
+        elif line.startswith("Caused by: ") and "  # " in line:
+            line = line.rpartition("  # ")[2]
         elif WARNING.match(line) and lines[at:] and lines[at].startswith("  "):
             at += 1
         yield line, pointed_at

@@ -1,7 +1,10 @@
 """Which inputs are Python."""
 
 import re
+from collections.abc import Iterator
 
+from irreduce.core.candidate import Files
+from irreduce.core.growth import Best, Trial
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
@@ -11,7 +14,7 @@ from irreduce.source.language import SourceLanguage
 
 
 class Python(SourceLanguage):
-    flags = ("python", "gpu", "emit_ir", "llvm")
+    flags = ("python", "gpu", "emit_ir", "llvm", "keep_package")
 
     def claims(self, source: Input, options: Options) -> bool:
         if suffix := source.suffix(options.entry):
@@ -24,6 +27,17 @@ class Python(SourceLanguage):
         from irreduce.languages.python.tasks import propose
 
         return propose(source, context)
+
+    def regrow(self, best: Best, trial: Trial, context: Context) -> Iterator[Best]:
+        from irreduce.languages.python.growth import regrow
+
+        return regrow(best, trial, context)
+
+    def input_texts(self, reduction: Reduction) -> Files:
+        from irreduce.source.spans import Sources
+
+        assert isinstance(reduction.program, Sources)
+        return {**reduction.program.inputs, **super().input_texts(reduction)}
 
     def lower(
         self, reduction: Reduction, context: Context

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
+from irreduce.languages.python.frameworks.registry import TOOLS
 from irreduce.languages.python.interpreter import GUEST, Interpreter, PythonCommand
+from irreduce.languages.python.standalone import RUNNER, runner_script
 from irreduce.oracles import caches
 from irreduce.oracles.command import CommandOracle
 from irreduce.oracles.server import Server
@@ -17,7 +19,6 @@ from irreduce.oracles.tools import ENVIRONMENT
 from irreduce.oracles.workplace import Workplace
 from irreduce.oracles.workspace import Workspace
 
-RUNNER = "compile_only.py"
 # Loads this package under a name that no program uses, without touching sys.path.
 BOOTSTRAP = """\
 import importlib, sys, types
@@ -26,6 +27,7 @@ package = sys.modules["_irreduce"] = types.ModuleType("_irreduce")
 package.__path__ = [sys.argv[1]]
 importlib.import_module("_irreduce.guest.server").serve()
 """
+FRONT_ENDS = "_irreduce.guest.front_ends"
 WARM_UP_SECONDS = 600
 # The server keeps a call's time limit itself, so that it survives. This is in case it cannot.
 GRACE_SECONDS = 30
@@ -33,7 +35,7 @@ GRACE_SECONDS = 30
 
 @dataclass(frozen=True)
 class PythonOracle(Oracle):
-    """Its probes are "trace" and "ir"; guest/probes.py says what they find."""
+    """guest/probes.py says what its probes find."""
 
     interpreter: Interpreter
     command: PythonCommand
@@ -74,7 +76,7 @@ class PythonOracle(Oracle):
         files = dict(CommandOracle(line, self.workspace).recipe(candidate).files)
         if not self.target:
             return Recipe(line, files)
-        files[RUNNER] = (GUEST / RUNNER).read_bytes()
+        files[RUNNER] = runner_script()
         needs = (
             f"{RUNNER} compiles each launch for {self.target} and needs no GPU. "
             "On such a GPU, run the program without it."
@@ -89,9 +91,27 @@ class PythonOracle(Oracle):
         return {"Python": self.interpreter.version, **dict(self.interpreter.packages), **target}
 
 
+@dataclass(frozen=True)
+class GrownOracle(PythonOracle):
+    """For a program that takes code from installed packages."""
+
+    hidden: tuple[str, ...] = ()
+    """The packages that no candidate may import, but from its own files."""
+    borrowed: tuple[tuple[str, str], ...] = ()
+    """Names and paths of installed files that a probe watches as if they were the candidate's."""
+
+    @classmethod
+    def like(cls, oracle: PythonOracle) -> "GrownOracle":
+        return cls(**vars(oracle))
+
+
 def watched_seconds(seconds: float) -> float:
     """The limit for a probe, which slows a run of that length down."""
     return 20 * seconds + 10
+
+
+def tools_of(preload: tuple[str, ...] | None) -> tuple[str, ...]:
+    return tuple(name for name in preload or () if name.partition(".")[0] in TOOLS)
 
 
 def _quoted(text: str) -> str:
@@ -100,16 +120,21 @@ def _quoted(text: str) -> str:
 
 class _PythonSession(Session):
     def __init__(self, oracle: PythonOracle, containment: Containment) -> None:
-        self._oracle = oracle
+        self._oracle = oracle = GrownOracle.like(oracle)
         self._place = Workplace(oracle.workspace, containment)
         self._host = self._place.host
         self.confinement, self._caches = self._host.confinement, caches.settings(self._host.cache)
         self._cwd = self._place.slot if oracle.runs_inside else self._place.cwd
         self._python = [oracle.interpreter.path, *oracle.command.flags]
         self._findings = self._host.scratch / "findings"
+        self._runner = self._host.scratch / RUNNER
+        if oracle.target:
+            self._runner.write_bytes(runner_script())
         argv = [*self._python, "-c", BOOTSTRAP, str(GUEST.parent)]
         self._server = Server(self._host, argv, self._cwd, self._env())
-        self._preloads = [oracle.preload, ()] if oracle.warm else []
+        self._preloads = (
+            [*dict.fromkeys([oracle.preload, tools_of(oracle.preload), ()])] if oracle.warm else []
+        )
 
     def run(self, call: Call) -> Outcome:
         return self._place.run(call.candidate, lambda path: self._run(call, str(path)))
@@ -121,7 +146,7 @@ class _PythonSession(Session):
         if not call.cold and self._warm_up(call):
             ran = self._forked(call, argv)
         else:
-            runner = [str(GUEST / RUNNER), oracle.target] if oracle.target else []
+            runner = [str(self._runner), oracle.target] if oracle.target else []
             ran = self._host.run(
                 [*self._python, *runner, *argv], call.timeout, self._cwd, self._env()
             )
@@ -138,9 +163,9 @@ class _PythonSession(Session):
         is_users = any(Path(word).is_relative_to(home) for home in homes)
         return str(self._place.path(Path(word))) if is_users else word
 
-    def _own(self, call: Call) -> tuple[str, list[str]]:
+    def _own(self, call: Call) -> tuple[str, list[str], dict[str, str]]:
         """What the guest's `OwnCode` is made from."""
-        return str(self._place.slot), list(call.candidate.files)
+        return str(self._place.slot), list(call.candidate.files), dict(self._oracle.borrowed)
 
     def _env(self) -> dict[str, str]:
         env = {
@@ -163,6 +188,7 @@ class _PythonSession(Session):
         while self._preloads and not self._server.is_running:
             target, own = self._oracle.target, self._own(call)
             request = {"target": target, "preload": self._preloads[0], "own": own}
+            request["hidden"] = self._oracle.hidden
             reply = self._server.ask(json.dumps(request).encode(), WARM_UP_SECONDS)
             # A library that has imported one of the candidate's modules would keep that version.
             if not self._server.is_running or json.loads(reply.data)["is_stale"]:
@@ -176,6 +202,7 @@ class _PythonSession(Session):
             "cwd": str(self._cwd),
             "timeout": call.timeout,
             "originals": () if self._place.hides_input else self._oracle.originals,
+            "hidden": self._oracle.hidden,
             "probe": call.probe,
             "findings": str(self._findings),
             "own": self._own(call),

@@ -10,17 +10,18 @@ from dataclasses import replace
 from irreduce.core.candidate import Candidate, Files
 from irreduce.core.errors import UsageError
 from irreduce.core.failure import Failure
+from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Probe, Probing
 from irreduce.core.task import Reference, Task
 from irreduce.failures.gpu_absence import NO_GPU
 from irreduce.languages.python.frameworks.registry import FRAMEWORKS
-from irreduce.languages.python.guest.compile_only import MISFIT
+from irreduce.languages.python.guest.compile_only.hooks import MISFIT
 from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.oracle import WARM_UP_SECONDS, PythonOracle, watched_seconds
 
-# Raised in the runner, or about one of its objects. Every torch call passes through one function.
+# Raised in the runner, or about one of its objects. Every torch call passes through `call`.
 IN_THE_RUNNER = re.compile(
-    r'compile_only\.py", line \d+, in (?!__torch_function__).*\n(?:    .*\n)*\w'
+    r'compile_only\.py", line \d+, in (?!call\n|entered\n).*\n(?:    .*\n)*\w'
     r"|^\w+Error: .*(?:TritonDriver|NumbaContext|'(?:Device|Queue)' object)",
     re.MULTILINE,
 )
@@ -34,14 +35,46 @@ NO_KERNEL = "This failure does not come from compiling a kernel."
 REMEDY = "run it on a GPU, without --gpu"
 
 
+def may_be_missed(
+    oracle: PythonOracle, program: PythonProgram, own: Reference, options: Options
+) -> bool:
+    """Whether a program that imports no GPU compiler itself may yet need a GPU to fail."""
+    interpreter = oracle.interpreter
+    if oracle.target or options.hang or (interpreter.has_gpu and not options.sandbox):
+        return False
+    if own.failure:
+        absence = re.search(NO_GPU, own.failure.message)
+        return bool(absence) and not (options.wanted and options.wanted.search(own.failure.message))
+    has_libraries = program.third_parties or program.uses_module("torch") or not program.is_open
+    return bool(
+        has_libraries and {"torch", "triton", "numba-cuda"} & dict(interpreter.packages).keys()
+    )
+
+
+def was_missed(own: Reference, there: Reference) -> bool:
+    """A program that falls back on the CPU says nothing, but fails to compile once it has a GPU."""
+    return bool(
+        re.search(NO_GPU, own.outcome.output)
+        or (there.failure and _is_compilers(there.outcome.output))
+    )
+
+
+def _last_traceback(output: str) -> str:
+    return output.rpartition("Traceback (most recent call last):")[2]
+
+
+def _is_compilers(output: str) -> bool:
+    last = _last_traceback(output)
+    return any(one.compiling and re.search(one.compiling, last) for one in FRAMEWORKS)
+
+
 def vouched_for(task: Task, oracle: PythonOracle, own: Reference, label: str) -> Probing[Task]:
     """`own` is the input's run on the pretend GPU. Refuses what that GPU may have caused."""
     output = own.outcome.output
     failure = own.failure or next(iter(task.read(own.outcome, task.program)), None)
     if not failure or own.outcome.is_cut_off:
         return task
-    last = output.rpartition("Traceback (most recent call last):")[2]
-    is_compilers = any(one.compiling and re.search(one.compiling, last) for one in FRAMEWORKS)
+    last, is_compilers = _last_traceback(output), _is_compilers(output)
     is_devices = ASKS_THE_DEVICE.search(last) and not is_compilers
     if is_devices or IN_THE_RUNNER.search(last) or re.search(NO_GPU, failure.message):
         raise UsageError(f"{MISFIT} what {label} asks of its GPU ({failure.message}): {REMEDY}")
@@ -61,7 +94,7 @@ def vouched_for(task: Task, oracle: PythonOracle, own: Reference, label: str) ->
     if not task.wanted and _is_about_devices(failure, task.program.candidate.files):
         raise UsageError(
             f"{label} fails with {failure.message}, which is no compiler's error, and may come "
-            f"from the pretend GPU, whose tensors stay on the host: {REMEDY}, or, if you saw it "
+            f"from the pretend GPU, which only imitates one: {REMEDY}, or, if you saw it "
             "on a real one, name it with --oracle"
         )
     return task.noting(

@@ -7,16 +7,23 @@ from pathlib import Path
 from irreduce.core.errors import UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context
+from irreduce.core.oracle import Probing
 from irreduce.languages.python.frameworks.registry import FRAMEWORKS
 from irreduce.languages.python.interpreter import Interpreter, PythonCommand
+from irreduce.languages.python.loaded import loaded_by
 from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.oracle import PythonOracle
 from irreduce.oracles.gpu_target import GpuTarget
 from irreduce.oracles.workspace import Workspace
 
 DEFAULT_TARGET = "sm_80"
-# Slow to import, and known to be safe to fork after. JAX and TensorFlow start threads.
+# Slow to import, and known to be safe to fork after. TensorFlow starts threads.
 LIBRARIES = ("numpy", "scipy", "pandas", "sympy", "matplotlib.pyplot")
+KNOWN = (*LIBRARIES, *(module for framework in FRAMEWORKS for module in framework.preload))
+PRETENDING = (
+    f"There is no GPU here, so kernels are compiled for {DEFAULT_TARGET} and not run. "
+    "Choose another architecture with --gpu."
+)
 
 
 def oracle_for(
@@ -55,17 +62,31 @@ def _target(program: PythonProgram, interpreter: Interpreter, context: Context) 
         return gpu
     if (interpreter.has_gpu and not context.options.sandbox) or not program.uses_gpu:
         return None
-    context.note(
-        f"There is no GPU here, so kernels are compiled for {DEFAULT_TARGET} and not run. "
-        "Choose another architecture with --gpu."
-    )
+    context.note(PRETENDING)
     return DEFAULT_TARGET
+
+
+def preloading(
+    oracle: PythonOracle, program: PythonProgram, seconds: float
+) -> Probing[tuple[str, ...] | None]:
+    """With what a run shows that the program loads, where its text cannot tell."""
+    is_plain = program.is_open and not program.third_parties - {
+        n.partition(".")[0] for n in LIBRARIES
+    }
+    if sys.platform == "darwin" or (is_plain and not {"torch", "jax"} & {*(oracle.preload or ())}):
+        return oracle.preload
+    loaded = yield from loaded_by(program.candidate, oracle, seconds)
+    modules = {module for package in loaded.values() for module in package.modules}
+    imported = [
+        i.module for i in program.imports if program.is_third_party(i.module.partition(".")[0])
+    ]
+    found = [name for name in (*KNOWN, *imported) if name in modules]
+    return tuple(dict.fromkeys([*found, *(oracle.preload or ())]))
 
 
 def _preload(program: PythonProgram, command: PythonCommand) -> tuple[str, ...]:
     if sys.platform == "darwin":
         return ()  # Its system libraries do not survive a fork.
-    known = (*LIBRARIES, *(module for framework in FRAMEWORKS for module in framework.preload))
-    wanted = list(filter(program.uses_module, known))
+    wanted = list(filter(program.uses_module, KNOWN))
     wanted += ["pytest"] if command.module == "pytest" else []
     return tuple(wanted)

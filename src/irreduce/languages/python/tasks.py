@@ -12,11 +12,11 @@ from irreduce.core.oracle import Outcome, Probing
 from irreduce.core.task import Execution, Task
 from irreduce.languages.python import loading, pretend_gpu, setup
 from irreduce.languages.python.failures import PythonReader
-from irreduce.languages.python.guest.compile_only import MISFIT
+from irreduce.languages.python.guest.compile_only.hooks import MISFIT
 from irreduce.languages.python.guest.server import ORIGINAL_LOADED
 from irreduce.languages.python.interpreter import PythonCommand
 from irreduce.languages.python.model.program import PythonProgram
-from irreduce.languages.python.oracle import watched_seconds
+from irreduce.languages.python.oracle import FRONT_ENDS, PythonOracle, tools_of, watched_seconds
 from irreduce.languages.python.passes import passes
 from irreduce.oracles.command_task import command_task
 from irreduce.source.failed_cells import past_failed_cells
@@ -24,6 +24,7 @@ from irreduce.source.passes import ANONYMIZE
 
 LOADED_EARLY = "The program fails differently once its libraries are loaded early."
 FORKED = "The program fails differently in a fork: each call starts a fresh Python."
+NO_KERNEL_RAN = "No kernel was run, so only failures to compile can show."
 AS_SCRIPT = "run the notebook's cells (--report DIR writes them as a script)"
 OBSTACLES = (
     (r"(?:Syntax|Indentation|Tab)Error", "has a syntax error", "fix it, or check --python"),
@@ -45,18 +46,28 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         yield replace(task, read=read if options.run else task.read, export=PythonProgram.exported)
         return
     oracle = setup.oracle_for(source, program, command, context)
-    task = Task(
-        program=program,
-        passes=(),
-        oracle=oracle,
-        execution=Execution.RUNS,
-        read=read,
-        wanted=options.wanted,
-        export=partial(loading.export, oracle.target),
-        advice="No kernel was run, so only failures to compile can show." if oracle.target else "",
-        how_to_run=AS_SCRIPT if program.notebook and not options.has_command else "",
-    )
+
+    def checked_by(oracle: PythonOracle) -> Task:
+        return Task(
+            program=program,
+            passes=(),
+            oracle=oracle,
+            execution=Execution.RUNS,
+            read=read,
+            wanted=options.wanted,
+            export=partial(loading.export, oracle.target),
+            advice=NO_KERNEL_RAN if oracle.target else "",
+            how_to_run=AS_SCRIPT if program.notebook and not options.has_command else "",
+        )
+
+    task = checked_by(oracle)
     own = yield from task.first_run(options.timeout)
+    if pretend_gpu.may_be_missed(oracle, program, own, options):
+        pretending = replace(oracle, target=setup.DEFAULT_TARGET)
+        there = yield from checked_by(pretending).first_run(options.timeout)
+        if pretend_gpu.was_missed(own, there):
+            context.note(setup.PRETENDING)
+            oracle, task, own = pretending, checked_by(pretending), there
     if (notebook := program.notebook) and not (options.hang or options.has_command):
 
         def reload() -> Probing[PythonProgram]:
@@ -69,13 +80,19 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         if oracle.target:
             task = yield from pretend_gpu.vouched_for(task, oracle, own, source.label)
     limit = options.timeout if options.hang else watched_seconds(own.outcome.seconds)
-    notes = {(): LOADED_EARLY, None: FORKED, oracle.preload: ""}
-    for preload in dict.fromkeys([oracle.preload, (), None] if own.failure else [oracle.preload]):
+    preloads = [oracle.preload]
+    if own.failure:
+        most = yield from setup.preloading(oracle, program, watched_seconds(own.outcome.seconds))
+        preloads = [most, tools_of(most), (), None]
+    notes = {(): LOADED_EARLY, None: FORKED, preloads[0]: ""}
+    if own.failure and preloads[0] and {"torch._dynamo", "warp"} & {*preloads[0]}:
+        preloads.insert(0, (*preloads[0], FRONT_ENDS))
+    for preload in dict.fromkeys(preloads):
         tried = replace(oracle, preload=preload)
         # With no server, nothing stops an import from finding the original of a file that has gone.
         table = passes(limit if tried.warm else None, tried.warm or not tried.roots)
         stand_in = replace(task, oracle=tried, passes=[*table, *extra], reference=own)
-        outcome = yield stand_in.noting(notes[preload])
+        outcome = yield stand_in.noting(notes.get(preload, ""))
         if loaded := re.search(f"{ORIGINAL_LOADED} (.*)", outcome.output):
             raise UsageError(
                 f"the program imports {loaded[1]} itself, not the copy that is being reduced: "

@@ -1,7 +1,7 @@
 """Passes that change how a program reads, and rarely what it does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 
 from irreduce.core.failure import Hints
@@ -31,15 +31,19 @@ def comments(program: Parsed, hints: Hints) -> Iterator[Edit]:
 def layout(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """Close the gaps that other edits left: spare blank lines, and lists that now fit on a line."""
     for file, root in program.trees.items():
-        strings = list(root.find(*program.grammar.strings))
-        changes = [
-            change
-            for change in _spare_lines(program, file)
-            if not any(s.span.start < change.span.start < s.span.end for s in strings)
-        ]
+        changes = list(spare_lines(program, [file]))
         changes += [c for node in root.find(*program.grammar.lists) for c in _joined(program, node)]
         if changes:
             yield program.splice(("layout", file), Span(file, 1 << 60, 0), changes)
+
+
+def spare_lines(program: Parsed, files: Iterable[str] = ()) -> Iterator[Change]:
+    for file in files or program.trees:
+        changes = list(_spare_lines(program, file))
+        strings = list(program.trees[file].find(*program.grammar.strings)) if changes else []
+        for change in changes:
+            if not any(s.span.start < change.span.start < s.span.end for s in strings):
+                yield change
 
 
 def neutral_names(program: Parsed, hints: Hints) -> Iterator[Edit]:

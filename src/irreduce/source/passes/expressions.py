@@ -105,7 +105,7 @@ def literals(program: Parsed, hints: Hints) -> Iterator[Edit]:
         if node.kind in program.grammar.numbers:
             simpler = _smaller_numbers(text)
         elif node.kind in program.grammar.strings and (quoted := QUOTED.fullmatch(text)):
-            simpler = [quoted[1] + quoted[2] * 2]
+            simpler = [quoted[1] + quoted[2] * 2] * program.may_be_empty(node)
         for new in simpler:
             yield program.edit("literal", node, [Change(node.span, (new,))], variant=new)
 

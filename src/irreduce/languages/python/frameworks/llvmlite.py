@@ -30,5 +30,6 @@ def _watch_llvm(recorder: Recorder, llvm: Any) -> None:
 FRAMEWORK = Framework(
     distributions=("llvmlite",),
     preload=("llvmlite.binding", "llvmlite.ir"),
+    modules=("llvmlite",),
     probes={"ir": {"llvmlite.binding": _watch_llvm}},
 )

@@ -68,9 +68,42 @@ class NumbaReplay(Replay):
             return f"[{self.sample(kind.dtype)}]"
         if is_a(kind, "Array"):
             return self._sample_array(kind)
+        if is_a(kind, "ClassInstanceType"):
+            return f"{self._jitclass(kind)}()"
+        if is_a(kind, "DictType", "ListType"):
+            typed = self.module("numba.typed")
+            if is_a(kind, "ListType"):
+                return f"{typed}.List.empty_list({self._type(kind.item_type)})"
+            return f"{typed}.Dict.empty({self._type(kind.key_type)}, {self._type(kind.value_type)})"
         if str(kind) in plain:
             return plain[str(kind)]
         return f"{self._dtype_of(kind)}(1)" if is_a(kind, "Number") else self._sample_record(kind)
+
+    def _type(self, kind: Any) -> str:
+        numba = self.module("numba")
+        is_named = getattr(sys.modules["numba"], str(kind), None) is kind
+        return f"{numba}.{kind}" if is_named else f"{numba}.typeof({self.sample(kind)})"
+
+    def _jitclass(self, kind: Any) -> str:
+        """Its fields and methods. Nothing runs, so its constructor need fill in nothing."""
+        known = (name for name, value in self._values.items() if value is kind)
+        if name := next(known, None):
+            return name
+        name = self._reserve(kind.classname, kind)
+        fields = ", ".join(f'"{field}": {self._type(of)}' for field, of in kind.struct.items())
+        members = [
+            f"{method} = {self.bind(method, jitted.py_func)}"
+            for method, jitted in kind.jit_methods.items()
+            if method != "__init__"
+        ]
+        members += [
+            f"{field} = property({self.bind(field, both['get'].py_func)})"
+            for field, both in kind.jit_props.items()
+        ]
+        jitclass = self.bind("jitclass", sys.modules["numba.experimental"].jitclass)
+        lines = [f"class {name}:", "def __init__(self):\n        pass", *members]
+        self._steps.append(f"@{jitclass}({{{fields}}})\n" + "\n    ".join(lines))
+        return name
 
     def _sample_array(self, kind: Any) -> str:
         # An array with one element in a row would count as contiguous in every order.
@@ -143,6 +176,8 @@ def _warm_up(is_pretend: bool) -> None:
 FRAMEWORK = Framework(
     distributions=("numba", "numba-cuda"),
     preload=("numba", "numba.cuda"),
+    modules=("numba", "numba_cuda", "cuda"),
+    entry=r"numba/(?:core|cuda)/dispatcher\.py:_compile_for_args",
     gpu_module="numba.cuda",
     compiling=r'/numba/cuda/.*", line \d+, in (?:\w*compile\w*|get_cubin)\n',
     sound_launch="from numba import cuda\ncuda.jit(lambda a: None)[1, 1](cuda.device_array(1))\n",

@@ -12,6 +12,9 @@ from ..recording.replay import Replay
 from ..recording.values import is_a
 from .framework import Framework
 
+# Triton compiles a kernel anew for a pointer that is no multiple of this.
+ALIGNMENT = 16
+
 
 class TritonReplay(Replay):
     def launch(self, jitted: Any, args: Any, keywords: dict[str, Any]) -> dict[str, Any]:
@@ -40,6 +43,17 @@ class TritonReplay(Replay):
             return f"{self.module('triton.language')}.constexpr({self.spell(value.value)})"
         if is_a(value, "MockTensor"):
             return f"{self.module('triton')}.MockTensor({self.spell(value.dtype)})"
+        if is_a(value, "TensorDescriptor") and not hasattr(value, "layout"):
+            block, rank = self.spell(list(value.block_shape)), len(value.block_shape)
+            shape, dtype = "1, " * (rank - 1) + str(ALIGNMENT), self.spell(value.base.dtype)
+            base = f'{self.module("torch")}.empty({shape}, dtype={dtype}, device="cuda")'
+            base = self._variable("base", base)
+            return f"{self.bind('TensorDescriptor', type(value))}.from_tensor({base}, {block})"
+        if is_a(value, "TensorWrapper"):
+            base, dtype = self.spell(value.base), self.spell(value.dtype)
+            return f"{self.module('triton')}.reinterpret({base}, {dtype})"
+        if is_a(value, "Tensor") and value.data_ptr() % ALIGNMENT:
+            return super()._library_value(value).replace("empty(1", "empty(2", 1) + "[1:]"
         return super()._library_value(value)
 
 
@@ -80,6 +94,8 @@ def _warm_up(is_pretend: bool) -> None:
 FRAMEWORK = Framework(
     distributions=("triton",),
     preload=("triton", "triton.language"),
+    modules=("triton",),
+    entry=r"triton/runtime/jit\.py:run",
     gpu_module="triton",
     compiling=r'/triton/.*", line \d+, in \w*compile\w*\n|\ntriton\.[\w.]*errors\.\w+: ',
     sound_launch="import triton\n@triton.jit\ndef idle(n):\n    pass\nidle[(1,)](2)\n",

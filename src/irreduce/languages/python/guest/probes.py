@@ -1,8 +1,14 @@
-"""Watches one run: for "trace" its lines and launches, and for "ir" what a verifier rejects."""
+"""Watches one run.
+
+"trace" finds its lines and launches, "launches" only those, "ir" what a verifier rejects, "modules"
+what it loads, and "texts" the values of the expressions that growth/texts.py has wrapped.
+"""
 
 from __future__ import annotations
 
+import builtins
 import functools
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -11,16 +17,60 @@ from typing import Any
 from ..frameworks.registry import FRAMEWORKS
 from ..recording.own_code import OwnCode
 from ..recording.recorder import Recorder
-from .compile_only import AfterImport
+from .compile_only.hooks import AfterImport
+
+TEXT_PROBE = "irreduce_sees"
 
 
 def start(probe: str, findings: str, own: OwnCode) -> None:
     recorder = Recorder(findings, own)
     if probe == "trace":
         _trace_lines(recorder.note, own)
+    if probe == "modules":
+        sys.meta_path.insert(0, _Loads(recorder.note, own))
+    if probe == "texts":
+        vars(builtins)[TEXT_PROBE] = functools.partial(_note_text, recorder.note)
     for framework in FRAMEWORKS:
-        for module, watch in framework.probes.get(probe, {}).items():
+        for module, watch in framework.probes.get(
+            "trace" if probe == "launches" else probe, {}
+        ).items():
             AfterImport(module, functools.partial(watch, recorder))
+
+
+def found_by_others(finder: Any, name: str, path: Any, target: Any) -> Any:
+    others = sys.meta_path[sys.meta_path.index(finder) + 1 :]
+    return next(filter(None, (other.find_spec(name, path, target) for other in others)), None)
+
+
+class _Loads:
+    """Notes the modules that are neither the candidate's nor Python's, and their data files."""
+
+    def __init__(self, note: Callable[..., None], own: OwnCode) -> None:
+        self._note, self._own = note, own
+        self._packages: dict[str, None] = {}
+        sys.addaudithook(self._audit)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec = found_by_others(self, name, path, target)
+        file = spec.origin if spec and spec.has_location else ""
+        is_pythons = file.startswith(os.path.dirname(os.__file__)) and "-packages" not in file
+        if file and not is_pythons and not self._own.name(file):
+            self._note("module", name, file)
+            if "." not in name and spec.submodule_search_locations:
+                self._packages[os.path.dirname(file) + os.sep] = None
+        return spec
+
+    def _audit(self, event: str, arguments: Any) -> None:
+        if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
+            file = os.fsdecode(arguments[0])
+            if file.startswith(tuple(self._packages)) and not file.endswith((".py", ".pyc")):
+                self._note("data", "", file)
+
+
+def _note_text(note: Callable[..., None], number: int, value: Any) -> Any:
+    if isinstance(value, str):
+        note(number, value)
+    return value
 
 
 def _trace_lines(note: Callable[..., None], own: OwnCode) -> None:

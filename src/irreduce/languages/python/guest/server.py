@@ -18,7 +18,8 @@ import time
 from typing import Any, NoReturn
 
 from ..recording.own_code import OwnCode
-from . import compile_only, probes
+from . import probes
+from .compile_only import runner
 
 REQUESTS, REPLIES, HEADER_BYTES = 3, 4, 8
 PR_SET_CHILD_SUBREAPER = 36
@@ -39,15 +40,16 @@ def serve() -> None:
 
 def _prepare(request: dict[str, Any]) -> dict[str, Any]:
     if request["target"]:
-        compile_only.install(request["target"])
+        runner.install(request["target"])
     for name in request["preload"]:
-        with contextlib.suppress(ImportError):
+        with contextlib.suppress(Exception):  # The program will meet the error itself.
             importlib.import_module(name)
     importlib.import_module(f"{__package__}.warm_up").warm_up(bool(request["target"]))
     sys.stdout.flush()
     gc.freeze()  # A collection in a child would otherwise touch, and so copy, every page.
     files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
-    return {"is_stale": any(map(OwnCode(*request["own"]).name, map(str, files)))}
+    has_own = any(map(OwnCode(*request["own"]).name, map(str, files)))
+    return {"is_stale": has_own or any(name in sys.modules for name in request["hidden"])}
 
 
 def _call(request: dict[str, Any]) -> dict[str, Any]:
@@ -96,18 +98,18 @@ def _end_descendants(child: int) -> None:
 class _OnlyTheCopy:
     """With an editable install, an emptied copy would import the original, and "still fail"."""
 
-    def __init__(self, originals: list[str]) -> None:
-        self._originals = set(originals)
+    def __init__(self, originals: list[str], hidden: list[str], own: OwnCode) -> None:
+        self._originals, self._hidden, self._own = set(originals), hidden, own
         self._output = os.dup(2)  # pytest redirects the streams.
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if spec := finder.find_spec(name, path, target):
-                if spec.origin and os.path.realpath(spec.origin) in self._originals:
-                    os.write(self._output, os.fsencode(f"\n{ORIGINAL_LOADED} {spec.origin}\n"))
-                    os._exit(1)
-                return spec
-        return None
+        spec = probes.found_by_others(self, name, path, target)
+        if spec and spec.origin:
+            is_hidden = name.partition(".")[0] in self._hidden and not self._own.name(spec.origin)
+            if is_hidden or os.path.realpath(spec.origin) in self._originals:
+                os.write(self._output, os.fsencode(f"\n{ORIGINAL_LOADED} {spec.origin}\n"))
+                os._exit(1)
+        return spec
 
 
 def _be_the_program(request: dict[str, Any]) -> NoReturn:
@@ -119,10 +121,11 @@ def _be_the_program(request: dict[str, Any]) -> NoReturn:
         atexit._clear()
         linecache.clearcache()
         sys.path_importer_cache.clear()
-        if request["originals"]:
-            sys.meta_path.insert(0, _OnlyTheCopy(request["originals"]))
+        own = OwnCode(*request["own"])
+        if request["originals"] or request["hidden"]:
+            sys.meta_path.insert(0, _OnlyTheCopy(request["originals"], request["hidden"], own))
         if request["probe"]:
-            probes.start(request["probe"], request["findings"], OwnCode(*request["own"]))
+            probes.start(request["probe"], request["findings"], own)
         status = _run(request["argv"])
         threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()
@@ -134,7 +137,7 @@ def _be_the_program(request: dict[str, Any]) -> NoReturn:
 
 def _run(argv: list[str]) -> int:
     try:
-        compile_only.run(argv)
+        runner.run(argv)
     except SystemExit as stop:
         if stop.code is None or isinstance(stop.code, int):
             return (stop.code or 0) & 0xFF

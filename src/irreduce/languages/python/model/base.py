@@ -16,12 +16,13 @@ import tree_sitter_python
 from irreduce.core.candidate import Files
 from irreduce.core.oracle import Probing
 from irreduce.core.program import SortKey
-from irreduce.languages.python.frameworks.registry import GPU_MODULES
-from irreduce.languages.python.model import scopes
+from irreduce.languages.python.frameworks.registry import GPU_MODULES, TOOLS
+from irreduce.languages.python.model import scopes, wrapping
 from irreduce.languages.python.model.modules import Import, Modules
 from irreduce.source.grammar import Grammar
 from irreduce.source.notebook import Notebook
 from irreduce.source.parsed import Parsed
+from irreduce.source.passes.cosmetics import spare_lines
 from irreduce.source.syntax import Node, from_tree_sitter
 
 LANGUAGE = tree_sitter.Language(tree_sitter_python.language())
@@ -100,14 +101,22 @@ class PythonNames(Parsed):
         twin._parsed, twin._parses = files, {}
         return twin
 
+    def gaining(self, files: Files) -> Self:
+        grown = super().gaining(files)
+        grown._input = type(self)(grown.inputs, self.entry, main=self.main, package=self.package)
+        return grown.parsing(None if grown._is_small else ())
+
     def repaired(self, before: Self) -> Probing[Self | None]:
         if before.is_open:
-            return (yield from super().repaired(before))
+            program = yield from super().repaired(before)
+            # At every step, so that a run that is stopped early reads well too.
+            gaps = [*spare_lines(program), *wrapping.long_calls(program)] if program else []
+            return program.edited(gaps) if program and gaps else program
         return self.parsing(None) if self._is_small else self
 
     @cached_property
     def sort_key(self) -> SortKey:
-        if self._is_small or self.notebook:
+        if self._is_small or (self.notebook and self.is_open):
             return super().sort_key
         return sys.maxsize, self.candidate.size.bytes, len(self.documents)
 
@@ -188,6 +197,16 @@ class PythonNames(Parsed):
     @cached_property
     def uses_gpu(self) -> bool:
         return any(map(self.uses_module, GPU_MODULES))
+
+    @cached_property
+    def third_parties(self) -> set[str]:
+        """The top-level packages that it imports, but for its own, Python's and the tools."""
+        names = {i.module.partition(".")[0] for i in self.imports}
+        return set(filter(self.is_third_party, names))
+
+    def is_third_party(self, name: str) -> bool:
+        is_own = any(f"{module}.".startswith(f"{name}.") for module in self.modules.files)
+        return bool(name) and not (is_own or name in TOOLS or name in sys.stdlib_module_names)
 
     def uses_module(self, name: str) -> bool:
         if not self.is_open:

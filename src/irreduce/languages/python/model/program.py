@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Self
 
-from irreduce.languages.python.model import scopes
+from irreduce.core.program import Edit
+from irreduce.languages.python.model import embedded, scopes
 from irreduce.languages.python.model.base import PythonNames
+from irreduce.languages.python.model.embedded import Embedded, InString
 from irreduce.languages.python.model.trace import Trace
 from irreduce.source.grammar import Assignment, Function, Invocation
 from irreduce.source.spans import Change, Span
@@ -17,6 +20,8 @@ CODING = re.compile(rb"#.*?coding[:=][ \t]*[-\w.]+")
 LAZY_DECORATOR = re.compile(rb"@\s*(?:\w+\.)*n?jit\s*(?:\((?:\s*\w+\s*=[^,()]*,?)*\s*\))?\s*")
 # Compiling would not notice a tensor that is on the host, but a real launch would.
 DEVICE = re.compile(rb"""device=["']cuda["']""")
+# What these return takes the arguments of the function that they are given.
+WRAPPER = re.compile(rb"(?:\w+\.)*(?:n?jit|compile|export|grad|value_and_grad|vmap|pallas_call)")
 SEPARATORS = ("positional_separator", "keyword_separator")
 FEWEST_ITEMS = {"subscript": 1, "with_clause": 1, "tuple": 1, "tuple_pattern": 1}
 FEWEST_ITEMS |= {"expression_list": 2, "pattern_list": 2}  # `return x,` looks like a slip.
@@ -30,6 +35,36 @@ class PythonProgram(PythonNames):
     trace: Trace | None = None
     test = ""
     """What pytest is asked to run in the main file: `Class::function[case]`."""
+
+    _strings: Mapping[Hashable, Embedded] = {}
+    """As the last edit left them. Parsed anew, their own edits would lose their identities."""
+
+    @cached_property
+    def embedded(self) -> dict[Hashable, Embedded]:
+        """The strings that hold source, by their identity."""
+        found = {}
+        for node in self.nodes:
+            if (
+                node.kind == "string"
+                and len(node.children) == 3
+                and node.children[1].kind == "string_content"
+            ):
+                key, span = self.identity(node), node.children[1].span
+                known, text = self._strings.get(key), self.text(span)
+                inner = known.program if known and known.text == text else embedded.parsed(text)
+                if inner:
+                    found[key] = Embedded(span, text, inner)
+        return found
+
+    def apply(self, edits: Sequence[Edit]) -> Self:
+        strings, outer = dict(self.embedded), [e for e in edits if not isinstance(e, InString)]
+        for key, old in self.embedded.items():
+            if inner := [e.inner for e in edits if isinstance(e, InString) and e.string == key]:
+                strings[key] = embedded.edited(old, inner)
+                outer.append(self.splice("string", old.span, embedded.changes(old, strings[key])))
+        result = super().apply(outer)
+        result._strings = strings
+        return result
 
     @property
     def tests(self) -> list[str]:
@@ -109,8 +144,17 @@ class PythonProgram(PythonNames):
             is_early = self.data(node).count(b"\n", 0, node.span.start) < 2
             return is_early and bool(CODING.match(self.text(node.span)))
         if parent and parent.kind == "parameters":
-            return self.spell(node) in ("self", "cls") and node is parent.parts[0]
+            is_method = any(outer.kind == "class_definition" for outer in parent.ancestors())
+            return is_method and self.spell(node) in ("self", "cls") and node is parent.parts[0]
         if self._is_in_grid(node) or DEVICE.fullmatch(self.text(node.span)):
+            return True
+        if parent and parent.kind == "argument_list" and self._is_required(node):
+            return True
+        if (
+            parent
+            and self._in_triton(node)
+            and (parent.kind == "subscript" or self._is_shape(parent))
+        ):
             return True
         if parent and parent.kind in FEWEST_ITEMS:
             return len(self.parts(parent)) <= FEWEST_ITEMS[parent.kind]
@@ -123,7 +167,7 @@ class PythonProgram(PythonNames):
             return False
         if node.kind in ("true", "false", "none") or self.is_imported(node):
             return False
-        if self.is_launch(node) or self._is_in_grid(node):
+        if self.is_launch(node) or self._is_in_grid(node) or self._is_shape(node):
             return False
         if node.role == "left" and "assignment" in parent.kind:
             return False
@@ -134,11 +178,17 @@ class PythonProgram(PythonNames):
     def constants(self, node: Node) -> Sequence[bytes]:
         if self._is_subject(node) or (node.parent and node.parent.kind == "interpolation"):
             return ()
+        # An intrinsic's values are LLVM's, so no Python number can take their place.
+        if self._is_address(node) or self._is_under(node, b"intrinsic"):
+            return ()
         if node.role == "subscript":
             return (b"0",)
         # Numba tells an integer from a float, and these are what keep a parameter alive.
         is_load = node.kind in ("identifier", "attribute", "subscript") and self._uses_numba
         return (b"1", b"1.0") if is_load else (b"1",)
+
+    def may_be_empty(self, string: Node) -> bool:
+        return not (string.parent and DEVICE.fullmatch(self.text(string.parent.span)))
 
     def is_launch(self, node: Node) -> bool:
         """`kernel[grid]`, in a statement that only calls it."""
@@ -154,10 +204,25 @@ class PythonProgram(PythonNames):
     def operands(self, node: Node) -> list[Node]:
         if node.parent and node.parent.kind == "decorator":
             return [child for child in node.children if child.role == "function"]
-        found = []
+        callee = node.child("function")
+        is_lambda = callee and [part.kind for part in callee.parts] == ["lambda"]
+        found = callee.parts[0].parts[-1:] if callee and is_lambda else []
         for operand in super().operands(node):
             if operand.role == "function" and operand.kind == "attribute":
                 operand = operand.children[0]
+            # A size or an option is no stand-in for what a library makes of it.
+            is_setting = node.kind in ("call", "subscript") and self._is_setting(operand, node)
+            # As a statement, it would only be a longer way to delete this one.
+            is_idle = node.parent is self.statement_of(node) and not any(
+                operand.find("call", "subscript")
+            )
+            is_idle = (
+                is_idle
+                and node.kind == "call"
+                and self.statement_of(node).kind == "expression_statement"
+            )
+            if is_setting or is_idle or (operand.role == "right" and self._is_address(node)):
+                continue
             if operand.role not in ("attribute", "name", "function") and not (
                 self.is_imported(operand) or operand in self.names.defines
             ):
@@ -175,6 +240,8 @@ class PythonProgram(PythonNames):
         if parent.kind == "binary_operator" or parent.kind == "comparison_operator":
             inner, outer = self._precedence(value), self._precedence(parent)
             return inner < outer + (place.role != "left" or outer == PRECEDENCE["**"])
+        if parent.kind == "parenthesized_expression":
+            return False
         return self._is_subject(place) or super().needs_parentheses(value, place)
 
     def removal(self, nodes: Iterable[Node]) -> Iterator[Change]:
@@ -189,6 +256,58 @@ class PythonProgram(PythonNames):
                 yield Change(Span(file, end, end), () if has_comma else (b",",))
         yield from super().removal(gone)
 
+    def _library_callee(self, call: Node | None) -> str:
+        """The dotted name of a function or a method that the program does not define."""
+        function = call.child("function") if call and call.kind == "call" else None
+        if not function or function.kind != "attribute":
+            return ""
+        is_own = self.spell(function.children[-1]) in self._defined_names
+        return "" if is_own and not self.is_imported(function) else self.spell(function)
+
+    @cached_property
+    def _defined_names(self) -> set[str]:
+        return {self.spell(function.name) for function in self.functions}
+
+    def _is_required(self, argument: Node) -> bool:
+        """A library's positional arguments can go only from the end, and the first must stay."""
+        given = argument.parent
+        if not given or not self._library_callee(given.parent) or self.spell(argument) == "0":
+            return False
+        positional = [part for part in given.parts if self.argument_value(part) is part]
+        return argument in (*positional[:1], *positional[:-1]) and "splat" not in argument.kind
+
+    def _is_setting(self, operand: Node, within: Node) -> bool:
+        if within.kind == "subscript":
+            return operand.role == "subscript" and not self.names.used_by(operand)
+        is_literal = not any(operand.find("identifier"))
+        return is_literal and bool(self._library_callee(within))
+
+    def _is_shape(self, node: Node) -> bool:
+        """In a Triton kernel, a list of numbers, whose length is a rank."""
+        is_sizes = node.kind in ("list", "tuple") and all(p.kind == "integer" for p in node.parts)
+        return is_sizes and self._in_triton(node)
+
+    def _is_address(self, node: Node) -> bool:
+        """What `tl.load` or `tl.store` takes first, or the pointer that such a sum begins with."""
+        while node.parent and node.parent.kind == "binary_operator" and node.role == "left":
+            node = node.parent
+        given = node.parent
+        callee = self._library_callee(given.parent) if given and given.parts[:1] == [node] else ""
+        return callee.endswith((".load", ".store")) and self._in_triton(node)
+
+    def _in_triton(self, node: Node) -> bool:
+        return self._uses_triton and self._is_under(node, b"triton.jit")
+
+    def _is_under(self, node: Node, decorator: bytes) -> bool:
+        return any(
+            outer.kind == "decorated_definition" and decorator in self.text(outer.children[0].span)
+            for outer in node.ancestors()
+        )
+
+    @cached_property
+    def _uses_triton(self) -> bool:
+        return self.uses_module("triton")
+
     def _is_in_grid(self, node: Node) -> bool:
         return self.uses_gpu and any(map(self.is_launch, node.ancestors()))
 
@@ -200,6 +319,8 @@ class PythonProgram(PythonNames):
     def _is_subject(self, node: Node) -> bool:
         """It is called, indexed, iterated over, or has an attribute taken: no number will do."""
         kind = node.parent.kind if node.parent else ""
+        if node.parent and kind == "parenthesized_expression":
+            return self._is_subject(node.parent)
         return (
             node.role in ("function", "object")
             or (kind, node.role) in (("subscript", "value"), ("for_statement", "right"))
@@ -216,6 +337,9 @@ class PythonProgram(PythonNames):
         calls = []
         for use in uses:
             callee = use.parent if use.parent and use.role == "attribute" else use
+            if partial := self._partial(callee, names):
+                calls.append(partial)
+                continue
             launch = self._launch(callee)
             call = (launch or callee).parent
             given = call and call.child("arguments")
@@ -234,9 +358,29 @@ class PythonProgram(PythonNames):
             calls.append(Invocation(call, arguments, not launch))
         return calls
 
+    def _partial(self, callee: Node, names: list[str]) -> Invocation | None:
+        """`partial(function, name=value)`"""
+        given = callee.parent
+        call = given.parent if given and given.parts[:1] == [callee] else None
+        if not given or not call or not self.text(call.children[0].span).endswith(b"partial"):
+            return None
+        keywords = {
+            self.spell(a.children[0]): a for a in given.parts if a.kind == "keyword_argument"
+        }
+        return Invocation(
+            call, {i: keywords[n] for i, n in enumerate(names) if n in keywords}, False
+        )
+
     def _launch(self, kernel: Node) -> Node | None:
-        """`kernel[grid]`, `kernel.warmup` or `kernel.forall(count)`."""
+        """`kernel[grid]`, `kernel.warmup`, `kernel.forall(count)` or `jax.jit(kernel)`."""
         parent = kernel.parent
+        wrapper = parent.parent if parent and parent.parts[:1] == [kernel] else None
+        if (
+            wrapper
+            and wrapper.kind == "call"
+            and WRAPPER.fullmatch(self.text(wrapper.children[0].span))
+        ):
+            return self._launch(wrapper) or wrapper
         if not parent or kernel is not parent.children[0]:
             return None
         method = self.spell(parent.children[-1]) if parent.kind == "attribute" else ""

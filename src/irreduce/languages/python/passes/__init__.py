@@ -7,7 +7,7 @@ from typing import Any
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
 from irreduce.languages.python.model.program import PythonProgram
-from irreduce.languages.python.passes import outline, project, traced
+from irreduce.languages.python.passes import flatten, outline, project, strings, traced, values
 from irreduce.source import layout
 from irreduce.source import passes as shared
 from irreduce.source.spans import Change
@@ -25,7 +25,10 @@ def docstrings(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
 def decorators(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
     """Remove a decorator."""
     for node in program.nodes:
-        if node.kind == "decorator":
+        function = node.parent and program.function(node.parent)
+        is_launched = function and not all(c.inlinable for c in program.invocations(function))
+        is_only = node.parent and len(node.parent.parts) == 2
+        if node.kind == "decorator" and not (is_launched and is_only):
             change = layout.without_statement(program.data(node), node.span)
             yield program.edit("decorator", node, [change])
 
@@ -73,7 +76,9 @@ def unpack(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
         left, right = inner.child("left"), inner.child("right")
         if inner.kind != "assignment" or not left or not right or "pattern" not in left.kind:
             continue
-        if right.kind in ("expression_list", "tuple") and len(left.parts) == len(right.parts):
+        if right.kind in ("expression_list", "tuple", "list") and len(left.parts) == len(
+            right.parts
+        ):
             data = program.data(statement)
             gap = layout.newline(data) + layout.indent_at(data, statement.span.start)
             pieces: list[layout.Piece] = []
@@ -118,11 +123,18 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("files", project.files),
         Pass("docstrings", docstrings),
         Pass("merge", project.merge, Stage.FINE),
+        Pass("fields", flatten.fields, Stage.FINE),
+        Pass("classes", flatten.classes, Stage.FINE),
+        Pass("generators", flatten.generators, Stage.FINE),
+        Pass("loops", flatten.loops, Stage.FINE),
         Pass("unpack", unpack, Stage.FINE),
         Pass("bare-values", bare_values, Stage.FINE),
         Pass("clauses", clauses, Stage.FINE),
         Pass("grids", grids, Stage.FINE),
+        Pass("twins", values.twins, Stage.FINE),
+        Pass("sink", values.sink, Stage.FINE),
         *shared.PASSES,
+        *strings.PASSES,
         Pass("interpolations", interpolations, Stage.FINE),
         Pass("decorators", decorators, Stage.FINE),
         Pass("annotations", annotations, Stage.FINE),

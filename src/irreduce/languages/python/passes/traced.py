@@ -27,12 +27,27 @@ def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
     is_recent = program.trace and candidate.size.bytes > RETRACE_SHRINK * program.trace.size
     if program.trace and is_recent and program.trace.was_open:
         return program
+    return knowing(program, ask(Call(candidate, seconds, probe="trace")).data)
+
+
+def files_of_launches(findings: bytes) -> set[str]:
+    """Those that a replay takes its functions from."""
+    rows = (row for row in map(json.loads, findings.split(b"\n")[:-1]) if row[0] == "begin")
+    return {file for _, _, ways in rows for plan in ways for file in _files(plan)}
+
+
+def _files(plan: Plan) -> set[str]:
+    return {step[0] for step in plan["steps"] if not isinstance(step, str)}
+
+
+def knowing(program: PythonProgram, findings: bytes) -> PythonProgram:
+    candidate = program.candidate
     lines: set[tuple[str, int]] = set()
     compiled: set[str] = set()
     plans: dict[int, list[Plan]] = {}
     zeros: dict[Hashable, tuple[list[int], str]] = {}
     last: list[Plan] = []
-    for row in ask(Call(candidate, seconds, probe="trace")).data.split(b"\n")[:-1]:
+    for row in findings.split(b"\n")[:-1]:
         match json.loads(row):
             case "line", file, line:
                 lines.add((file, line))
@@ -45,7 +60,7 @@ def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
                 plans[number] = ways
             case "end", number if number in plans:
                 last = plans.pop(number)
-    failed = [plan for ways in reversed(plans.values()) for plan in ways] or last
+    failed = [plan for number in sorted(plans, reverse=True) for plan in plans[number]] or last
     unrun = frozenset(map(program.identity, _unrun(program, lines, compiled) if lines else ()))
     if lines and not program.is_open:
         unrun = frozenset(outline.idle(program, lines))
@@ -90,7 +105,7 @@ def launch(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
     if not trace or trace.digest != program.candidate.digest or main not in program.documents:
         return
     for number, plan in enumerate(trace.plans):
-        files = {main, *(step[0] for step in plan["steps"] if not isinstance(step, str))}
+        files = {main, *_files(plan)}
         if pieces := _script(program if program.is_open else program.parsing(files), plan):
             # Without these, an installed package of the same name would be preferred.
             packages = [

@@ -26,18 +26,31 @@ class Recorder:
         self._descriptor = os.open(findings, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._counts: Counter[Any] = Counter()
         self._number = 0
+        self.settings: dict[str, dict[str, Any]] = {}
+        """The keywords last given to a function that sets up compilations, by its name."""
 
     def note(self, *finding: Any) -> None:
         os.write(self._descriptor, json.dumps(finding).encode() + b"\n")
 
-    def compiling(self, function: Any, describe: Any, proceed: Callable[[], Any]) -> Any:
+    def pending(self, function: Any, describe: Any) -> None:
+        """Notes a compilation that comes later, so that it cannot be seen to succeed."""
+        code = getattr(function, "__code__", None)
+        self._counts[code] += 1
+        if code and self.own.name(code.co_filename) and self._counts[code] == 1:
+            self._number += 1
+            with contextlib.suppress(Exception):
+                self.note("begin", self._number, describe())
+
+    def compiling(
+        self, function: Any, describe: Any, proceed: Callable[[], Any], may_crash: bool = True
+    ) -> Any:
         """Notes a compilation as it begins and as it succeeds. What is left open has failed."""
         code = function.__code__
         if not self.own.name(code.co_filename):
             return proceed()
         self._number += 1
         self._counts[code] += 1
-        number, is_ahead = self._number, self._counts[code] <= LAUNCHES_AHEAD
+        number, is_ahead = self._number, may_crash and self._counts[code] <= LAUNCHES_AHEAD
 
         def begin() -> None:
             self.note("compiled", self.own.name(code.co_filename), code.co_name)

@@ -14,15 +14,15 @@ import inspect
 import itertools
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .own_code import OwnCode
-from .values import Speller
+from .values import INTERNAL, Speller
 
 
 def _python_function(value: Any) -> Any:
-    for attribute in ("py_func", "fn", "_defn", "__wrapped__"):
+    for attribute in ("py_func", "fn", "func", "_defn", "__wrapped__"):
         if not isinstance(value, types.ModuleType) and callable(vars_of(value).get(attribute)):
             return _python_function(getattr(value, attribute))
     return value if isinstance(value, types.FunctionType) else None
@@ -45,6 +45,7 @@ class Replay(Speller):
     def __init__(self, own: OwnCode) -> None:
         self._own = own
         self._values: dict[str, Any] = {}
+        self._variables: dict[str, str] = {}
         self._imports: list[str] = []
         self._members: dict[str, list[str]] = {}
         self._steps: list[Any] = []
@@ -72,7 +73,10 @@ class Replay(Speller):
                 return known
         name = self._reserve(name, value)
         if isinstance(value, types.ModuleType):
-            self._import(*value.__name__.rpartition(".")[::2], name)
+            package, _, member = value.__name__.rpartition(".")
+            top = package.partition(".")[0]
+            is_offered = INTERNAL.search(package) and vars(sys.modules[top]).get(member) is value
+            self._import(top if is_offered else package, member, name)
         elif _python_function(value) and self.is_users(value):
             self._define(name, value)
         elif isinstance(value, type) and (self.is_users(value) or hasattr(value, "_fields")):
@@ -85,6 +89,14 @@ class Replay(Speller):
             except LookupError:
                 self._steps.append(f"{name} = {self.spell(value)}")
         return name
+
+    def _variable(self, wanted: str, text: str) -> str:
+        """One name for all values that are spelled alike."""
+        if text not in self._variables:
+            # Numbered, since a plain word would be masked where a message happens to use it.
+            self._variables[text] = self._reserve(f"{wanted}_{len(self._variables) + 1}", text)
+            self._steps.append(f"{self._variables[text]} = {text}")
+        return self._variables[text]
 
     def _reserve(self, wanted: str, value: Any) -> str:
         names = itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2)))
@@ -108,7 +120,8 @@ class Replay(Speller):
         members = self.spell({member.name: member.value for member in kind})
         return f'{self.bind(kind.__base__.__name__, kind.__base__)}("{kind.__name__}", {members})'
 
-    def _define(self, name: str, value: Any) -> None:
+    def _define(self, name: str, value: Any, known: Mapping[str, Any] = {}) -> None:
+        """`known` are parameters, such as `self`, whose attributes are to become globals."""
         function, decorator = _python_function(value), self._decorator(value)
         code, renames = function.__code__, {}
         lines, _ = inspect.getsourcelines(code)
@@ -117,7 +130,7 @@ class Replay(Speller):
         definition = tree.body[0] if is_nested else tree
         if decorator:
             definition.decorator_list = []
-        for path, found in self._free_values(function, definition):
+        for path, found in self._free_values(function, definition, known):
             new = self.bind(path[-1], found)
             if [new] != path:
                 renames[".".join(path)] = new
@@ -125,7 +138,9 @@ class Replay(Speller):
         line = code.co_firstlineno + definition.lineno - 1 - is_nested
         self._steps.append([file, line, name, decorator, renames])
 
-    def _free_values(self, function: Any, definition: ast.AST) -> Iterator[tuple[list[str], Any]]:
+    def _free_values(
+        self, function: Any, definition: ast.AST, known: Mapping[str, Any]
+    ) -> Iterator[tuple[list[str], Any]]:
         """What the function uses from outside, looking through the user's modules and classes."""
         code, visible = function.__code__, dict(function.__globals__)
         for name in code.co_varnames + code.co_cellvars:
@@ -133,6 +148,7 @@ class Replay(Speller):
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):  # noqa: B905
             with contextlib.suppress(ValueError):
                 visible[name] = cell.cell_contents
+        visible.update(known)
         for path in map(_dotted, ast.walk(definition)):
             if path and path[0] in visible:
                 value, length = visible[path[0]], 1
@@ -155,5 +171,4 @@ class Replay(Speller):
         return not callable(value)
 
     def _called(self, name: str, options: dict[str, Any]) -> str:
-        given = ", ".join(f"{key}={self.spell(option)}" for key, option in options.items())
-        return f"{name}({given})" if given else name
+        return f"{name}({self.arguments((), options)})" if options else name

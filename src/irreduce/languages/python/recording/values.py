@@ -4,14 +4,28 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import json
 import math
+import re
 import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 # Where a library's object is looked for, by the name that a person would import it from.
-HOMES = ("math", "cmath", "numpy", "numba", "numba.cuda", "numba.types", "triton.language", "torch")
-ALIASES = {"numpy": "np", "triton.language": "tl", "numba.cuda": "cuda"}
+HOMES = (
+    *("math", "cmath", "numpy", "numba", "numba.cuda", "numba.types", "numba.extending"),
+    *("triton.language", "torch", "jax.numpy", "jax.lax", "jax.experimental.pallas", "warp"),
+)
+INTERNAL = re.compile(r"\.(?:_|core\b)")
+ALIASES = {
+    "numpy": "np",
+    "triton.language": "tl",
+    "numba.cuda": "cuda",
+    "jax.numpy": "jnp",
+    "jax.experimental.pallas": "pl",
+    "warp": "wp",
+}
 # A longer array keeps its shape and type, but not its numbers.
 LONGEST_ARRAY = 16
 
@@ -42,8 +56,9 @@ class Speller:
         """The module and the name under which a library offers the value."""
         own = getattr(value, "__module__", None) or type(value).__module__
         parents = [own.rsplit(".", cut)[0] for cut in range(own.count("."), -1, -1)]
+        homes = sorted((*parents, *HOMES), key=lambda home: bool(INTERNAL.search(home)))
         for name in (wanted, getattr(value, "__name__", ""), str(value).rpartition(".")[2], None):
-            for home in (*parents, *HOMES):
+            for home in homes:
                 offered = vars(sys.modules[home]) if home in sys.modules else {}
                 for key in sorted(offered) if name is None else [name]:
                     if key in offered and offered[key] is value:
@@ -65,9 +80,16 @@ class Speller:
         if kind is dict:
             pairs = (f"{self.spell(key)}: {self.spell(item)}" for key, item in value.items())
             return f"{{{', '.join(pairs)}}}"
+        if kind is functools.partial:
+            given = self.arguments((value.func, *value.args), value.keywords)
+            return f"{self.bind('partial', kind)}({given})"
         if self.is_users(value):
             return self.bind(getattr(value, "__name__", "function"), value)
         return self._library_value(value)
+
+    def arguments(self, values: Iterable[Any], keywords: Mapping[str, Any]) -> str:
+        named = (f"{key}={self.spell(value)}" for key, value in keywords.items())
+        return ", ".join([*map(self.spell, values), *named])
 
     def _sequence(self, kind: Any, items: list[str]) -> str:
         if hasattr(kind, "_fields"):

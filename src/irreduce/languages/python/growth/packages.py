@@ -1,0 +1,136 @@
+"""Takes what the failure needs from installed packages, until only the tools are imported.
+
+A kernel that fails to compile is replayed straight from its package's text. Otherwise the modules
+that were loaded are copied beside the script, one package at a time, to be reduced and merged.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from irreduce.core.candidate import Files
+from irreduce.core.failure import Hints, Place
+from irreduce.core.growth import Best, Growth, Rejected, Trial
+from irreduce.core.language import Context
+from irreduce.core.oracle import Call, answered
+from irreduce.core.reduction import Package
+from irreduce.languages.python.frameworks.registry import FRAMEWORKS
+from irreduce.languages.python.growth.tasks import PROBE_SECONDS, parts, task_for
+from irreduce.languages.python.loaded import Installed, loaded_by
+from irreduce.languages.python.model.program import PythonProgram
+from irreduce.languages.python.passes import traced
+
+# Past this, nobody would rather read the code than install the package.
+MOST_NEW_LINES = 300
+
+
+def without_packages(best: Best, trial: Trial, context: Context) -> Iterator[Best]:
+    seen: dict[str, Installed] = {}
+    stays: dict[str, str] = {}
+    may_replay = True
+    while parts(best)[0].third_parties - stays.keys():
+        program, oracle = parts(best)
+        loaded = answered(loaded_by(program.candidate, oracle, PROBE_SECONDS), context.ask)
+        imported = [one for one in loaded.values() if one.name in program.third_parties]
+        seen |= {one.name: one for one in imported}
+        kept = (one.name for one in imported if one.is_among(context.options.keep_package))
+        stays |= dict.fromkeys(kept, "--keep-package names it")
+        if not (going := [one for one in imported if one.name not in stays]):
+            break
+        result: Best | Rejected = Rejected("")
+        if may_replay and any(one.probes and one.preload[0] in loaded for one in FRAMEWORKS):
+            may_replay = False
+            lenders = [one for one in loaded.values() if program.is_third_party(one.name)]
+            lenders = [one for one in lenders if not one.is_among(context.options.keep_package)]
+            for growth in _replays(best, lenders, context):
+                if isinstance(result := trial(best, growth), Best):
+                    seen |= {one.name: one for one in lenders if _lines(result, one)}
+                    break
+        if isinstance(result, Rejected):
+            result = _copied(best, going[0], trial)
+        if isinstance(result, Rejected):
+            stays[going[0].name] = result.why
+        else:
+            best = result
+            yield _accounted(best, seen, stays)
+    if seen:
+        yield _accounted(best, seen, stays)
+
+
+def _replays(best: Best, lenders: list[Installed], context: Context) -> Iterator[Growth]:
+    program, oracle = parts(best)
+    paths = {name: path for one in lenders for name, path in _named(program, one).items()}
+    watching = replace(oracle, borrowed=tuple((name, str(path)) for name, path in paths.items()))
+    found = context.ask(watching, Call(program.candidate, PROBE_SECONDS, probe="launches")).data
+    needed = traced.files_of_launches(found)
+    grown = program.gaining(_read({name: paths[name] for name in paths if name in needed}))
+    grown = traced.knowing(grown, found)
+    for edit in traced.launch(grown, Hints()):
+        script = grown.apply([edit]).parsing(None)
+        script.trace = None
+        gone = program.third_parties - script.third_parties
+        if gone and script.third_parties < program.third_parties:
+            note = f"Taking the kernel out of {', '.join(sorted(gone))}."
+            yield Growth(task_for(script, best, (*sorted(gone),)), note, lambda program: True)
+
+
+def _copied(best: Best, package: Installed, trial: Trial) -> Best | Rejected:
+    program = parts(best)[0]
+    files = _read(_named(program, package))
+    if package.name in parts(best)[1].hidden:
+        return Rejected("it is needed again")
+    most_lines = program.candidate.size.lines + MOST_NEW_LINES
+
+    def is_simpler(shrunk: PythonProgram) -> bool:
+        is_merged = shrunk.documents.keys() <= program.documents.keys()
+        return is_merged and shrunk.candidate.size.lines <= most_lines
+
+    grown = program.gaining(files)
+    grown.trace = None
+    note = (
+        f"Reducing a copy of {package.name} too, so that the result needs less installed. "
+        f"The result so far is saved; --keep-package {package.name} skips this."
+    )
+    result = trial(best, Growth(task_for(grown, best, (package.name,)), note, is_simpler))  # type: ignore[arg-type]
+    if isinstance(result, Rejected) and package.is_compiled and "copy" in result.why:
+        return Rejected("it has compiled code")
+    return result
+
+
+def _named(program: PythonProgram, package: Installed) -> dict[str, Path]:
+    """Beside the script, where Python looks first."""
+    folder = posixpath.dirname(program.entry)
+    named = {posixpath.join(folder, name): path for name, path in package.files.items()}
+    return {name: path for name, path in named.items() if name not in program.inputs}
+
+
+def _read(paths: dict[str, Path]) -> Files:
+    return {name: path.read_bytes() for name, path in paths.items()}
+
+
+def _is_from(package: Installed, program: PythonProgram, file: str) -> bool:
+    return posixpath.relpath(file, posixpath.dirname(program.entry) or ".") in package.files
+
+
+def _lines(best: Best, package: Installed) -> int:
+    program = parts(best)[0]
+    lines = program.origin().lines
+    return sum(len(lines[file]) for file in lines if _is_from(package, program, file))
+
+
+def _accounted(best: Best, seen: dict[str, Installed], stays: dict[str, str]) -> Best:
+    program = parts(best)[0]
+    innermost: list[Place] = [
+        line for place in best.failure.hints.places[:1] for line in program.original_lines(place)
+    ]
+    packages = (
+        Package(
+            *one.distribution,
+            lines=_lines(best, one),
+            has_fault=any(_is_from(one, program, line.file) for line in innermost),
+            stays_because=stays.get(name, "") if name in program.third_parties else "",
+        )
+        for name, one in seen.items()
+    )
+    return best._replace(packages=tuple(packages))

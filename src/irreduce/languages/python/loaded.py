@@ -1,0 +1,69 @@
+"""What a run loads from installed packages."""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from importlib import metadata
+from pathlib import Path
+
+from irreduce.core.candidate import Candidate
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.languages.python.oracle import PythonOracle
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A top-level package or module, as far as it was loaded."""
+
+    name: str
+    modules: dict[str, Path]
+    data: tuple[Path, ...]
+
+    @property
+    def root(self) -> Path:
+        """The folder that it is imported from."""
+        module, path = next(iter(self.modules.items()))
+        return path.parents[module.count(".") + (path.stem == "__init__")]
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """Its Python and its data, by the names that they have in a copy."""
+        paths = [*(path for path in self.modules.values() if path.suffix == ".py"), *self.data]
+        inside = (path for path in paths if path.is_relative_to(self.root) and path.is_file())
+        return {path.relative_to(self.root).as_posix(): path for path in inside}
+
+    @property
+    def is_compiled(self) -> bool:
+        return any(path.suffix != ".py" for path in self.modules.values())
+
+    @property
+    def distribution(self) -> tuple[str, str]:
+        """The name that pip knows, and the version. A module beside the script has none."""
+        listed = re.compile(rf"^(?:__editable__\.)?{self.name}[-/.]", re.MULTILINE)
+        for found in metadata.distributions(path=[str(self.root)]):
+            if listed.search(found.read_text("RECORD") or ""):
+                return found.name, found.version
+        return self.name, ""
+
+    def is_among(self, names: Collection[str]) -> bool:
+        given = {re.sub(r"[-.]", "_", name).lower() for name in names}
+        own = (self.name, self.distribution[0]) if names else ()
+        return any(re.sub(r"[-.]", "_", name).lower() in given for name in own)
+
+
+def loaded_by(
+    candidate: Candidate, oracle: PythonOracle, seconds: float
+) -> Probing[dict[str, Installed]]:
+    outcome = yield Probe(replace(oracle, preload=()), Call(candidate, seconds, probe="modules"))
+    modules: dict[str, dict[str, Path]] = {}
+    data: dict[Path, None] = {}
+    for kind, name, file in map(json.loads, outcome.data.split(b"\n")[:-1]):
+        if kind == "module":
+            modules.setdefault(name.partition(".")[0], {})[name] = Path(file)
+        else:
+            data[Path(file)] = None
+    return {
+        name: Installed(name, own, tuple(path for path in data if name in path.parts))
+        for name, own in modules.items()
+    }
