@@ -1,6 +1,11 @@
+import re
+
 import pytest
 
+from irreduce.core.oracle import Outcome
 from irreduce.failures import crash
+from irreduce.failures.command import CommandReader
+from irreduce.source.spans import Sources
 
 
 def signature(output, status=134, names=None):
@@ -173,3 +178,9 @@ def test_the_mlir_pass_that_failed_is_part_of_the_error():
     ).format
     assert signature(said("Inliner"), 1) != signature(said("Canonicalizer"), 1)
     assert crash.read(said("Inliner").split("\n"), 1, {})[0].message.endswith("(in pass Inliner)")
+
+
+def test_an_error_that_the_user_names_comes_before_the_crash_that_follows_another():
+    outcome = Outcome("error: no forward pass\nerror: no reverse pass\n", -11, 0)
+    first = CommandReader(re.compile("forward"))(outcome, Sources({}, ""))[0]
+    assert first.message == "error: no forward pass"

@@ -122,6 +122,11 @@ class Oracle(ABC):
         """Calls that are not `cold` take a short cut, so results must be confirmed."""
         return False
 
+    @property
+    def holds_a_gpu(self) -> bool:
+        """Each call may take much of one, so calls run one at a time unless `-j` says otherwise."""
+        return False
+
     @abstractmethod
     def start(self, containment: Containment) -> Session: ...
 

@@ -20,8 +20,9 @@ class Runner:
         remote: Site | None = None,
         open_journal: Callable[[int], "Journal"] | None = None,
         after_calls: AfterCalls = lambda calls, outcomes: None,
+        is_width_given: bool = True,
     ) -> None:
-        self._after_calls = after_calls
+        self._after_calls, self._is_width_given = after_calls, is_width_given
         self._unfinished: Sequence[Call] = ()
         self.calls = 0
         """Runs of a deciding check, replayed ones included; not probes or cache hits."""
@@ -33,7 +34,9 @@ class Runner:
 
     def slots(self, oracle: Oracle) -> int:
         # With a quick oracle, making candidates is the bottleneck and speculation only adds to it.
-        return 1 if oracle.quick else (self._opened() or self._main).slots
+        if oracle.quick or (oracle.holds_a_gpu and not self._is_width_given):
+            return 1
+        return (self._opened() or self._main).slots
 
     def knows(self, oracle: Oracle, call: Call) -> bool:
         return call.key in self._outcomes.get(oracle, ())

@@ -43,7 +43,8 @@ def open_runner(
         return Journal(source, options, slots, observe)
 
     # A run without retries only looks at one input of many, and has nothing worth saving.
-    runner = Runner(local, remote, open_journal if options.retries_input else None, after_calls)
+    journal = open_journal if options.retries_input else None
+    runner = Runner(local, remote, journal, after_calls, bool(options.jobs or remote))
     try:
         with closing(runner):
             yield runner

@@ -46,6 +46,42 @@ EDITS = [
     ("equal-numbers", "f(64, 64)\n", "f(1, 1)\n"),
     ("comments", "a  # why\r\nb\r\n", "a\r\nb\r\n"),
     ("layout", "\n\nif a:\n\n    f(\n        b\n    )\n\n", "if a:\n    f(b)\n"),
+    ("twins", "a = f()\nb = f()\ng(a, b)\n", "a = f()\ng(a, a)\n"),
+    ("twins", "def k(a, b):\n    a + b\nk(f(), f())\n", "def k(a):\n    a + a\nk(f())\n"),
+    ("sink", "t = 0\nfor i in r:\n    t = f()\ng(t)\n", "for i in r:\n    t = f()\n    g(t)\n"),
+    ("loops", "for a in [b, c]:\n    f(a)\n    g\n", "a = c\nf(a)\ng\n"),
+    ("generators", "def f():\n    yield a\ng(f())\n", "g([a])\n"),
+    (
+        "classes",
+        "class N(M):\n    def forward(self, x):\n        x.y\nN(1)(a)\n",
+        "def N(x):\n    x.y\nN(a)\n",
+    ),
+    (
+        "classes",
+        "class F(G):\n    @staticmethod\n    def forward(ctx, x):\n        x.y\nF.apply(a)\n",
+        "def F(x):\n    x.y\nF(a)\n",
+    ),
+    (
+        "fields",
+        "class C:\n    a: int\n    def f(self): g(self.a)\nC(3).f()\n",
+        "class C:\n    def f(self): g(3)\nC().f()\n",
+    ),
+    ("fields", "p.add_argument('--top-k', default=4)\nf(p.parse().top_k)\n", "f(4)\n"),
+    (
+        "parameters",
+        "def f(a, b):\n    a\njax.jit(jax.grad(f))(1, 2)\n",
+        "def f(a):\n    a\njax.jit(jax.grad(f))(1)\n",
+    ),
+    (
+        "inline-arguments",
+        "def f(a):\n    g(a)\npartial(f, a=3)\n",
+        "def f():\n    g(3)\npartial(f)\n",
+    ),
+    (
+        "c++-statements",
+        'S = """\nvoid k() {\n  a();\n  b();\n}\n"""\n',
+        'S = """\nvoid k() {\n  b();\n}\n"""\n',
+    ),
     ("grids", "import triton\nk[a, 2][0]\nk[f(a)]()\n", "import triton\nk[a, 2][0]\nk[(1,)]()\n"),
 ]
 
@@ -127,7 +163,8 @@ def test_a_name_that_another_file_imports_is_in_use():
 def test_random_walks_only_meet_valid_programs_with_their_line_ends(name):
     chance, steps = random.Random(5), 0
     now = PythonProgram({"a.py": corpus_bytes(name).replace(b"\n", b"\r\n")}, "a.py")
-    for source in chance.choices(list(PASSES.values()), k=120):
+    pythons = [row for name, row in PASSES.items() if not name.startswith(("c++-", "llvm-"))]
+    for source in chance.choices(pythons, k=120):
         edits = list({edit.target: edit for edit in source.edits(now, Hints())}.values())
         if after := edited(now, chance.sample(edits, min(len(edits), 2))):
             now, steps, data = after, steps + 1, after.candidate.files["a.py"]

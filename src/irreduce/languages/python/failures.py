@@ -27,7 +27,7 @@ FRAME = re.compile(r'  File "(.*)", line (\d+)(?:, in (.*))?$')
 UNDERLINE = re.compile(r" +~*(\^+)~*$")
 HEADLINE = re.compile(r"((?:\w+\.|<locals>\.)*\w+)(?:: ?(.*))?$")
 # Triton drops the traceback of an error in a nested function.
-BARE_HEADLINE = re.compile(r"triton\.[\w.]+Error: ")
+BARE_HEADLINE = re.compile(r"triton\.[\w.]+(?:Error|Failure|Construct): ")
 CAUSED = "The above exception was the direct cause"
 ENDS_MESSAGE = re.compile(rf"{CAUSED}|During handling of the above|(?:===+|---+|___+) .* [-=_]+$")
 TRITON_EXCERPT = re.compile(r"at \d+:\d+:")
@@ -138,7 +138,8 @@ class PythonReader:
         if root.kind.startswith("torch."):
             telling += [line for line in lines if line.startswith("Explanation: ")][:1]
             telling = [DYNAMO_SYMBOL.sub("N", line) for line in telling]
-        kinds = dict.fromkeys([root.kind, *([last.kind] if "." in last.kind else [])])
+        first, outer = (_without_own_module(one.kind, files) for one in (root, last))
+        kinds = dict.fromkeys([first, *([outer] if "." in outer else [])])
         signature = (
             *(self._masked(kind, identities) for kind in kinds),
             *(self._masked(_without_position(line), identities) for line in telling),
@@ -167,7 +168,7 @@ class PythonReader:
         return at_its_line(failure, program, site, _underlined(root.echo))
 
     def _library_frames(self, raised: _Raised, files: Files) -> list[str]:
-        if raised.kind.endswith(".CompilationError"):
+        if raised.kind.startswith("triton.compiler.errors."):
             return []  # Triton raises it anew at each level of nesting.
         frames: list[str] = []
         for file, _, function in reversed(raised.frames):
@@ -203,6 +204,16 @@ class PythonReader:
         for pattern, replacement in SIZES:
             line = pattern.sub(replacement, line)
         return " ".join([*line.split(), *codes])
+
+
+def _without_own_module(kind: str, files: Files) -> str:
+    """A class of the program's own is the same one after its module has been merged."""
+    module, _, name = kind.rpartition(".")
+    path = "/" + module.replace(".", "/")
+    is_own = module and any(
+        f"/{file}".endswith((f"{path}.py", f"{path}/__init__.py")) for file in files
+    )
+    return name if is_own else kind
 
 
 def _root(chain: list[_Raised]) -> _Raised:

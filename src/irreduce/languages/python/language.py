@@ -29,9 +29,9 @@ class Python(SourceLanguage):
         return propose(source, context)
 
     def regrow(self, best: Best, trial: Trial, context: Context) -> Iterator[Best]:
-        from irreduce.languages.python.growth import regrow
+        from irreduce.languages.python.packages import without_packages
 
-        return regrow(best, trial, context)
+        return without_packages(best, trial, context)
 
     def input_texts(self, reduction: Reduction) -> Files:
         from irreduce.source.spans import Sources

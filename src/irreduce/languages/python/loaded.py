@@ -9,7 +9,10 @@ from pathlib import Path
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.languages.python.frameworks.registry import TOOLS
 from irreduce.languages.python.oracle import PythonOracle
+
+FRAME_FILE = re.compile(r'^ *File "(.*)", line', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Installed:
     name: str
     modules: dict[str, Path]
     data: tuple[Path, ...]
+    has_fault: bool
+    """The traceback's innermost frame, but for those of Python and the tools, is in it."""
 
     @property
     def root(self) -> Path:
@@ -63,7 +68,15 @@ def loaded_by(
             modules.setdefault(name.partition(".")[0], {})[name] = Path(file)
         else:
             data[Path(file)] = None
+    owners = {str(path): name for name, own in modules.items() for path in own.values()}
+    owners = {path: name for path, name in owners.items() if name not in TOOLS}
+    owners |= {str(oracle.workspace.slot / name): "" for name in candidate.files}
+    tracebacks = (FRAME_FILE.findall(part) for part in outcome.output.split("Traceback (most"))
+    frames = (owners[file] for files in tracebacks for file in reversed(files) if file in owners)
+    at_fault = next(frames, "")
     return {
-        name: Installed(name, own, tuple(path for path in data if name in path.parts))
+        name: Installed(
+            name, own, (*(path for path in data if name in path.parts),), name == at_fault
+        )
         for name, own in modules.items()
     }

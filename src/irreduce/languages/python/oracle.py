@@ -50,6 +50,12 @@ class PythonOracle(Oracle):
     """Folders whose copies must come before the installed originals on the module path."""
     originals: tuple[str, ...] = field(default=(), repr=False)
     """The input's modules, which no candidate may import."""
+    may_launch: bool = field(default=False, compare=False)
+    """The program imports something that can use a GPU."""
+
+    @property
+    def holds_a_gpu(self) -> bool:
+        return self.may_launch and self.interpreter.has_gpu and not self.target
 
     @property
     def warm(self) -> bool:

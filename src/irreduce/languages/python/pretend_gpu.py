@@ -35,9 +35,7 @@ NO_KERNEL = "This failure does not come from compiling a kernel."
 REMEDY = "run it on a GPU, without --gpu"
 
 
-def may_be_missed(
-    oracle: PythonOracle, program: PythonProgram, own: Reference, options: Options
-) -> bool:
+def may_be_missed(oracle: PythonOracle, own: Reference, options: Options) -> bool:
     """Whether a program that imports no GPU compiler itself may yet need a GPU to fail."""
     interpreter = oracle.interpreter
     if oracle.target or options.hang or (interpreter.has_gpu and not options.sandbox):
@@ -45,9 +43,8 @@ def may_be_missed(
     if own.failure:
         absence = re.search(NO_GPU, own.failure.message)
         return bool(absence) and not (options.wanted and options.wanted.search(own.failure.message))
-    has_libraries = program.third_parties or program.uses_module("torch") or not program.is_open
     return bool(
-        has_libraries and {"torch", "triton", "numba-cuda"} & dict(interpreter.packages).keys()
+        oracle.may_launch and {"torch", "triton", "numba-cuda"} & dict(interpreter.packages).keys()
     )
 
 

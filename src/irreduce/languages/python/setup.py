@@ -48,6 +48,7 @@ def oracle_for(
         runs_inside=source.is_folder and not (options.run and command.names_candidate),
         target=_target(program, interpreter, context),
         preload=_preload(program, command),
+        may_launch=program.may_use_gpu,
         roots=tuple(dict.fromkeys(roots)),
         originals=tuple(
             str(Path(folder, name)) for name in program.python_files if source.is_folder

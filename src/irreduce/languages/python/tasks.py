@@ -18,6 +18,7 @@ from irreduce.languages.python.interpreter import PythonCommand
 from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.oracle import FRONT_ENDS, PythonOracle, tools_of, watched_seconds
 from irreduce.languages.python.passes import passes
+from irreduce.languages.python.rendering import rendered
 from irreduce.oracles.command_task import command_task
 from irreduce.source.failed_cells import past_failed_cells
 from irreduce.source.passes import ANONYMIZE
@@ -25,6 +26,7 @@ from irreduce.source.passes import ANONYMIZE
 LOADED_EARLY = "The program fails differently once its libraries are loaded early."
 FORKED = "The program fails differently in a fork: each call starts a fresh Python."
 NO_KERNEL_RAN = "No kernel was run, so only failures to compile can show."
+RENDERED = "The source that the program puts together is reduced in place of the code that does so."
 AS_SCRIPT = "run the notebook's cells (--report DIR writes them as a script)"
 OBSTACLES = (
     (r"(?:Syntax|Indentation|Tab)Error", "has a syntax error", "fix it, or check --python"),
@@ -62,7 +64,7 @@ def propose(source: Input, context: Context) -> Proposals[None]:
 
     task = checked_by(oracle)
     own = yield from task.first_run(options.timeout)
-    if pretend_gpu.may_be_missed(oracle, program, own, options):
+    if pretend_gpu.may_be_missed(oracle, own, options):
         pretending = replace(oracle, target=setup.DEFAULT_TARGET)
         there = yield from checked_by(pretending).first_run(options.timeout)
         if pretend_gpu.was_missed(own, there):
@@ -87,12 +89,18 @@ def propose(source: Input, context: Context) -> Proposals[None]:
     notes = {(): LOADED_EARLY, None: FORKED, preloads[0]: ""}
     if own.failure and preloads[0] and {"torch._dynamo", "warp"} & {*preloads[0]}:
         preloads.insert(0, (*preloads[0], FRONT_ENDS))
+    spelled_out = None
+    if own.failure and limit and isinstance(task.program, PythonProgram):
+        spelled_out = yield from rendered(task.program, replace(oracle, preload=preloads[0]), limit)
     for preload in dict.fromkeys(preloads):
         tried = replace(oracle, preload=preload)
         # With no server, nothing stops an import from finding the original of a file that has gone.
         table = passes(limit if tried.warm else None, tried.warm or not tried.roots)
         stand_in = replace(task, oracle=tried, passes=[*table, *extra], reference=own)
-        outcome = yield stand_in.noting(notes.get(preload, ""))
+        stand_in = stand_in.noting(notes.get(preload, ""))
+        if spelled_out:
+            yield replace(stand_in, program=spelled_out).noting(RENDERED)
+        outcome = yield stand_in
         if loaded := re.search(f"{ORIGINAL_LOADED} (.*)", outcome.output):
             raise UsageError(
                 f"the program imports {loaded[1]} itself, not the copy that is being reduced: "

@@ -1,7 +1,7 @@
 """Watches one run.
 
 "trace" finds its lines and launches, "launches" only those, "ir" what a verifier rejects, "modules"
-what it loads, and "texts" the values of the expressions that growth/texts.py has wrapped.
+what it loads, and "texts" the values of the expressions that rendering.py has wrapped.
 """
 
 from __future__ import annotations

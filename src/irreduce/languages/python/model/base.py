@@ -198,6 +198,14 @@ class PythonNames(Parsed):
     def uses_gpu(self) -> bool:
         return any(map(self.uses_module, GPU_MODULES))
 
+    @property
+    def may_use_gpu(self) -> bool:
+        """Through a framework, or through a package of which nothing is known."""
+        frameworks = (*GPU_MODULES, "torch", "jax", "warp")
+        return (
+            bool(self.third_parties) or not self.is_open or any(map(self.uses_module, frameworks))
+        )
+
     @cached_property
     def third_parties(self) -> set[str]:
         """The top-level packages that it imports, but for its own, Python's and the tools."""

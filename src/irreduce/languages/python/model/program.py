@@ -8,8 +8,8 @@ from typing import Self
 
 from irreduce.core.program import Edit
 from irreduce.languages.python.model import embedded, scopes
-from irreduce.languages.python.model.base import PythonNames
 from irreduce.languages.python.model.embedded import Embedded, InString
+from irreduce.languages.python.model.libraries import LibraryUse
 from irreduce.languages.python.model.trace import Trace
 from irreduce.source.grammar import Assignment, Function, Invocation
 from irreduce.source.spans import Change, Span
@@ -31,7 +31,7 @@ PRECEDENCE = {"|": 1, "^": 2, "&": 3, "<<": 4, ">>": 4, "+": 5, "-": 5}
 PRECEDENCE |= {**dict.fromkeys(("*", "/", "//", "%", "@"), 6), "**": 8}
 
 
-class PythonProgram(PythonNames):
+class PythonProgram(LibraryUse):
     trace: Trace | None = None
     test = ""
     """What pytest is asked to run in the main file: `Class::function[case]`."""
@@ -210,18 +210,7 @@ class PythonProgram(PythonNames):
         for operand in super().operands(node):
             if operand.role == "function" and operand.kind == "attribute":
                 operand = operand.children[0]
-            # A size or an option is no stand-in for what a library makes of it.
-            is_setting = node.kind in ("call", "subscript") and self._is_setting(operand, node)
-            # As a statement, it would only be a longer way to delete this one.
-            is_idle = node.parent is self.statement_of(node) and not any(
-                operand.find("call", "subscript")
-            )
-            is_idle = (
-                is_idle
-                and node.kind == "call"
-                and self.statement_of(node).kind == "expression_statement"
-            )
-            if is_setting or is_idle or (operand.role == "right" and self._is_address(node)):
+            if self._is_futile(operand, node):
                 continue
             if operand.role not in ("attribute", "name", "function") and not (
                 self.is_imported(operand) or operand in self.names.defines
@@ -255,58 +244,6 @@ class PythonProgram(PythonNames):
                 file, _, end = kept[0].span
                 yield Change(Span(file, end, end), () if has_comma else (b",",))
         yield from super().removal(gone)
-
-    def _library_callee(self, call: Node | None) -> str:
-        """The dotted name of a function or a method that the program does not define."""
-        function = call.child("function") if call and call.kind == "call" else None
-        if not function or function.kind != "attribute":
-            return ""
-        is_own = self.spell(function.children[-1]) in self._defined_names
-        return "" if is_own and not self.is_imported(function) else self.spell(function)
-
-    @cached_property
-    def _defined_names(self) -> set[str]:
-        return {self.spell(function.name) for function in self.functions}
-
-    def _is_required(self, argument: Node) -> bool:
-        """A library's positional arguments can go only from the end, and the first must stay."""
-        given = argument.parent
-        if not given or not self._library_callee(given.parent) or self.spell(argument) == "0":
-            return False
-        positional = [part for part in given.parts if self.argument_value(part) is part]
-        return argument in (*positional[:1], *positional[:-1]) and "splat" not in argument.kind
-
-    def _is_setting(self, operand: Node, within: Node) -> bool:
-        if within.kind == "subscript":
-            return operand.role == "subscript" and not self.names.used_by(operand)
-        is_literal = not any(operand.find("identifier"))
-        return is_literal and bool(self._library_callee(within))
-
-    def _is_shape(self, node: Node) -> bool:
-        """In a Triton kernel, a list of numbers, whose length is a rank."""
-        is_sizes = node.kind in ("list", "tuple") and all(p.kind == "integer" for p in node.parts)
-        return is_sizes and self._in_triton(node)
-
-    def _is_address(self, node: Node) -> bool:
-        """What `tl.load` or `tl.store` takes first, or the pointer that such a sum begins with."""
-        while node.parent and node.parent.kind == "binary_operator" and node.role == "left":
-            node = node.parent
-        given = node.parent
-        callee = self._library_callee(given.parent) if given and given.parts[:1] == [node] else ""
-        return callee.endswith((".load", ".store")) and self._in_triton(node)
-
-    def _in_triton(self, node: Node) -> bool:
-        return self._uses_triton and self._is_under(node, b"triton.jit")
-
-    def _is_under(self, node: Node, decorator: bytes) -> bool:
-        return any(
-            outer.kind == "decorated_definition" and decorator in self.text(outer.children[0].span)
-            for outer in node.ancestors()
-        )
-
-    @cached_property
-    def _uses_triton(self) -> bool:
-        return self.uses_module("triton")
 
     def _is_in_grid(self, node: Node) -> bool:
         return self.uses_gpu and any(map(self.is_launch, node.ancestors()))

@@ -117,7 +117,6 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("uncalled", outline.uncalled, study=study),
         Pass("package-imports", outline.package_imports),
         Pass("top-level", outline.top_level, Stage.FINE),
-        Pass("open", lambda program, hints: (), Stage.POLISH, study=outline.open_anyway),
         Pass("unrun", traced.unrun, study=study),
         Pass("recorded-values", traced.recorded_values, study=study),
         Pass("files", project.files),
@@ -139,5 +138,7 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("decorators", decorators, Stage.FINE),
         Pass("annotations", annotations, Stage.FINE),
         Pass("data", project.data_lines, Stage.FINE),
+        # Last, so that the coarse passes are the first to see the opened program.
+        Pass("open", lambda program, hints: (), Stage.POLISH, study=outline.open_anyway),
     ]
     return [row for row in table if may_remove_files or row.name not in ("files", "merge")]

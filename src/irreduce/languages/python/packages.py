@@ -10,27 +10,33 @@ from dataclasses import replace
 from pathlib import Path
 
 from irreduce.core.candidate import Files
-from irreduce.core.failure import Hints, Place
+from irreduce.core.failure import Hints
 from irreduce.core.growth import Best, Growth, Rejected, Trial
 from irreduce.core.language import Context
 from irreduce.core.oracle import Call, answered
 from irreduce.core.reduction import Package
+from irreduce.core.task import Task
+from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.frameworks.registry import FRAMEWORKS
-from irreduce.languages.python.growth.tasks import PROBE_SECONDS, parts, task_for
 from irreduce.languages.python.loaded import Installed, loaded_by
 from irreduce.languages.python.model.program import PythonProgram
+from irreduce.languages.python.oracle import GrownOracle, PythonOracle
 from irreduce.languages.python.passes import traced
 
 # Past this, nobody would rather read the code than install the package.
 MOST_NEW_LINES = 300
+PROBE_SECONDS = 600
 
 
 def without_packages(best: Best, trial: Trial, context: Context) -> Iterator[Best]:
+    # Only a server can watch what a run loads, and keep an installed package from a candidate.
+    if not isinstance(best.task.oracle, PythonOracle) or not best.task.oracle.warm:
+        return
     seen: dict[str, Installed] = {}
     stays: dict[str, str] = {}
     may_replay = True
-    while parts(best)[0].third_parties - stays.keys():
-        program, oracle = parts(best)
+    while _parts(best)[0].third_parties - stays.keys():
+        program, oracle = _parts(best)
         loaded = answered(loaded_by(program.candidate, oracle, PROBE_SECONDS), context.ask)
         imported = [one for one in loaded.values() if one.name in program.third_parties]
         seen |= {one.name: one for one in imported}
@@ -59,7 +65,7 @@ def without_packages(best: Best, trial: Trial, context: Context) -> Iterator[Bes
 
 
 def _replays(best: Best, lenders: list[Installed], context: Context) -> Iterator[Growth]:
-    program, oracle = parts(best)
+    program, oracle = _parts(best)
     paths = {name: path for one in lenders for name, path in _named(program, one).items()}
     watching = replace(oracle, borrowed=tuple((name, str(path)) for name, path in paths.items()))
     found = context.ask(watching, Call(program.candidate, PROBE_SECONDS, probe="launches")).data
@@ -72,13 +78,13 @@ def _replays(best: Best, lenders: list[Installed], context: Context) -> Iterator
         gone = program.third_parties - script.third_parties
         if gone and script.third_parties < program.third_parties:
             note = f"Taking the kernel out of {', '.join(sorted(gone))}."
-            yield Growth(task_for(script, best, (*sorted(gone),)), note, lambda program: True)
+            yield Growth(_task_for(script, best, (*sorted(gone),)), note, lambda program: True)
 
 
 def _copied(best: Best, package: Installed, trial: Trial) -> Best | Rejected:
-    program = parts(best)[0]
+    program = _parts(best)[0]
     files = _read(_named(program, package))
-    if package.name in parts(best)[1].hidden:
+    if package.name in _parts(best)[1].hidden:
         return Rejected("it is needed again")
     most_lines = program.candidate.size.lines + MOST_NEW_LINES
 
@@ -92,7 +98,7 @@ def _copied(best: Best, package: Installed, trial: Trial) -> Best | Rejected:
         f"Reducing a copy of {package.name} too, so that the result needs less installed. "
         f"The result so far is saved; --keep-package {package.name} skips this."
     )
-    result = trial(best, Growth(task_for(grown, best, (package.name,)), note, is_simpler))  # type: ignore[arg-type]
+    result = trial(best, Growth(_task_for(grown, best, (package.name,)), note, is_simpler))  # type: ignore[arg-type]
     if isinstance(result, Rejected) and package.is_compiled and "copy" in result.why:
         return Rejected("it has compiled code")
     return result
@@ -114,23 +120,38 @@ def _is_from(package: Installed, program: PythonProgram, file: str) -> bool:
 
 
 def _lines(best: Best, package: Installed) -> int:
-    program = parts(best)[0]
+    program = _parts(best)[0]
     lines = program.origin().lines
     return sum(len(lines[file]) for file in lines if _is_from(package, program, file))
 
 
 def _accounted(best: Best, seen: dict[str, Installed], stays: dict[str, str]) -> Best:
-    program = parts(best)[0]
-    innermost: list[Place] = [
-        line for place in best.failure.hints.places[:1] for line in program.original_lines(place)
-    ]
+    imported = _parts(best)[0].third_parties
     packages = (
         Package(
             *one.distribution,
             lines=_lines(best, one),
-            has_fault=any(_is_from(one, program, line.file) for line in innermost),
-            stays_because=stays.get(name, "") if name in program.third_parties else "",
+            has_fault=one.has_fault,
+            stays_because=stays.get(name, "") if name in imported else "",
         )
         for name, one in seen.items()
     )
     return best._replace(packages=tuple(packages))
+
+
+def _parts(best: Best) -> tuple[PythonProgram, GrownOracle]:
+    assert isinstance(best.program, PythonProgram) and isinstance(best.task.oracle, PythonOracle)
+    return best.program, GrownOracle.like(best.task.oracle)
+
+
+def _task_for(program: PythonProgram, best: Best, hiding: tuple[str, ...]) -> Task:
+    oracle, read = _parts(best)[1], best.task.read
+    assert isinstance(read, PythonReader)
+    hidden = (*oracle.hidden, *hiding)
+    preload = tuple(name for name in oracle.preload or () if name.partition(".")[0] not in hidden)
+    return replace(
+        best.task,
+        program=program,
+        oracle=replace(oracle, hidden=hidden, preload=preload),
+        read=replace(read, own_names=read.own_names.union(program.identities())),
+    )
