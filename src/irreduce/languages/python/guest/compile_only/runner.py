@@ -25,7 +25,7 @@ from .hooks import MISFIT, AfterImport
 TESTED = {
     "numba.cuda": "numba-cuda 0.23 to 0.30",
     "triton": "Triton 3.2 to 3.9",
-    "torch": "torch 2.6 to 2.13",
+    "torch": "torch 2.6 to 2.14",
     "cupy": "CuPy 14",
 }
 

@@ -37,7 +37,7 @@ class Autocast:
 
             @classmethod
             def __torch_dispatch__(cls, op: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-                self._operations.append(op)
+                self._operations.append((op, (kwargs or {}).get("dtype")))
                 args, kwargs = mapped(Empty, self._on_meta, (args, kwargs or {}))
                 kwargs.update({"device": torch.device("meta")} if "device" in kwargs else {})
                 return mapped(torch.Tensor, self._on_cuda, op(*args, **kwargs))
@@ -62,7 +62,7 @@ class Autocast:
 
         args, kwargs = mapped(tensor, as_the_result, (args, kwargs))
         wanted = iter(dtypes)
-        return mapped(tensor, lambda one: one.to(next(wanted)), function(*args, **kwargs))
+        return mapped(tensor, lambda one: one.to(next(wanted, one.dtype)), function(*args, **kwargs))
 
     def _dry_run(self, function: Any, args: Any, kwargs: Any, is_on: bool) -> tuple[list[Any], Any]:
         """The types of the results, and the operations that led to them, casts included."""
@@ -73,7 +73,9 @@ class Autocast:
             args, kwargs = mapped(torch.Tensor, self._on_cuda, (args, kwargs))
             dtypes = [one.dtype for one in each(torch.Tensor, function(*args, **kwargs))]
         torch.set_autocast_enabled(True)
-        return dtypes, self._operations
+        # Attention asks the driver which kernel to take, though only after its casts.
+        casts = [to for op, to in self._operations[:1] if op is torch.ops.aten._to_copy.default]
+        return dtypes or casts, self._operations
 
     def _on_meta(self, one: Any) -> Any:
         return self._torch.empty_strided(one.shape, one.stride(), dtype=one.dtype, device="meta")
