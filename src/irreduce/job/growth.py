@@ -12,6 +12,8 @@ from irreduce.engine.runner import Runner
 
 # A growth that is no simpler after this many calls is given up.
 BUDGET_CALLS = 1500
+# So is a large one that keeps more than this share of its lines through a stretch of calls.
+LARGE_LINES, STALLED_SHARE, STRETCH_CALLS = 5000, 0.9, 150
 FIRST_RUN_SECONDS = 600
 
 
@@ -46,7 +48,11 @@ class Trials:
         last_call = runner.calls + BUDGET_CALLS
 
         def is_hopeless() -> bool:
-            return runner.calls > last_call and not growth.is_simpler(driver.best.program)
+            now, since = driver.steps[-1].size.lines, runner.calls - STRETCH_CALLS
+            then = next((s.size.lines for s in reversed(driver.steps) if s.calls <= since), None)
+            is_stalled = then is not None and now > max(LARGE_LINES, STALLED_SHARE * then)
+            is_spent = is_stalled or runner.calls > last_call
+            return is_spent and not growth.is_simpler(driver.best.program)
 
         try:
             ending = driver.run(self._deadline, is_hopeless)
@@ -54,7 +60,7 @@ class Trials:
             ending = Ending.INTERRUPTED
             runner.stop()
         if is_hopeless() and ending is not Ending.INTERRUPTED:
-            return Rejected(f"too much of it was left after {BUDGET_CALLS:,} calls")
+            return Rejected("too much of it was left when its share of calls ran out")
         program, failure = driver.best
         # The grown program itself has run only in a warm server, and was never confirmed.
         is_kept = growth.is_simpler(program) and (
@@ -65,7 +71,9 @@ class Trials:
             self.ending = ending
         if not is_kept:
             return Rejected(
-                "the run was stopped first" if ending.is_early else "too much of it is needed"
+                "the run was stopped first"
+                if ending.is_early
+                else "the failure needs too much of it, or its name"
             )
         self.steps += driver.steps[1:]
         return Best(task, goal, program, failure, best.packages)

@@ -16,6 +16,7 @@ from irreduce.core.input import Input
 from irreduce.core.language import Context
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Outcome, answered
+from irreduce.core.program import Program
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.core.task import Task
 from irreduce.engine.driver import Driver
@@ -82,41 +83,54 @@ class Job:
         destination = self._destination(path, back_up) if path else None
         goal = Goal.keeping(failure, self._failures, task.wanted, options.loose)
         self._refuse_a_blind_command(goal)
+        grown: Best | None = None
+
+        def save(program: Program, grown_failure: str = "") -> None:
+            files = task.export(program)
+            if self._save_best(files, destination, grown_failure) and destination:
+                with suppress(UsageError):  # The disk may have room again by the end.
+                    destination.save_progress(files)
 
         def observe(event: Event) -> None:
             if isinstance(event, Checkpoint) and (destination or not task.oracle.quick):
-                files = task.export(event.program)
-                if self._save_best(files, destination) and destination:
-                    with suppress(UsageError):  # The disk may have room again by the end.
-                        destination.save_progress(files)
+                save(event.program)
             self._observe(event)
+
+        def search() -> Ending:
+            nonlocal grown
+            ending = driver.run(self._deadline)
+            if ending.is_early or judge.flaky:
+                return ending
+            for grown in self.language.regrow(
+                Best(task, goal, *driver.best), trials, self._context
+            ):
+                save(
+                    grown.program,
+                    grown.failure.message * (grown.program is not driver.best.program),
+                )
+            return trials.ending or ending
 
         judge = Judge(runner, task, goal, self._original, options.timeout, observe)
         driver, rate = Driver(task, failure, runner, judge, observe), None
-        trials, grown = Trials(runner, options, self._observe, self._deadline), None
+        trials = Trials(runner, options, self._observe, self._deadline)
         if runner.journal:
             runner.journal.has_search_begun = True
         if runner.journal and options.resume:
             runner.journal.replay_from(task.export(task.program))
         try:
             try:
-                ending = driver.run(self._deadline)
+                ending = search()
+                if runner.journal:
+                    runner.journal.insist_on_the_growth()
             except DivergedError as diverged:
                 task, goal, runs = self._restored(diverged.best, goal)
                 if path and task is self.task:  # It may not get as far again.
                     destination = self._destination(path, back_up=True)
                 judge = Judge(runner, task, goal, runs, options.timeout, observe)
-                driver = Driver(task, goal.failure, runner, judge, observe)
-                ending = driver.run(self._deadline)
+                driver, grown = Driver(task, goal.failure, runner, judge, observe), None
+                trials = Trials(runner, options, self._observe, self._deadline)
+                ending = search()
             rate = judge.rate(driver.best.program) if judge.flaky else None
-            if not (ending.is_early or judge.flaky):
-                observe(Checkpoint(driver.best.program))
-                if runner.journal:
-                    runner.journal.end_replay()
-                minimal = Best(task, goal, *driver.best)
-                for grown in self.language.regrow(minimal, trials, self._context):
-                    observe(Checkpoint(grown.program))
-                ending = trials.ending or ending
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
             runner.stop()
@@ -175,7 +189,11 @@ class Job:
             task = replace(self.task, program=program, eligible=lambda _: True, reference=None)
             runs = answered(task.original_runs(self.options), self._runner.ask)
             shown = task.read(runs[-1], program)
-            for failure in (f for f in task.matching(shown) if f.family == goal.failure.family):
+            # Code that was a package's is the result's own now, so its signature is another.
+            grown = self._runner.journal and self._runner.journal.grown_failure
+            for failure in task.matching(shown):
+                if failure.family != goal.failure.family and failure.message != grown:
+                    continue
                 self._note(f"{why}: going on from its best result.")
                 return task, Goal.keeping(failure, shown, task.wanted, goal.loose), runs
         self._note(
@@ -191,13 +209,15 @@ class Job:
             destination.recognize(self.task.export(self.task.program))
         return destination
 
-    def _save_best(self, files: Files, destination: Destination | None) -> bool:
+    def _save_best(
+        self, files: Files, destination: Destination | None, grown_failure: str = ""
+    ) -> bool:
         journal = self._runner.journal
         if journal and destination and self.source.is_folder:
             journal.claim(destination.path)
         if destination and self.options.resume:
             destination.recognize(files)  # A replay comes by the result at which the run stopped.
-        return not journal or journal.save_best(files)
+        return not journal or journal.save_best(files, grown_failure)
 
     def _refuse_a_blind_command(self, goal: Goal) -> None:
         if not (self.options.has_command or self.options.hang):

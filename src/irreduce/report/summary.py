@@ -57,6 +57,7 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
         *labelled(explanation.heading, map(Sentence.render, explanation.why_in_input)),
         *labelled("Origin", map(Sentence.render, origin_sentences(explanation.origin))),
         *labelled("Packages", map(Sentence.render, package_sentences(explanation.packages))),
+        *labelled("Instead", _for_a_packages_tracker(explanation)),
         f"Reduced:  {describe(before)} to {describe(after)}, in {reduction.calls:,} "
         f"call{'s' * (reduction.calls != 1)} and {reduction.seconds:.1f} s; "
         f"{reduction.ending.value}",
@@ -66,6 +67,13 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     lines += labelled("See it", _how_to_see(reduction, path))
     lines.append(f"Result:   {path}")
     return "\n".join(lines)
+
+
+def _for_a_packages_tracker(explanation: Explanation) -> Iterator[str]:
+    for package in explanation.packages:
+        if package.has_fault and not package.stays_because:
+            flag = shlex.join(["--keep-package", package.name])
+            yield f"{flag} gives a script that calls it, which its own maintainers will want"
 
 
 def _how_to_see(reduction: Reduction, path: Path) -> Iterator[str]:

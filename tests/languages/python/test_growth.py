@@ -8,6 +8,9 @@ import pytest
 from pythons import need_packages, write
 from support import contents, irreduce
 
+from irreduce import reduce
+from irreduce.job.growth import Trials
+
 SITE = {
     "outer/__init__.py": "from .api import mean\n",
     "outer/api.py": """
@@ -126,3 +129,42 @@ def test_ir_that_a_template_builds_is_reduced_as_ir():
     write(Path(), {"a.py": program})
     text = reduced("a.py")[0].read_text()
     assert ("define" in text, "step" in text, text.count(" = add")) == (True, False, 2), text
+
+
+def test_a_package_that_only_logs_a_traceback_is_not_blamed(site):
+    logs = "import logging\ntry:\n    open('none')\nexcept OSError:\n    logging.exception('')\n"
+    write(site, {"innocent.py": logs + "def count(): return 0\n"})
+    Path("a.py").write_text("import innocent\n1 // innocent.count()\n")
+    assert not reduced("a.py")[1]["innocent"]["has_fault"]
+
+
+def test_a_hang_keeps_its_imports(site):
+    write(site, {"spins.py": "while True: pass\n"})
+    Path("a.py").write_text("import spins\n")
+    assert reduced("a.py", "--hang", "--timeout", "0.5")[1] == {}
+
+
+def test_a_resumed_run_never_falls_behind_a_result_that_is_larger_than_the_input(site, monkeypatch):
+    kinds = "class AVeryLongNameForAnError(Exception): pass\n"
+    write(
+        site, {"p.py": kinds + "import q\nraise AVeryLongNameForAnError(q.n)\n", "q.py": "n = 12\n"}
+    )
+    Path("a.py").write_text("import p\n")
+    options = {"python": sys.executable, "jobs": 1, "output": "out.py", "oracle": "Error: 12"}
+    real, seen = Trials.__call__, []
+
+    def stopping(*given):
+        if seen:
+            raise KeyboardInterrupt
+        seen.append(given)
+        return real(*given)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trials, "__call__", stopping)
+        reduce("a.py", **options)
+    grown = Path("out.py").read_text()
+    assert ("import q" in grown, "import p" in grown) == (True, False)
+    reduce("a.py", **options, resume=True, time_limit=0.001)
+    assert Path("out.py").read_text() == grown
+    reduce("a.py", **options, resume=True)
+    assert alone("out.py").endswith("Error: 12\n")

@@ -35,7 +35,7 @@ class Journal:
         self._unsaved_facts, self._unsaved_rows = True, list[Row]()
         self._unsaved_best: Files | None = None
         self._failed_at: float | None = None
-        self._is_resumed = self._has_result = False
+        self._is_resumed = self._has_result = self._has_changed = False
         self._reached: int | None = None
         """The size of the saved result, until the replay gets there."""
         self._must_replay = False
@@ -59,22 +59,36 @@ class Journal:
 
     def replay_from(self, start: Files) -> None:
         """From now until the saved result is reached, a call that is not saved is an error."""
-        self._must_replay = self._reached is not None and self._reached < Size.of(start).bytes
+        self._must_replay = self._reached is not None and (
+            self._reached < Size.of(start).bytes or bool(self.grown_failure)
+        )
 
-    def end_replay(self) -> None:
-        """The saved result may be a growth's, which is tried anew if its calls are not saved."""
-        self._must_replay = False
+    @property
+    def grown_failure(self) -> str:
+        """The message of a saved result that came of a growth, and so need not be the smallest."""
+        return str(self._facts.get("grown_failure", ""))
+
+    def insist_on_the_growth(self) -> None:
+        """For a replay that has ended, though perhaps short of such a result."""
+        if self._file and self._must_replay and self._reached is not None and self.grown_failure:
+            self._must_replay = False
+            raise DivergedError(self._file.best())
 
     def record(self, oracle: Oracle, call: Call, outcome: Outcome) -> None:
         if not any(text in outcome.output for text in DISK_FULL):
             self._unsaved_rows.append((self._identity(oracle), call.key, outcome))
             self._save()
 
-    def save_best(self, files: Files) -> bool:
+    def save_best(self, files: Files, grown_failure: str = "") -> bool:
         """False while a resumed run is still short of the result that it had reached."""
         self._has_result = True
         if self._reached is not None and Size.of(files).bytes > self._reached:
             return False
+        is_awaited = self._must_replay and self._reached is not None and self.grown_failure
+        if is_awaited and self._file and files != self._file.best():
+            return False
+        if grown_failure:
+            self._facts["grown_failure"], self._unsaved_facts = grown_failure, True
         self._reached, self._unsaved_best = None, files
         self._save()
         return True
@@ -126,7 +140,8 @@ class Journal:
         if oracle not in self._identities:
             identity = self._identities[oracle] = dependencies.identity(oracle)
             if identity not in self._facts["oracles"]:
-                if len(self._facts["oracles"]) >= len(self._identities):
+                if len(self._facts["oracles"]) >= len(self._identities) and not self._has_changed:
+                    self._has_changed = True
                     self._note(
                         "The check's packages or settings changed since the run was saved, "
                         "so its calls are repeated."

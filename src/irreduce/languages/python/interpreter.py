@@ -5,12 +5,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from irreduce.core import shell
 from irreduce.core.errors import UsageError
-from irreduce.languages.python.frameworks.registry import DISTRIBUTIONS
+from irreduce.languages.python.frameworks.registry import DISTRIBUTIONS, FORMAT_1
 from irreduce.oracles.host import query_tool
 
 GUEST = Path(__file__).with_name("guest")
@@ -27,6 +27,8 @@ class Interpreter:
     has_gpu: bool
     roots: tuple[Path, ...]
     """The folders that it imports from."""
+    more_packages: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    """Those by which a saved run does not know it."""
 
     @classmethod
     def survey(cls, name: str | None, modules: Iterable[str] = ()) -> "Interpreter":
@@ -41,8 +43,9 @@ class Interpreter:
         if "packages" not in facts:
             raise UsageError(f"{found} is Python {facts['version']}: give --python 3.9 or later")
         roots = tuple(Path(root).resolve() for root in facts["roots"] if root)
-        packages = tuple(facts["packages"].items())
-        return cls(facts["path"], facts["version"], packages, facts["has_gpu"], roots)
+        packages = tuple(one for one in facts["packages"].items() if one[0] in FORMAT_1)
+        more = tuple(one for one in facts["packages"].items() if one not in packages)
+        return cls(facts["path"], facts["version"], packages, facts["has_gpu"], roots, more)
 
 
 @dataclass(frozen=True)

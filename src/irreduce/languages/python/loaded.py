@@ -5,10 +5,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from importlib import metadata
+from itertools import takewhile
 from pathlib import Path
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.languages.python.failures import CAUSED
 from irreduce.languages.python.frameworks.registry import TOOLS
 from irreduce.languages.python.oracle import PythonOracle
 
@@ -71,7 +73,11 @@ def loaded_by(
     owners = {str(path): name for name, own in modules.items() for path in own.values()}
     owners = {path: name for path, name in owners.items() if name not in TOOLS}
     owners |= {str(oracle.workspace.slot / name): "" for name in candidate.files}
-    tracebacks = (FRAME_FILE.findall(part) for part in outcome.output.split("Traceback (most"))
+    # Tracebacks that were only logged come earlier, and those of its causes just before the last.
+    parts = outcome.output.split("Traceback (most recent call last):")
+    causes = takewhile(lambda part: CAUSED in part, reversed(parts[:-1]))
+    chain = [*reversed([*causes]), parts[-1]] if (outcome.status or 0) > 0 else []
+    tracebacks = map(FRAME_FILE.findall, chain)
     frames = (owners[file] for files in tracebacks for file in reversed(files) if file in owners)
     at_fault = next(frames, "")
     return {

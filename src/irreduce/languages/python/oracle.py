@@ -94,7 +94,8 @@ class PythonOracle(Oracle):
 
     def versions(self) -> Mapping[str, str]:
         target = {"GPU target": self.target} if self.target else {}
-        return {"Python": self.interpreter.version, **dict(self.interpreter.packages), **target}
+        packages = dict(self.interpreter.packages + self.interpreter.more_packages)
+        return {"Python": self.interpreter.version, **packages, **target}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ that were loaded are copied beside the script, one package at a time, to be redu
 """
 
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +18,12 @@ from irreduce.core.oracle import Call, answered
 from irreduce.core.reduction import Package
 from irreduce.core.task import Task
 from irreduce.languages.python.failures import PythonReader
-from irreduce.languages.python.frameworks.registry import FRAMEWORKS
+from irreduce.languages.python.frameworks.registry import FRAMEWORKS, TOOLS
 from irreduce.languages.python.loaded import Installed, loaded_by
 from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.oracle import GrownOracle, PythonOracle
 from irreduce.languages.python.passes import traced
+from irreduce.source import layout
 
 # Past this, nobody would rather read the code than install the package.
 MOST_NEW_LINES = 300
@@ -32,13 +34,17 @@ def without_packages(best: Best, trial: Trial, context: Context) -> Iterator[Bes
     # Only a server can watch what a run loads, and keep an installed package from a candidate.
     if not isinstance(best.task.oracle, PythonOracle) or not best.task.oracle.warm:
         return
+    if context.options.hang:  # Every probe would have to be waited out.
+        return
     seen: dict[str, Installed] = {}
     stays: dict[str, str] = {}
+    everything: dict[str, Installed] = {}
     may_replay = True
     while _parts(best)[0].third_parties - stays.keys():
         program, oracle = _parts(best)
         loaded = answered(loaded_by(program.candidate, oracle, PROBE_SECONDS), context.ask)
         imported = [one for one in loaded.values() if one.name in program.third_parties]
+        everything |= loaded
         seen |= {one.name: one for one in imported}
         kept = (one.name for one in imported if one.is_among(context.options.keep_package))
         stays |= dict.fromkeys(kept, "--keep-package names it")
@@ -60,6 +66,9 @@ def without_packages(best: Best, trial: Trial, context: Context) -> Iterator[Bes
         else:
             best = result
             yield _accounted(best, seen, stays)
+    for name in context.options.keep_package:
+        if not any(one.is_among([name]) for one in everything.values()) and name not in TOOLS:
+            context.note(f"--keep-package {name} names no package that the result loads.")
     if seen:
         yield _accounted(best, seen, stays)
 
@@ -70,7 +79,7 @@ def _replays(best: Best, lenders: list[Installed], context: Context) -> Iterator
     watching = replace(oracle, borrowed=tuple((name, str(path)) for name, path in paths.items()))
     found = context.ask(watching, Call(program.candidate, PROBE_SECONDS, probe="launches")).data
     needed = traced.files_of_launches(found)
-    grown = program.gaining(_read({name: paths[name] for name in paths if name in needed}))
+    grown = program.gaining(_read({name: paths[name] for name in paths if name in needed}, program))
     grown = traced.knowing(grown, found)
     for edit in traced.launch(grown, Hints()):
         script = grown.apply([edit]).parsing(None)
@@ -83,7 +92,7 @@ def _replays(best: Best, lenders: list[Installed], context: Context) -> Iterator
 
 def _copied(best: Best, package: Installed, trial: Trial) -> Best | Rejected:
     program = _parts(best)[0]
-    files = _read(_named(program, package))
+    files = _read(_named(program, package), program)
     if package.name in _parts(best)[1].hidden:
         return Rejected("it is needed again")
     most_lines = program.candidate.size.lines + MOST_NEW_LINES
@@ -111,8 +120,11 @@ def _named(program: PythonProgram, package: Installed) -> dict[str, Path]:
     return {name: path for name, path in named.items() if name not in program.inputs}
 
 
-def _read(paths: dict[str, Path]) -> Files:
-    return {name: path.read_bytes() for name, path in paths.items()}
+def _read(paths: dict[str, Path], program: PythonProgram) -> Files:
+    """Python gets the script's line ends, since it is to be merged into that."""
+    end = layout.newline(program.documents[program.main or program.python_files[0]].data)
+    files = {name: path.read_bytes() for name, path in paths.items()}
+    return {n: re.sub(rb"\r?\n", end, d) if n.endswith(".py") else d for n, d in files.items()}
 
 
 def _is_from(package: Installed, program: PythonProgram, file: str) -> bool:

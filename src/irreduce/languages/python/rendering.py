@@ -15,7 +15,7 @@ from irreduce.source.syntax import Node
 # Not `str(module)`: where code builds IR with objects, the bug is in that code.
 FILLS_IN = re.compile(rb"(?:format(?:_map)?|substitute|render|replace|join|dedent|read(?:_text)?)$")
 # Without one of these in a string, a program is not worth a run to find out.
-SIGN = re.compile(rb"__global__|__device__|\bdefine .*@|(?s:\) *\{.*;)|\.(?:cu|cpp|ll)\b")
+SIGN = re.compile(rb"__global__|__device__|\bdefine .*@|(?s:\) *\{.{0,2000};)|\.(?:cu|cpp|ll)\b")
 # A kernel's compiler would read our wrapper.
 OPAQUE = ("string", "concatenated_string", "decorator")
 

@@ -26,7 +26,10 @@ from irreduce.source.passes import ANONYMIZE
 LOADED_EARLY = "The program fails differently once its libraries are loaded early."
 FORKED = "The program fails differently in a fork: each call starts a fresh Python."
 NO_KERNEL_RAN = "No kernel was run, so only failures to compile can show."
-RENDERED = "The source that the program puts together is reduced in place of the code that does so."
+RENDERED = (
+    "The program builds or reads source as it runs. That text is copied into the result, "
+    "and so into any report, to be reduced there."
+)
 AS_SCRIPT = "run the notebook's cells (--report DIR writes them as a script)"
 OBSTACLES = (
     (r"(?:Syntax|Indentation|Tab)Error", "has a syntax error", "fix it, or check --python"),

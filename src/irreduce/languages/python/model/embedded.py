@@ -16,7 +16,7 @@ from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
 
 LLVM = re.compile(rb"^\s*define [^\n]*@[^\n]*\{\s*$", re.MULTILINE)
-CXX = re.compile(rb"\w[\s*&]+\w+\s*\([^;]*?\)\s*(?:const\s*)?\{")
+CXX = re.compile(rb"\w[\s*&]+\w+\s*\([^;]{0,2000}?\)\s*(?:const\s*)?\{")
 
 
 class Embedded(NamedTuple):
@@ -39,6 +39,8 @@ class CxxString(CxxProgram):
 
 
 def dialect_of(text: bytes) -> type[Program] | None:
+    if b"{" not in text:
+        return None
     return Module if LLVM.search(text) else CxxProgram if CXX.search(text) else None
 
 

@@ -62,7 +62,9 @@ class Autocast:
 
         args, kwargs = mapped(tensor, as_the_result, (args, kwargs))
         wanted = iter(dtypes)
-        return mapped(tensor, lambda one: one.to(next(wanted, one.dtype)), function(*args, **kwargs))
+        return mapped(
+            tensor, lambda one: one.to(next(wanted, one.dtype)), function(*args, **kwargs)
+        )
 
     def _dry_run(self, function: Any, args: Any, kwargs: Any, is_on: bool) -> tuple[list[Any], Any]:
         """The types of the results, and the operations that led to them, casts included."""
