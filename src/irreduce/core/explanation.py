@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from irreduce.core.failure import Place
 from irreduce.core.program import Origin
-from irreduce.core.reduction import Package
 
 
 class Role(NamedTuple):
@@ -82,6 +81,18 @@ class Graph(NamedTuple):
     function: str
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]
+
+
+class Package(NamedTuple):
+    """A third party's code that the input needs."""
+
+    name: str
+    version: str
+    lines: int = 0
+    """How many of its lines the result holds."""
+    has_fault: bool = False
+    stays_because: str = ""
+    """Empty if the result does without it."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from irreduce.core.failure import Failure, Goal
 from irreduce.core.program import Program
-from irreduce.core.reduction import Package
 from irreduce.core.task import Task
 
 
@@ -16,7 +15,6 @@ class Best(NamedTuple):
     goal: Goal
     program: Program
     failure: Failure
-    packages: tuple[Package, ...] = ()
 
 
 class Growth(NamedTuple):
@@ -30,6 +28,7 @@ class Growth(NamedTuple):
 
 class Rejected(NamedTuple):
     why: str
+    fails_otherwise: bool = False
 
 
 Trial = Callable[[Best, Growth], Best | Rejected]

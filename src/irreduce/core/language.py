@@ -84,9 +84,7 @@ class Language(ABC):
     def explain(self, reduction: Reduction) -> Explanation:
         places = reduction.places_in_input(reduction.goal.failure)
         sites = (Site(REPORTED, places),) if places else ()
-        return Explanation(
-            sites=sites, origin=reduction.program.origin(), packages=reduction.packages
-        )
+        return Explanation(sites=sites, origin=reduction.program.origin())
 
     def listing(self, failures: Sequence[Failure]) -> str | None:
         """What `--list` prints, if the language can do better than a row for each failure."""

@@ -32,18 +32,6 @@ class Step(NamedTuple):
     size: Size
 
 
-class Package(NamedTuple):
-    """A third party's code that the input needs."""
-
-    name: str
-    version: str
-    lines: int = 0
-    """How many of its lines the result holds."""
-    has_fault: bool = False
-    stays_because: str = ""
-    """Empty if the result does without it."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class Reduction:
     input: Input
@@ -66,7 +54,6 @@ class Reduction:
     """How often the result fails, where the failure is flaky."""
     has_origin: bool = True
     """False if the search went on from a saved result, whose lines are not the input's."""
-    packages: tuple[Package, ...] = ()
 
     @property
     def is_minimal(self) -> bool:

@@ -1,5 +1,7 @@
 """Reduces a grown program on trial. The user's result is not touched until it proves simpler."""
 
+from dataclasses import replace
+
 from irreduce.core.events import Checkpoint, Event, Note, Observer
 from irreduce.core.failure import Goal
 from irreduce.core.growth import Best, Growth, Rejected
@@ -13,7 +15,7 @@ from irreduce.engine.runner import Runner
 # A growth that is no simpler after this many calls is given up.
 BUDGET_CALLS = 1500
 # So is a large one that keeps more than this share of its lines through a stretch of calls.
-LARGE_LINES, STALLED_SHARE, STRETCH_CALLS = 5000, 0.9, 150
+LARGE_LINES, STALLED_SHARE, STRETCH_CALLS = 5000, 0.95, 300
 FIRST_RUN_SECONDS = 600
 
 
@@ -32,15 +34,17 @@ class Trials:
         if self.ending and self.ending.is_early:
             return Rejected("the run was stopped first")
         runner.stop()  # The last search's warm servers hold much memory.
-        outcome = runner.ask(
-            task.oracle, Call(task.program.candidate, timeout or FIRST_RUN_SECONDS)
-        )
-        # To the old reader, the new code is still a library's, so the signatures can be compared.
-        same = best.goal.find(best.task.read(outcome, best.program))
-        shown = task.read(outcome, task.program)
-        failure = next((f for f in shown if same and f.text == same.text), None)
-        if not failure or outcome.is_cut_off:
-            return Rejected("a copy of it does not fail in the same way")
+        call = Call(task.program.candidate, timeout or FIRST_RUN_SECONDS)
+        # The cold run comes last, since it sets the limits of later ones.
+        for cold in dict.fromkeys([False, task.oracle.warm]):
+            outcome = runner.ask(task.oracle, replace(call, cold=cold))
+            # To the old reader the new code is still a library's, so signatures can be compared.
+            same = best.goal.find(best.task.read(outcome, best.program))
+            shown = task.read(outcome, task.program)
+            failure = next((f for f in shown if same and f.text == same.text), None)
+            if not failure or outcome.is_cut_off:
+                return Rejected("a copy of it does not fail in the same way", fails_otherwise=True)
+        assert failure
         self._observe(Note(growth.note))
         goal = Goal.keeping(failure, shown, task.wanted, best.goal.loose)
         judge = Judge(runner, task, goal, [outcome], timeout, self._unless_checkpoint)
@@ -62,11 +66,7 @@ class Trials:
         if is_hopeless() and ending is not Ending.INTERRUPTED:
             return Rejected("too much of it was left when its share of calls ran out")
         program, failure = driver.best
-        # The grown program itself has run only in a warm server, and was never confirmed.
-        is_kept = growth.is_simpler(program) and (
-            program.candidate != task.program.candidate
-            or (not ending.is_early and judge.confirm(program))
-        )
+        is_kept = growth.is_simpler(program)
         if is_kept or ending.is_early:
             self.ending = ending
         if not is_kept:
@@ -76,7 +76,7 @@ class Trials:
                 else "the failure needs too much of it, or its name"
             )
         self.steps += driver.steps[1:]
-        return Best(task, goal, program, failure, best.packages)
+        return Best(task, goal, program, failure)
 
     def _unless_checkpoint(self, event: Event) -> None:
         if not isinstance(event, Checkpoint):

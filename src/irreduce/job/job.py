@@ -104,10 +104,8 @@ class Job:
             for grown in self.language.regrow(
                 Best(task, goal, *driver.best), trials, self._context
             ):
-                save(
-                    grown.program,
-                    grown.failure.message * (grown.program is not driver.best.program),
-                )
+                is_new = grown.program.candidate != driver.best.program.candidate
+                save(grown.program, grown.failure.message if is_new else "")
             return trials.ending or ending
 
         judge = Judge(runner, task, goal, self._original, options.timeout, observe)
@@ -163,7 +161,6 @@ class Job:
             steps=tuple(step._replace(calls=step.calls - earlier_calls) for step in steps),
             rate=rate,
             has_origin=task is self.task,
-            packages=best.packages,
         )
 
     def lowered(self, reduction: Reduction) -> tuple[Input, Options] | None:

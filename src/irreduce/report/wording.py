@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from irreduce.core.explanation import KEPT, Sentence, Site
+from irreduce.core.explanation import KEPT, Package, Sentence, Site
 from irreduce.core.failure import Place
 from irreduce.core.program import Origin
-from irreduce.core.reduction import Package
 
 MOST_RANGES, MOST_FUNCTIONS, MOST_FILES, MOST_SITES = 12, 4, 6, 4
 LONGEST_NAME = 80

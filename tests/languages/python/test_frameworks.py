@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from pythons import need_packages, write
+from support import irreduce
 
 from irreduce.core.failure import Hints
 from irreduce.core.options import Options
@@ -150,3 +151,21 @@ def test_a_real_gpu_gets_one_call_at_a_time_unless_more_are_asked_for(jobs, slot
     options = Options(jobs=jobs, python=sys.executable)
     with Job(inputs.read("a.py"), options, lambda event: None) as job:
         assert job._runner.slots(job.task.oracle) == slots
+
+
+def test_a_templated_cupy_kernel_keeps_its_argument_types_and_its_report_holds():
+    need_packages("cupy-cuda12x")
+    program = """
+        import cupy
+        kind = "char"
+        source = f'extern "C" __global__ void k({kind}* p) {{ atomicAdd(p, *p); }}'
+        cupy.RawKernel(source, "k")((1,), (1,), ())
+        """
+    write(Path(), {"a.py": program})
+    done = irreduce("a.py", "--gpu", "sm_80", "--report", "r")
+    assert "reproduce.sh shows the failure." in done.stderr
+    assert ("char* p" in (text := Path("a.reduced.py").read_text()), "kind" in text) == (
+        True,
+        False,
+    )
+    assert "atomicAdd(p, *p)" in text

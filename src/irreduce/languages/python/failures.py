@@ -37,6 +37,10 @@ MENTION = re.compile(r'File "([^"]+)", line (\d+)|(\S+\.py) \((\d+)\)|([^\s"(]+\
 DIAGNOSTIC = re.compile(rf"{crash.DIAGNOSTIC.pattern}|\b(?:ptxas|nvlink) (?:error|fatal) *: ")
 # libNVVM says where first, and what only after that.
 NVVM_LOG = re.compile(r"error: Error: .*: *\n(?: +context:.*\n)? +")
+# CuPy compiles from a folder with a random name.
+SCRATCH_SOURCE = re.compile(r"^\S*/(?=[^/\s]+\.cu\(\d+\): )")
+# Without them, a call that has lost its arguments would count as the same mismatch.
+ARGUMENT_TYPES = "argument types are:"
 WARNING = re.compile(r"\S.*:\d+: \w*Warning: ")
 # These only say how deeply the faulty function was nested.
 PREAMBLE = re.compile(
@@ -51,7 +55,7 @@ DYNAMO_SYMBOL = re.compile(r"\b[su]\d+\b")
 SIGNPOSTS = (".JaxStackTraceBeforeTransformation", ".UnfilteredStackTrace")
 OVERLOAD_DETAIL = re.compile(r">>> |\w+(?:Error|Exception): ")
 SCAFFOLDING = re.compile(
-    r"<frozen |<string>|.*/(?:runpy|compile_only|python/(?:guest|frameworks|recording)/[\w/]+)\.py$"
+    r"<frozen |<string>|(?:.*/)?(?:runpy|compile_only|python/(?:guest|frameworks|recording)/[\w/]+)\.py$"
 )
 # Enough to tell which of a compiler's routines asked for what failed, and no more: further out,
 # the frames depend on how the faulty function was reached.
@@ -127,12 +131,14 @@ class PythonReader:
         before = _diagnostics(said[: root.start])
         lines = [line.strip() for line in root.lines]
         message = next((line for line in lines if not PREAMBLE.match(line)), "").lstrip(";")
+        message = SCRATCH_SOURCE.sub("", message)
         telling = [message, *[*before, *_diagnostics(root.lines[1:])][:1]]
         cause = "".join(f": {_without_position(line)}" for line in telling[1:])
         if message.startswith("No implementation of"):
             details = [line for line in lines if OVERLOAD_DETAIL.match(line)][:2]
             telling += details
             cause = cause or "".join(f" {line.removeprefix('>>> ')}" for line in details[:1])
+        telling += [line for line in lines if line.startswith(ARGUMENT_TYPES)][:1]
         if root.kind.endswith(".OutOfResources") and HAS_A_DOT in said[: root.start]:
             telling.append("in a matrix product")
         if root.kind.startswith("torch."):

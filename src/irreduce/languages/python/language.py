@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from irreduce.core.candidate import Files
+from irreduce.core.explanation import Explanation
 from irreduce.core.growth import Best, Trial
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
@@ -29,9 +31,16 @@ class Python(SourceLanguage):
         return propose(source, context)
 
     def regrow(self, best: Best, trial: Trial, context: Context) -> Iterator[Best]:
-        from irreduce.languages.python.packages import without_packages
+        from irreduce.languages.python.packages.copies import without_packages
 
         return without_packages(best, trial, context)
+
+    def explain(self, reduction: Reduction) -> Explanation:
+        from irreduce.languages.python.model.program import PythonProgram
+        from irreduce.languages.python.packages.taking import owed
+
+        assert isinstance(reduction.program, PythonProgram)
+        return replace(super().explain(reduction), packages=tuple(owed(reduction.program)))
 
     def input_texts(self, reduction: Reduction) -> Files:
         from irreduce.source.spans import Sources

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
-from irreduce.languages.python.frameworks.registry import TOOLS
+from irreduce.languages.python.frameworks.registry import FRAMEWORKS, TOOLS
 from irreduce.languages.python.interpreter import GUEST, Interpreter, PythonCommand
 from irreduce.languages.python.standalone import RUNNER, runner_script
 from irreduce.oracles import caches
@@ -94,7 +94,9 @@ class PythonOracle(Oracle):
 
     def versions(self) -> Mapping[str, str]:
         target = {"GPU target": self.target} if self.target else {}
-        packages = dict(self.interpreter.packages + self.interpreter.more_packages)
+        used = [one.distributions for one in FRAMEWORKS if one.preload[0] in (self.preload or ())]
+        more = (one for one in self.interpreter.more_packages if any(one[0] in u for u in used))
+        packages = dict([*self.interpreter.packages, *more])
         return {"Python": self.interpreter.version, **packages, **target}
 
 

@@ -2,17 +2,17 @@
 
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context
-from irreduce.core.oracle import Probing
 from irreduce.languages.python.frameworks.registry import FRAMEWORKS
 from irreduce.languages.python.interpreter import Interpreter, PythonCommand
-from irreduce.languages.python.loaded import loaded_by
 from irreduce.languages.python.model.program import PythonProgram
-from irreduce.languages.python.oracle import PythonOracle
+from irreduce.languages.python.oracle import FRONT_ENDS, PythonOracle, tools_of
+from irreduce.languages.python.packages.loaded import Installed
 from irreduce.oracles.gpu_target import GpuTarget
 from irreduce.oracles.workspace import Workspace
 
@@ -67,22 +67,26 @@ def _target(program: PythonProgram, interpreter: Interpreter, context: Context) 
     return DEFAULT_TARGET
 
 
-def preloading(
-    oracle: PythonOracle, program: PythonProgram, seconds: float
-) -> Probing[tuple[str, ...] | None]:
-    """With what a run shows that the program loads, where its text cannot tell."""
-    is_plain = program.is_open and not program.third_parties - {
-        n.partition(".")[0] for n in LIBRARIES
-    }
-    if sys.platform == "darwin" or (is_plain and not {"torch", "jax"} & {*(oracle.preload or ())}):
-        return oracle.preload
-    loaded = yield from loaded_by(program.candidate, oracle, seconds)
+def may_load_more(oracle: PythonOracle, program: PythonProgram) -> bool:
+    """Whether only a run can tell what the program loads."""
+    is_plain = program.is_open and not program.third_parties
+    return not is_plain or bool({"torch", "jax"} & {*(oracle.preload or ())})
+
+
+def preloads(
+    oracle: PythonOracle, program: PythonProgram, loaded: Mapping[str, Installed]
+) -> list[tuple[str, ...] | None]:
+    """What a server may import ahead, the quickest choice first. None is for no server."""
+    if sys.platform == "darwin":
+        return [(), None]
     modules = {module for package in loaded.values() for module in package.modules}
     imported = [
-        i.module for i in program.imports if program.is_third_party(i.module.partition(".")[0])
+        i.module for i in program.imports if i.module.split(".")[0] in program.third_parties
     ]
     found = [name for name in (*KNOWN, *imported) if name in modules]
-    return tuple(dict.fromkeys([*found, *(oracle.preload or ())]))
+    most = tuple(dict.fromkeys([*found, *(oracle.preload or ())]))
+    front_ends = [(*most, FRONT_ENDS)] if {"torch._dynamo", "warp"} & {*most} else []
+    return list(dict.fromkeys([*front_ends, most, tools_of(most), (), None]))
 
 
 def _preload(program: PythonProgram, command: PythonCommand) -> tuple[str, ...]:

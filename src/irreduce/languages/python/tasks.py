@@ -9,14 +9,17 @@ from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.oracle import Outcome, Probing
-from irreduce.core.task import Execution, Task
+from irreduce.core.task import Execution, Reference, Task
 from irreduce.languages.python import loading, pretend_gpu, setup
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.guest.compile_only.hooks import MISFIT
 from irreduce.languages.python.guest.server import ORIGINAL_LOADED
 from irreduce.languages.python.interpreter import PythonCommand
 from irreduce.languages.python.model.program import PythonProgram
-from irreduce.languages.python.oracle import FRONT_ENDS, PythonOracle, tools_of, watched_seconds
+from irreduce.languages.python.oracle import PythonOracle, tools_of, watched_seconds
+from irreduce.languages.python.packages.kernels import replayed
+from irreduce.languages.python.packages.loaded import loaded_by
+from irreduce.languages.python.packages.taking import crediting
 from irreduce.languages.python.passes import passes
 from irreduce.languages.python.rendering import rendered
 from irreduce.oracles.command_task import command_task
@@ -39,7 +42,6 @@ OBSTACLES = (
 
 
 def propose(source: Input, context: Context) -> Proposals[None]:
-    """A warm server with the libraries loaded, one without them, and a fresh process each time."""
     options = context.options
     command = _command(source, options)
     program = loading.read(source, command, context)
@@ -84,29 +86,45 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         _refuse_obstacles(source, task, own.outcome)
         if oracle.target:
             task = yield from pretend_gpu.vouched_for(task, oracle, own, source.label)
-    limit = options.timeout if options.hang else watched_seconds(own.outcome.seconds)
-    preloads = [oracle.preload]
+    yield from _stand_ins(task, own, source, context)
+
+
+def _stand_ins(task: Task, own: Reference, source: Input, context: Context) -> Proposals[None]:
+    """A warm server with the libraries loaded, one without them, and a fresh process each time."""
+    options, oracle, program = context.options, task.oracle, task.program
+    assert isinstance(oracle, PythonOracle) and isinstance(program, PythonProgram)
+    limit, extra = watched_seconds(own.outcome.seconds), ANONYMIZE if options.anonymize else ()
+    preloads, kernel, spelled_out = [oracle.preload], None, None
     if own.failure:
-        most = yield from setup.preloading(oracle, program, watched_seconds(own.outcome.seconds))
-        preloads = [most, tools_of(most), (), None]
+        loaded = {}
+        if setup.may_load_more(oracle, program) and not options.hang:
+            loaded = yield from loaded_by(program.candidate, oracle, limit)
+        for name in options.keep_package:
+            if not any(package.is_among([name]) for package in loaded.values()):
+                context.note(f"--keep-package {name} names no package that the program loads.")
+        program = crediting(
+            program, (p for p in loaded.values() if p.name in program.third_parties)
+        )
+        task, preloads = replace(task, program=program), setup.preloads(oracle, program, loaded)
+        watched = replace(task, oracle=replace(oracle, preload=tools_of(preloads[0])))
+        kernel = yield from replayed(watched, own, loaded, options.keep_package, limit)
+        spelled_out = yield from rendered(program, replace(oracle, preload=preloads[0]), limit)
     notes = {(): LOADED_EARLY, None: FORKED, preloads[0]: ""}
-    if own.failure and preloads[0] and {"torch._dynamo", "warp"} & {*preloads[0]}:
-        preloads.insert(0, (*preloads[0], FRONT_ENDS))
-    spelled_out = None
-    if own.failure and limit and isinstance(task.program, PythonProgram):
-        spelled_out = yield from rendered(task.program, replace(oracle, preload=preloads[0]), limit)
-    for preload in dict.fromkeys(preloads):
+    for preload in preloads:
         tried = replace(oracle, preload=preload)
+        trace_limit = options.timeout if options.hang else limit
         # With no server, nothing stops an import from finding the original of a file that has gone.
-        table = passes(limit if tried.warm else None, tried.warm or not tried.roots)
+        table = passes(trace_limit if tried.warm else None, tried.warm or not tried.roots)
         stand_in = replace(task, oracle=tried, passes=[*table, *extra], reference=own)
         stand_in = stand_in.noting(notes.get(preload, ""))
+        if kernel:
+            yield kernel.instead_of(stand_in)
         if spelled_out:
             yield replace(stand_in, program=spelled_out).noting(RENDERED)
         outcome = yield stand_in
-        if loaded := re.search(f"{ORIGINAL_LOADED} (.*)", outcome.output):
+        if original := re.search(f"{ORIGINAL_LOADED} (.*)", outcome.output):
             raise UsageError(
-                f"the program imports {loaded[1]} itself, not the copy that is being reduced: "
+                f"the program imports {original[1]} itself, not the copy that is being reduced: "
                 f"remove what puts the absolute path of {source.label} on sys.path"
             )
 

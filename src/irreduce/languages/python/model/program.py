@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
+from irreduce.core.explanation import Package
 from irreduce.core.program import Edit
 from irreduce.languages.python.model import embedded, scopes
 from irreduce.languages.python.model.embedded import Embedded, InString
@@ -31,8 +32,16 @@ PRECEDENCE = {"|": 1, "^": 2, "&": 3, "<<": 4, ">>": 4, "+": 5, "-": 5}
 PRECEDENCE |= {**dict.fromkeys(("*", "/", "//", "%", "@"), 6), "**": 8}
 
 
+class Credit(NamedTuple):
+    package: Package
+    files: frozenset[str]
+    """The names that its files have among the program's inputs."""
+
+
 class PythonProgram(LibraryUse):
     trace: Trace | None = None
+    credits: Mapping[str, Credit] = {}
+    """By import name, the installed packages that it needs or has taken code from."""
     test = ""
     """What pytest is asked to run in the main file: `Class::function[case]`."""
 

@@ -103,6 +103,10 @@ def _fit_raw_kernels(cupy: Any, device: Device) -> None:
             self.name, self._is_compiled = name, False
 
         def __call__(self, grid: Any, block: Any, args: Any, **more: Any) -> None:
+            if not (
+                self.name and all(isinstance(one, (tuple, list)) for one in (grid, block, args))
+            ):
+                raise TypeError("a launch needs a kernel's name, and three tuples")
             if not self._is_compiled:
                 self.compile()
             self._is_compiled = True
