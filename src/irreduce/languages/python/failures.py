@@ -55,7 +55,8 @@ DYNAMO_SYMBOL = re.compile(r"\b[su]\d+\b")
 SIGNPOSTS = (".JaxStackTraceBeforeTransformation", ".UnfilteredStackTrace")
 OVERLOAD_DETAIL = re.compile(r">>> |\w+(?:Error|Exception): ")
 SCAFFOLDING = re.compile(
-    r"<frozen |<string>|(?:.*/)?(?:runpy|compile_only|python/(?:guest|frameworks|recording)/[\w/]+)\.py$"
+    r"<frozen |<string>|(?:.*/)?(?:runpy|compile_only)\.py$"
+    r"|.*/python/(?:guest|frameworks|recording)/[\w/]+\.py$"
 )
 # Enough to tell which of a compiler's routines asked for what failed, and no more: further out,
 # the frames depend on how the faulty function was reached.
