@@ -188,6 +188,22 @@ def transforms():
     assert ones().to_sparse().to_dense().sum() == 4
 
 
+def older_habits():
+    assert torch.cuda.FloatTensor(2).is_cuda and torch.ones(2).type(torch.cuda.HalfTensor).is_cuda
+    assert ones().to(None, torch.half).is_cuda and torch.ones(2).pin_memory().is_pinned()
+    assert torch.nn.DataParallel(torch.nn.LSTM(2, 2).cuda())(ones())[0].is_cuda
+    assert int(torch.version.cuda.split(".")[0]) > 10
+
+
+def one_rank():
+    store = torch.distributed.HashStore()
+    torch.distributed.init_process_group("nccl", store=store, rank=0, world_size=1)
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2).cuda(), device_ids=[0])
+    model(ones()).sum().backward()
+    assert model.module.weight.grad.is_cuda
+    torch.distributed.destroy_process_group()
+
+
 def numba_on_tensors():
     from numba import cuda
 
@@ -203,7 +219,7 @@ if __name__ == "__main__":
     for idiom in (
         *(devices, modules, optimisers, autocast, backward, generators, streams, loaders),
         *(custom_ops, default_device, memory, saving, threads, compiled, transforms),
-        numba_on_tensors,
+        *(older_habits, one_rank, numba_on_tensors),
     ):
         try:
             idiom()

@@ -26,6 +26,8 @@ GIVES_ZERO = (
     *("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved"),
     *("utilization", "initial_seed"),
 )
+# What a build for the CPU claims, to libraries that compare it.
+CUDA_VERSION = "12.8"
 # The dispatch keys under which a custom op has code that makes tensors or launches kernels.
 KERNEL_KEYS = ("CPU", "CUDA", "CompositeExplicitAutograd", "CompositeImplicitAutograd", "")
 
@@ -56,10 +58,13 @@ def fit_torch(torch: Any, device: Device) -> None:
     _fit_backward(torch, placement, in_the_mode)
     _fit_custom_ops(torch, placement, in_the_mode)
     _fit_generators(torch)
+    _fit_parallel(torch)
+    _fit_tensor_types(torch)
     _fit_compile(torch, placement)
     thread: Any = threading.Thread
     override(thread, _bootstrap_inner=in_the_mode(thread._bootstrap_inner))
-    override(torch.Tensor, pin_memory=lambda one, device=None: one.clone(), record_stream=nothing)
+    override(torch.Tensor, pin_memory=pinned, record_stream=nothing)
+    override(torch.Tensor, is_pinned=lambda one, device=None: hasattr(one, "was_pinned"))
 
     def load(storage: Any, location: str) -> Any:
         storage.is_on_gpu = names_gpu(location)
@@ -67,6 +72,12 @@ def fit_torch(torch: Any, device: Device) -> None:
 
     torch.serialization.register_package(0, nothing, load)
     mode.__enter__()
+
+
+def pinned(tensor: Any, device: Any = None) -> Any:
+    copy = tensor.clone()
+    copy.was_pinned = True
+    return copy
 
 
 def _answer_for(device: Device, torch: Any, placement: Placement) -> None:
@@ -93,6 +104,9 @@ def _answer_for(device: Device, torch: Any, placement: Placement) -> None:
     for module in (torch.cuda, torch.cuda.memory, getattr(torch, "accelerator", None)):
         override_if_there(module, **{name: always(answer) for name, answer in answers.items()})
     override(torch.cuda, Stream=stream, Event=Queue, CUDAGraph=Queue)
+    override(torch.cuda, default_generators=(torch.Generator(),))
+    override(torch.backends.cudnn, is_acceptable=always(False))
+    torch.version.cuda = torch.version.cuda or (device.is_nvidia and CUDA_VERSION) or None
     override(torch.cuda.nvtx, range_push=nothing, range_pop=nothing, mark=nothing)
     override(torch.cuda.profiler, start=nothing, stop=nothing)
 
@@ -161,6 +175,38 @@ def _fit_generators(torch: Any) -> None:
             return real("cpu" if names_gpu(device) else device)
 
     override(torch, Generator=Generator)
+
+
+def _fit_tensor_types(torch: Any) -> None:
+    class Legacy:
+        on_the_host: Any
+
+        def __new__(cls, *given: Any) -> Any:
+            return cls.on_the_host(*given).cuda()
+
+    for kind in ("Float", "Double", "Half", "BFloat16", "Long", "Int", "Byte", "Bool"):
+        name = f"{kind}Tensor"
+        setattr(torch.cuda, name, type(name, (Legacy,), {"on_the_host": getattr(torch, name)}))
+
+
+def _fit_parallel(torch: Any) -> None:
+    """With one device, the wrappers need only call their module."""
+    override(torch.nn.DataParallel, forward=lambda one, *args, **more: one.module(*args, **more))
+    if not torch.distributed.is_available():
+        return
+    start, wrapper = torch.distributed.init_process_group, torch.nn.parallel.DistributedDataParallel
+    wrap = wrapper.__init__
+
+    def on_gloo(backend: Any = None, *args: Any, device_id: Any = None, **more: Any) -> Any:
+        return start("gloo", *args, **more)
+
+    def unplaced(
+        one: Any, module: Any, device_ids: Any = None, output_device: Any = None, **more: Any
+    ) -> None:
+        wrap(one, module, **more)
+
+    override(torch.distributed, init_process_group=on_gloo)
+    override(wrapper, __init__=unplaced)
 
 
 def _fit_compile(torch: Any, placement: Placement) -> None:

@@ -71,7 +71,7 @@ class Autocast:
         torch, dtypes, self._operations = self._torch, [], []
         torch.set_autocast_enabled(is_on)
         # A call that needs numbers, such as `item()`, is none that autocast changes.
-        with contextlib.suppress(Exception), torch.no_grad(), torch._C.DisableTorchFunction():
+        with contextlib.suppress(Exception), torch.no_grad():
             args, kwargs = mapped(torch.Tensor, self._on_cuda, (args, kwargs))
             dtypes = [one.dtype for one in each(torch.Tensor, function(*args, **kwargs))]
         torch.set_autocast_enabled(True)

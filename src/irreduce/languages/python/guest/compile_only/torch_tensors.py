@@ -77,8 +77,14 @@ class Placement:
         if name in ("cuda", "cpu"):
             names_gpu(kwargs.pop("device", args[1] if args[1:] else None))
             return torch.Tensor.to, (args[0], "cpu"), name == "cuda"
+        if name == "type" and args[1:] and hasattr(args[1], "on_the_host"):
+            return function, (args[0], args[1].on_the_host), True
         asked = kwargs.get("device")
-        if name in ("to", "type_as") and args[1:] and not isinstance(args[1], torch.dtype):
+        if (
+            name in ("to", "type_as")
+            and args[1:]
+            and not isinstance(args[1], (torch.dtype, type(None)))
+        ):
             asked = args[1]
             if isinstance(asked, torch.Tensor):
                 return (
