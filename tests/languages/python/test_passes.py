@@ -49,6 +49,12 @@ EDITS = [
     ("twins", "a = f()\nb = f()\ng(a, b)\n", "a = f()\ng(a, a)\n"),
     ("twins", "def k(a, b):\n    a + b\nk(f(), f())\n", "def k(a):\n    a + a\nk(f())\n"),
     ("sink", "t = 0\nfor i in r:\n    t = f()\ng(t)\n", "for i in r:\n    t = f()\n    g(t)\n"),
+    ("siblings", "a = f()\nb = g()\nb.add(a)\nh(b, a)\n", "a = f()\nh(a, a)\n"),
+    (
+        "c++-loop-headers",
+        'S = "void k() { for (int i; 1; 0) a(); }"\n',
+        'S = "void k() { for (;;) a(); }"\n',
+    ),
     ("loops", "for a in [b, c]:\n    f(a)\n    g\n", "a = c\nf(a)\ng\n"),
     ("generators", "def f():\n    yield a\ng(f())\n", "g([a])\n"),
     (

@@ -31,6 +31,7 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("deduced-types", templates.deduced_types, Stage.FINE),
     Pass("types", declarations.types, Stage.FINE),
     Pass("declarators", declarations.declarators, Stage.FINE),
+    Pass("loop-headers", declarations.loop_headers, Stage.FINE),
     Pass("results", declarations.results, Stage.POLISH),
     Pass("assembly", declarations.assembly, Stage.POLISH),
     Pass("qualifiers", declarations.qualifiers, Stage.POLISH),

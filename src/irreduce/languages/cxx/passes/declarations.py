@@ -96,3 +96,14 @@ def _without(program: CxxProgram, node: Node) -> Change:
     if gap := len(rest) - len(rest.lstrip()):
         return Change(Span(file, start, end + gap))
     return Change(Span(file, start - (data[start - 1 : start] == b" "), end))
+
+
+def loop_headers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Empty the header of a `for` that other edits have left with only constants."""
+    for loop in (node for node in program.nodes if node.kind == "for_statement"):
+        start, body = loop.child("initializer"), loop.child("body")
+        rest = filter(None, map(loop.child, ("condition", "update")))
+        is_idle = all(part.kind in program.grammar.numbers for part in rest)
+        if body and is_idle and not (start and program.names.uses_outside(start)):
+            header = loop.span._replace(start=loop.children[0].span.end, end=body.span.start)
+            yield program.edit("loop-header", loop, [Change(header, (b" (;;) ",))])

@@ -131,6 +131,7 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("clauses", clauses, Stage.FINE),
         Pass("grids", grids, Stage.FINE),
         Pass("twins", values.twins, Stage.FINE),
+        Pass("siblings", values.siblings, Stage.FINE),
         Pass("sink", values.sink, Stage.FINE),
         *shared.PASSES,
         *strings.PASSES,

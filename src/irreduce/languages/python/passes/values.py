@@ -56,3 +56,30 @@ def sink(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
                 moved = (layout.newline(data) + indent, *layout.copied(data, user.span, indent))
                 span = user.span._replace(start=body.span.end)
                 yield program.edit("sink", user, [Change(span, moved)], drops=drops)
+
+
+def siblings(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """Pass a neighbouring argument in place of a variable that has no other reader."""
+    for statement in reversed(program.statements):
+        assignment = program.assignment(statement)
+        symbol = program.names.defines.get(assignment.name) if assignment else None
+        if not symbol or len(symbol.definitions) > 1:
+            continue
+        # `variable.method(...)`, as a statement, only builds the variable up.
+        building = {
+            use: whole
+            for use in symbol.uses
+            if use.role == "object"
+            and (whole := program.statement_of(use)).span.start == use.span.start
+        }
+        reads = [use for use in symbol.uses if use not in building]
+        given = reads[0].parent if len(reads) == 1 and building else None
+        for other in given.parts if given and given.kind == "argument_list" else ():
+            if other is not reads[0] and other in program.names.refers:
+                change, drops = (
+                    Change(reads[0].span, (other.span,)),
+                    [statement, *building.values()],
+                )
+                yield program.edit(
+                    "sibling", statement, [change], drops=drops, variant=program.identity(other)
+                )
