@@ -19,8 +19,8 @@ from irreduce.languages.llvm.explanation.explain import DEFINITION, PHI, USE
 
 BROKEN = "define void @f() {\n  fence acquire\n  %a = add i8 %a, 1\n  ret void\n}\n"
 REDUCIBLE = "".join(f"declare void @{name}()\n" for name in ["needle", *"abcdefghijklmnopqrst"])
-FLAGS = """--oracle --regex --loose --hang --list --all --run --test --test-arg --keep-package --with --llvm --gpu --python
-    --julia --entry -o --output --json --report --anonymize --reduce-passes --emit-ir -j --jobs
+FLAGS = """--oracle --regex --loose --hang --list --all --run --test --test-arg --with --llvm --gpu --python
+    --julia --entry --keep-package -o --output --json --report --anonymize --reduce-passes --emit-ir -j --jobs
     --timeout --time-limit --memory-limit --sandbox --resume --scheduler --writable --unconfined --help -h --version""".split()
 KEYWORDS = """input oracle regex loose hang run test with_paths llvm gpu python julia entry
     reduce_passes output anonymize jobs timeout time_limit memory_limit sandbox resume
@@ -62,7 +62,7 @@ def test_json_keys(tmp_path):
     assert (
         list(facts)
         == (
-            "oracle_calls seconds input output message signature command origin minimal failure_rate"
+            "oracle_calls seconds input output message signature command origin minimal failure_rate packages"
         ).split()
     )
     assert facts["input"] == {"path": "a.ll", "bytes": len(BROKEN), "lines": 5}

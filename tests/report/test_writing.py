@@ -285,7 +285,7 @@ def test_a_notebook_is_reproduced_as_a_script():
     ]
     notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
     summary = report("n.ipynb", json.dumps(notebook), "--python", sys.executable)
-    assert "reproduce.sh shows the failure." in summary
+    assert "reproduce.sh shows the failure" in summary
     assert Path("bug/reproducer/n.ipynb").read_text() == Path("n.reduced.ipynb").read_text()
     assert "KeyError" in reproduce().stderr
 

@@ -101,9 +101,9 @@ def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -
             "lines": {name: list(lines) for name, lines in origin.lines.items()},
             "sources": list(map(_site_as_json, explanation.sites)),
         },
-        "packages": [package._asdict() for package in explanation.packages],
         "minimal": reduction.is_minimal,
         "failure_rate": reduction.rate,
+        "packages": [package._asdict() for package in explanation.packages],
     }
 
 

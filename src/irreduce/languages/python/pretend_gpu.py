@@ -50,6 +50,8 @@ def may_be_missed(oracle: PythonOracle, own: Reference, options: Options) -> boo
 
 def was_missed(own: Reference, there: Reference) -> bool:
     """A program that falls back on the CPU says nothing, but fails to compile once it has a GPU."""
+    if own.failure and there.failure and own.failure.message == there.failure.message:
+        return False
     return bool(
         re.search(NO_GPU, own.outcome.output)
         or (there.failure and _is_compilers(there.outcome.output))
