@@ -127,3 +127,19 @@ def test_a_subscript_that_is_inlined_into_the_failing_line_is_still_another_bug(
     echo = "    [[][0]][1]\n"
     assert signatures(after, 3, below=f"{echo}    ~~~~~~~^^^\n") == signatures(before, 3)
     assert signatures(after, 3, below=f"{echo}     ~~^^^\n") == signatures(before, 1)
+
+
+def test_a_failed_extension_build_is_its_compilers_error():
+    def failure(error):
+        output = (
+            'Traceback (most recent call last):\n  File "x.py", line 1, in run\n'
+            "subprocess.CalledProcessError: Command '['ninja']' returned non-zero exit status 1.\n\n"
+            "The above exception was the direct cause of the following exception:\n\n"
+            'Traceback (most recent call last):\n  File "x.py", line 2, in build\n'
+            f"RuntimeError: Error building extension 'e': [1/3] nvcc -c e.cu\ne.cu(3): error: {error}\n"
+        )
+        return PythonReader(None, "/", frozenset())(Outcome(output, 1, 0), program(""))[0]
+
+    one, other = failure("too much shared data"), failure("expected a statement")
+    assert one.message == "RuntimeError: Error building extension 'e': too much shared data"
+    assert one.signature != other.signature

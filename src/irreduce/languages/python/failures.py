@@ -37,8 +37,8 @@ MENTION = re.compile(r'File "([^"]+)", line (\d+)|(\S+\.py) \((\d+)\)|([^\s"(]+\
 DIAGNOSTIC = re.compile(rf"{crash.DIAGNOSTIC.pattern}|\b(?:ptxas|nvlink) (?:error|fatal) *: ")
 # libNVVM says where first, and what only after that.
 NVVM_LOG = re.compile(r"error: Error: .*: *\n(?: +context:.*\n)? +")
-# CuPy compiles from a folder with a random name.
-SCRATCH_SOURCE = re.compile(r"^\S*/(?=[^/\s]+\.cu\(\d+\): )")
+# CuPy's folder with a random name, and the first of the commands that `load_inline` ran.
+BUILD_NOISE = re.compile(r"^\S*/(?=[^/\s]+\.cu\(\d+\): )|(?<='): \[\d+/\d+\] .*")
 # Without them, a call that has lost its arguments would count as the same mismatch.
 ARGUMENT_TYPES = "argument types are:"
 WARNING = re.compile(r"\S.*:\d+: \w*Warning: ")
@@ -51,8 +51,9 @@ WARP_EXCERPT = re.compile(r".*Error while parsing function .*:\d+:$")
 # Dynamo lists the user's frames inside its message, outermost first.
 USER_STACK = re.compile(r"User Stack \(most recent call last\):|from user code:")
 DYNAMO_SYMBOL = re.compile(r"\b[su]\d+\b")
-# JAX chains these to an error only to show where the failing operation was written.
-SIGNPOSTS = (".JaxStackTraceBeforeTransformation", ".UnfilteredStackTrace")
+# Causes that say less than what follows: JAX's only show where an operation was written, and a
+# failed build's has no output.
+SIGNPOSTS = (".JaxStackTraceBeforeTransformation", ".UnfilteredStackTrace", ".CalledProcessError")
 OVERLOAD_DETAIL = re.compile(r">>> |\w+(?:Error|Exception): ")
 SCAFFOLDING = re.compile(
     r"<frozen |<string>|(?:.*/)?(?:runpy|compile_only)\.py$"
@@ -132,7 +133,7 @@ class PythonReader:
         before = _diagnostics(said[: root.start])
         lines = [line.strip() for line in root.lines]
         message = next((line for line in lines if not PREAMBLE.match(line)), "").lstrip(";")
-        message = SCRATCH_SOURCE.sub("", message)
+        message = BUILD_NOISE.sub("", message)
         telling = [message, *[*before, *_diagnostics(root.lines[1:])][:1]]
         cause = "".join(f": {_without_position(line)}" for line in telling[1:])
         if message.startswith("No implementation of"):

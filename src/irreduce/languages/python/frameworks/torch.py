@@ -129,7 +129,8 @@ FRAMEWORK = Framework(
     preload=("torch", "torch._dynamo", "torch._inductor.compile_fx"),
     modules=("torch",),
     entry=r"torch/_dynamo/eval_frame\.py:(?:compile_wrapper|_fn)",
-    compiling=r"\ntorch\._dynamo\.exc\.(?:Unsupported|UserError)",
+    compiling=r"\ntorch\._dynamo\.exc\.(?:Unsupported|UserError)"
+    r"|\nRuntimeError: Error building extension",
     warm_up=_warm_up,
     skip_back_end=_skip_inductor,
     probes={"trace": {"torch": _watch_compile, "torch._dynamo": _watch_dynamo}},
