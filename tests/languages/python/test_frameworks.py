@@ -86,7 +86,7 @@ DESCRIPTOR = """
 def on_the_pretend_gpu(program):
     Path("runner.py").write_bytes(runner_script())
     command = ["python", "-B", "runner.py", "sm_80", PROGRAMS / program]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
 def test_everyday_torch_works_on_the_pretend_gpu():

@@ -195,15 +195,6 @@ def older_habits():
     assert int(torch.version.cuda.split(".")[0]) > 10
 
 
-def one_rank():
-    store = torch.distributed.HashStore()
-    torch.distributed.init_process_group("nccl", store=store, rank=0, world_size=1)
-    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2).cuda(), device_ids=[0])
-    model(ones()).sum().backward()
-    assert model.module.weight.grad.is_cuda
-    torch.distributed.destroy_process_group()
-
-
 def numba_on_tensors():
     from numba import cuda
 
@@ -219,7 +210,7 @@ if __name__ == "__main__":
     for idiom in (
         *(devices, modules, optimisers, autocast, backward, generators, streams, loaders),
         *(custom_ops, default_device, memory, saving, threads, compiled, transforms),
-        *(older_habits, one_rank, numba_on_tensors),
+        *(older_habits, numba_on_tensors),
     ):
         try:
             idiom()

@@ -190,23 +190,8 @@ def _fit_tensor_types(torch: Any) -> None:
 
 
 def _fit_parallel(torch: Any) -> None:
-    """With one device, the wrappers need only call their module."""
+    """Gloo is no stand-in for NCCL: its threads can deadlock as they let go of our mode."""
     override(torch.nn.DataParallel, forward=lambda one, *args, **more: one.module(*args, **more))
-    if not torch.distributed.is_available():
-        return
-    start, wrapper = torch.distributed.init_process_group, torch.nn.parallel.DistributedDataParallel
-    wrap = wrapper.__init__
-
-    def on_gloo(backend: Any = None, *args: Any, device_id: Any = None, **more: Any) -> Any:
-        return start("gloo", *args, **more)
-
-    def unplaced(
-        one: Any, module: Any, device_ids: Any = None, output_device: Any = None, **more: Any
-    ) -> None:
-        wrap(one, module, **more)
-
-    override(torch.distributed, init_process_group=on_gloo)
-    override(wrapper, __init__=unplaced)
 
 
 def _fit_compile(torch: Any, placement: Placement) -> None:
