@@ -123,7 +123,8 @@ def test_llvm_may_be_named_by_any_of_its_parts(kind, tmp_path):
     opt = shutil.which("opt-19")
     (tmp_path / "opt").write_text(f'#!/bin/sh\nexec {opt} "$@"\n')
     (tmp_path / "opt").chmod(0o755)
-    library = "/usr/lib/llvm-19/lib/libLLVM.so"
+    linked = subprocess.run(["ldd", opt], capture_output=True, text=True, check=True).stdout
+    library = re.search(r"=> (\S*libLLVM\S*)", linked)[1]
     named = {"opt": opt, "libLLVM": library, "julia": "julia", "static opt": "./opt"}[kind]
     (tmp_path / "a.ll").write_text(TWO_FAULTS)
     assert irreduce("a.ll", "--llvm", named).returncode == 0
