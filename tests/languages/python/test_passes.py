@@ -113,6 +113,15 @@ def test_no_call_is_spent_on(name, before, never):
     assert never not in texts(name, before)
 
 
+@pytest.mark.parametrize("wrapper", ["", "@triton.autotune(configs, [])\n"])
+def test_a_triton_kernel_keeps_its_addresses_under_any_wrapper(wrapper):
+    imports = "import triton\nimport triton.language as tl\n"
+    kernel = f"{imports}{wrapper}@triton.jit\ndef k(p, i):\n    tl.store(p + i, 1)\nk[g](a, b)\n"
+    offered = texts("expressions", kernel)
+    assert kernel.replace("p + i", "p") in offered
+    assert kernel.replace("p + i", "i") not in offered
+
+
 def test_nested_hoists_add_up():
     after = together("hoist", program("if a:\n    while b:\n        c\n        d\n    e\n"))
     assert after.candidate.files["a.py"] == b"c\nd\ne\n"

@@ -1,9 +1,9 @@
 """Replaces an f-string or a template with the source that it gives, so that this can be reduced."""
 
-import json
 import re
 
 from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.languages.python.findings import read_findings
 from irreduce.languages.python.guest.probes import TEXT_PROBE
 from irreduce.languages.python.model.embedded import dialect_of
 from irreduce.languages.python.model.program import PythonProgram
@@ -34,7 +34,7 @@ def rendered(
         for number, node in enumerate(nodes)
     )
     outcome = yield Probe(oracle, Call(wrapped.candidate, seconds, probe="texts"))
-    last_values = dict(map(json.loads, outcome.data.split(b"\n")[:-1]))
+    last_values = dict(read_findings(outcome.data))
     changes = [
         Change(nodes[number].span, (literal,))
         for number, text in last_values.items()

@@ -41,11 +41,7 @@ class PallasReplay(Replay):
 
 
 def _watch_export(recorder: Recorder, module: Any) -> None:
-    def export(inner: Any, *args: Any, **keywords: Any) -> Any:
-        recorder.settings["jax.export"] = keywords
-        return inner(*args, **keywords)
-
-    wrap(module, "export", export)
+    recorder.keep_settings(module, "export")
 
 
 def _watch_pallas(recorder: Recorder, pallas: Any) -> None:
@@ -53,7 +49,7 @@ def _watch_pallas(recorder: Recorder, pallas: Any) -> None:
         call, options = inner(kernel, out_shape, **options), {**options, "out_shape": out_shape}
 
         def watched(*args: Any) -> Any:
-            export = recorder.settings.get("jax.export")
+            export = recorder.settings.get("export")
             recorder.pending(
                 getattr(kernel, "func", kernel),
                 lambda: [PallasReplay(recorder.own).launch(kernel, options, args, export)],

@@ -78,11 +78,7 @@ def _traced_value(variable: Any) -> Any:
 
 
 def _watch_compile(recorder: Recorder, torch: Any) -> None:
-    def compile_(inner: Any, *args: Any, **keywords: Any) -> Any:
-        recorder.settings["torch.compile"] = keywords
-        return inner(*args, **keywords)
-
-    wrap(torch, "compile", compile_)
+    recorder.keep_settings(torch, "compile")
 
 
 def _watch_dynamo(recorder: Recorder, dynamo: Any) -> None:
@@ -95,7 +91,7 @@ def _watch_dynamo(recorder: Recorder, dynamo: Any) -> None:
 
         def describe() -> list[dict[str, Any]]:
             given = {name: _traced_value(variable) for name, variable in variables.items()}
-            options = recorder.settings["torch.compile"]
+            options = recorder.settings["compile"]
             return [DynamoReplay(recorder.own, results).launch(function, given, options)]
 
         recorder.compiling(function, describe, lambda: inner(tracer), may_crash=False)

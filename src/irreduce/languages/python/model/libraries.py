@@ -61,8 +61,10 @@ class LibraryUse(PythonNames):
 
     def _is_under(self, node: Node, decorator: bytes) -> bool:
         return any(
-            outer.kind == "decorated_definition" and decorator in self.text(outer.children[0].span)
+            part.kind == "decorator" and decorator in self.text(part.span)
             for outer in node.ancestors()
+            if outer.kind == "decorated_definition"
+            for part in outer.children
         )
 
     @cached_property

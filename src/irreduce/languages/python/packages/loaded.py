@@ -1,6 +1,5 @@
 """What a run loads from installed packages."""
 
-import json
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from pathlib import Path
 from irreduce.core.candidate import Candidate
 from irreduce.core.oracle import Call, Probe, Probing
 from irreduce.languages.python.failures import CAUSED
+from irreduce.languages.python.findings import read_findings
 from irreduce.languages.python.frameworks.registry import TOOLS
 from irreduce.languages.python.oracle import PythonOracle
 
@@ -65,7 +65,7 @@ def loaded_by(
     outcome = yield Probe(replace(oracle, preload=()), Call(candidate, seconds, probe="modules"))
     modules: dict[str, dict[str, Path]] = {}
     data: dict[Path, None] = {}
-    for kind, name, file in map(json.loads, outcome.data.split(b"\n")[:-1]):
+    for kind, name, file in read_findings(outcome.data):
         if kind == "module":
             modules.setdefault(name.partition(".")[0], {})[name] = Path(file)
         else:

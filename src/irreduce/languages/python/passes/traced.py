@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from irreduce.core.failure import Hints, Place
 from irreduce.core.oracle import Call
 from irreduce.core.program import Ask, Edit
+from irreduce.languages.python.findings import read_findings
 from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.model.trace import Plan, Trace
 from irreduce.languages.python.passes import outline
@@ -32,7 +33,7 @@ def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
 
 def files_of_launches(findings: bytes) -> set[str]:
     """Those that a replay takes its functions from."""
-    rows = (row for row in map(json.loads, findings.split(b"\n")[:-1]) if row[0] == "begin")
+    rows = (row for row in read_findings(findings) if row[0] == "begin")
     return {file for _, _, ways in rows for plan in ways for file in _files(plan)}
 
 
@@ -47,8 +48,8 @@ def knowing(program: PythonProgram, findings: bytes) -> PythonProgram:
     plans: dict[int, list[Plan]] = {}
     zeros: dict[Hashable, tuple[list[int], str]] = {}
     last: list[Plan] = []
-    for row in findings.split(b"\n")[:-1]:
-        match json.loads(row):
+    for row in read_findings(findings):
+        match row:
             case "line", file, line:
                 lines.add((file, line))
             case "compiled", _, name:

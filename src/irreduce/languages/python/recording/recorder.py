@@ -32,6 +32,15 @@ class Recorder:
     def note(self, *finding: Any) -> None:
         os.write(self._descriptor, json.dumps(finding).encode() + b"\n")
 
+    def keep_settings(self, module: Any, name: str) -> None:
+        """Keeps in `settings` the keywords that a module's function is called with."""
+
+        def watched(inner: Any, *args: Any, **keywords: Any) -> Any:
+            self.settings[name] = keywords
+            return inner(*args, **keywords)
+
+        wrap(module, name, watched)
+
     def pending(self, function: Any, describe: Any) -> None:
         """Notes a compilation that comes later, so that it cannot be seen to succeed."""
         code = getattr(function, "__code__", None)
