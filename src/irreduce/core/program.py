@@ -26,6 +26,8 @@ class Edit:
     """
 
     target: Hashable
+    saves: int = field(default=1, compare=False, kw_only=True)
+    """About how many bytes go, where the edits of a pass differ much in that."""
 
 
 class Stage(IntEnum):

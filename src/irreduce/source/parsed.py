@@ -15,7 +15,7 @@ from irreduce.source import layout
 from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
 from irreduce.source.names import Names
 from irreduce.source.notebook import Notebook
-from irreduce.source.spans import Change, Sources, Span, Splice
+from irreduce.source.spans import Change, Sources, Span, Splice, covered
 from irreduce.source.syntax import ERROR, Node
 
 TOKEN = re.compile(rb"\d[\w.]*|[\w\x80-\xff]+|\S")
@@ -234,8 +234,9 @@ class Parsed(Sources):
         variant: Hashable = None,
         renames: Iterable[tuple[str, str]] = (),
     ) -> Reshape:
-        target = (role, self.identity(at))
-        return Reshape(target, variant, (*changes,), (), (*drops,), (*renames,))
+        target, changes, drops = (role, self.identity(at)), tuple(changes), tuple(drops)
+        saves = covered(change.span for change in changes) + covered(node.span for node in drops)
+        return Reshape(target, variant, changes, (), drops, (*renames,), saves=saves)
 
     def removal(self, nodes: Iterable[Node]) -> Iterator[Change]:
         """The changes that take these statements and list items out."""

@@ -31,6 +31,10 @@ class Span(NamedTuple):
     end: int
 
 
+def covered(spans: Iterable[Span]) -> int:
+    return sum(span.end - span.start for span in spans)
+
+
 class Change(NamedTuple):
     """A span and what takes its place: new bytes, or other spans of the same program."""
 
@@ -93,7 +97,9 @@ class Sources(Program):
 
         Alternatives for one target differ in `variant`, which should not depend on offsets.
         """
-        return Splice((role, self.mark(at.file, at.start)), variant, (*changes,), (*removes,))
+        changes, removes = tuple(changes), tuple(removes)
+        saves = covered(c.span for c in changes) + sum(len(self.documents[f].data) for f in removes)
+        return Splice((role, self.mark(at.file, at.start)), variant, changes, removes, saves=saves)
 
     def apply(self, edits: Sequence[Edit]) -> Self:
         splices = [edit for edit in edits if isinstance(edit, Splice)]
