@@ -123,6 +123,11 @@ class Oracle(ABC):
         return False
 
     @property
+    def shares_our_core(self) -> bool:
+        """Nothing is gained by working while a call runs."""
+        return self.quick
+
+    @property
     def holds_a_gpu(self) -> bool:
         """Each call may take much of one, so calls run one at a time unless `-j` says otherwise."""
         return False
@@ -135,6 +140,10 @@ class Oracle(ABC):
 
     def symbolizing(self) -> "Oracle | None":
         """The same check with LLVM's symbolizer left on, if we turn it off to save time."""
+        return None
+
+    def forking(self) -> "Oracle | None":
+        """The same check with each call forked from a loaded compiler, if that can be done."""
         return None
 
     def tools(self) -> tuple[str, ...]:

@@ -96,6 +96,18 @@ class Script:
         is_whole = [word.value for word in self.words if word.is_literal] == expected
         return self.commands[0] if is_whole else None
 
+    @property
+    def simple(self) -> Command | None:
+        """The command, if there is only one, whatever the shell expands or redirects for it."""
+        parts = [node for node in self._root.children if node.type != "comment"]
+        if len(parts) != 1 or self._root.has_error:
+            return None
+        is_redirected = parts[0].type == "redirected_statement"
+        node = parts[0].child_by_field_name("body") if is_redirected else parts[0]
+        kinds = {child.type for child in (*parts[0].children, *(node.children if node else ()))}
+        is_simple = node and node.type == "command" and not any(k.startswith("here") for k in kinds)
+        return self._command(node) if node and is_simple else None
+
     def started(self) -> Iterator[Command]:
         """The commands, and those in the text that they hand to a shell."""
         for command in self.commands:

@@ -14,9 +14,11 @@ from irreduce.core.program import Program
 from irreduce.engine.judge import Judge
 
 # A warm result is confirmed when it has shrunk to this share of the last confirmed one, or after
-# this many rounds: often enough that little is lost, yet a small part of the run.
+# this many calls in a row: often enough that little is lost, yet a small part of the run.
 SHRINK = 0.3
-ROUNDS = 150
+MOST_WAVES = 150
+# A fork server's calls are so short that little is lost in fewer than these.
+FEWEST_FORKED_WAVES = 40
 
 
 class State(NamedTuple):
@@ -30,6 +32,7 @@ class Confirmation:
         """The smallest state that can be trusted."""
         self._oracle, self._judge, self._observe = oracle, judge, observe
         self._unconfirmed: list[State] = []
+        self._fewest_waves = 0 if oracle.warm else FEWEST_FORKED_WAVES
 
     def add(self, state: State) -> None:
         """Take note of a state that the search has accepted."""
@@ -37,20 +40,21 @@ class Confirmation:
             self._confirmed = state
         elif not self._oracle.quick:
             self._unconfirmed.append(state)
-        if self._judge.repeats or not self._oracle.warm:
+        if self._judge.repeats or not self._judge.is_warm:
             self._keep(state)
 
-    def is_due(self, program: Program, rounds_since: float) -> bool:
+    def is_due(self, program: Program, waves_since: float) -> bool:
         now, then = program.candidate.size, self._confirmed.program.candidate.size
-        return rounds_since > ROUNDS or (self._oracle.warm and now.bytes < SHRINK * then.bytes)
+        has_shrunk = self._judge.is_warm and now.bytes < SHRINK * then.bytes
+        return waves_since > MOST_WAVES or (has_shrunk and waves_since > self._fewest_waves)
 
-    def check(self, program: Program) -> State | None:
+    def check(self, program: Program, is_hurried: bool = False) -> State | None:
         """Run the program again. If the search must start over, returns from where."""
         was_flaky = self._judge.flaky
         unchanged = program.candidate.digest == self._confirmed.program.candidate.digest
         if self._oracle.quick or (unchanged and program is not self._start.program):
             return None
-        if failure := self._judge.confirm(program):
+        if failure := self._judge.confirm(program, is_hurried):
             self._confirmed = State(program, failure)
         elif unchanged:
             return None

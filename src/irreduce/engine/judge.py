@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure, Goal
-from irreduce.core.oracle import Call, Outcome
+from irreduce.core.oracle import Call, Oracle, Outcome
 from irreduce.core.program import Program
 from irreduce.core.task import Execution, Task
 from irreduce.engine import flakiness
@@ -14,6 +15,9 @@ from irreduce.engine.timeouts import Timeouts
 
 # Below this many calls, a high share of unreadable candidates may be chance.
 ENOUGH_TO_JUDGE = 40
+# A compiler takes longer to read more than this than to start, so a fork server would gain little,
+# and its own first run would cost much.
+FORKED_BYTES = 1 << 18
 
 
 class Judge:
@@ -35,6 +39,12 @@ class Judge:
         self._rate = flakiness.Rate(1, len(original))
         self._seen: Counter[bool] = Counter()
         self._cut_off: set[str] = set()
+        self._rejected: set[str] = set()
+        self._submitted: dict[Program, tuple[Oracle, Call]] = {}
+        self._oracle = task.oracle
+        """That of the search's calls. The task's own confirms them."""
+        may_fork = task.execution is Execution.NEVER and not (self._hangs or self._rate.flaky)
+        self._forking = task.oracle.forking() if may_fork else None
         if task.execution is Execution.OUTPUT_MATTERS:
             self._begin_repeating("The test judges what edited code computes, which may be chance")
         if self._rate.flaky:
@@ -44,32 +54,57 @@ class Judge:
     def flaky(self) -> bool:
         return self._rate.flaky
 
-    def knows(self, program: Program) -> bool:
-        """Whether `verdicts` would answer from the cache."""
-        return not self.flaky and self._runner.knows(self._task.oracle, Call(program.candidate))
+    @property
+    def is_warm(self) -> bool:
+        """Verdicts come by a short cut, so results must be confirmed."""
+        return self._oracle.warm
+
+    def warm_up(self, program: Program) -> None:
+        """Once this accepted program is small, go over to a fork server if it shows the failure."""
+        if not self._forking or program.candidate.size.bytes > FORKED_BYTES:
+            return
+        oracle, self._forking = self._forking, None
+        call = Call(program.candidate, self._timeouts.limit(cold=True))
+        outcome = self._runner.ask(oracle, call)
+        if not outcome.is_cut_off and self._goal.find(self._task.read(outcome, program)):
+            self._oracle = oracle
+
+    def has_rejected(self, program: Program) -> bool:
+        return program.candidate.digest in self._rejected and not self.flaky
 
     def was_cut_off(self, program: Program) -> bool:
         return program.candidate.digest in self._cut_off
 
-    def verdicts(self, programs: Sequence[Program]) -> list[Failure | None]:
-        """For each program, the failure as it shows it, or None."""
-        verdicts: list[Failure | None] = [None] * len(programs)
-        attempts = range(self._rate.tries(flakiness.MISS_A_CANDIDATE))
-        while attempts and (undecided := [i for i, verdict in enumerate(verdicts) if not verdict]):
-            at_once = max(1, self._runner.slots(self._task.oracle) // len(undecided))
-            runs = [(i, attempt) for i in undecided for attempt in attempts[:at_once]]
-            limit, attempts = self._timeouts.limit(cold=False), attempts[at_once:]
-            calls = [Call(programs[i].candidate, limit, attempt=-attempt) for i, attempt in runs]
-            for (i, _), outcome in zip(runs, self._run(calls), strict=True):
-                verdicts[i] = verdicts[i] or self._verdict(outcome, programs[i])
-        if not self.repeats:
-            return verdicts
-        pairs = zip(programs, verdicts, strict=True)
-        return [v and self._again(program, flakiness.REPEATED_RUNS) for program, v in pairs]
+    def submit(self, program: Program) -> None:
+        """Start the first run of a program, whose `verdict` is asked for later."""
+        call = Call(program.candidate, self._timeouts.limit(cold=False))
+        self._submitted[program] = self._oracle, call
+        self._runner.submit(self._oracle, call)
+        if self._runner.slots(self._oracle) > 1 and not self.flaky:
+            self.wait(program, 0)
 
-    def confirm(self, program: Program) -> Failure | None:
+    def wait(self, program: Program, seconds: float) -> bool:
+        """Whether its first run ends within that time."""
+        return self._runner.wait(*self._submitted[program], seconds)
+
+    def verdict(self, program: Program) -> Failure | None:
+        """The failure as a submitted program shows it, or None."""
+        oracle, first = self._submitted.pop(program)
+        failure, attempts = None, range(self._rate.tries(flakiness.MISS_A_CANDIDATE))
+        slots = self._runner.slots(oracle)
+        while attempts and not failure:
+            calls = [replace(first, attempt=-attempt) for attempt in attempts[:slots]]
+            shown = [self._shown(outcome, program) for outcome in self._runner.run(oracle, calls)]
+            failure, attempts = next(filter(None, shown), None), attempts[slots:]
+        if failure and self.repeats:
+            failure = self._again(program, flakiness.REPEATED_RUNS)
+        if not failure:
+            self._rejected.add(program.candidate.digest)
+        return failure
+
+    def confirm(self, program: Program, is_hurried: bool = False) -> Failure | None:
         """Run an accepted program once more, with the real command."""
-        if failure := self._again(program, flakiness.CONFIRMING_RUNS):
+        if failure := self._again(program, 1 if is_hurried else flakiness.CONFIRMING_RUNS):
             return failure
         if not self.flaky and not self._input_is_steady():
             self._measure_input()
@@ -92,7 +127,7 @@ class Judge:
         """The failure, if fresh runs show it that many times."""
         if not self.flaky:
             # With a warm oracle it is the short cut that is in doubt, and cold runs are dear.
-            verdicts = self._fresh(program, 1 if self._task.oracle.warm else times)
+            verdicts = self._fresh(program, 1 if self.is_warm else times)
             return verdicts[0] if all(verdicts) else None
         hits = 0
         for runs in range(1, times * self._rate.tries(flakiness.MISS_THE_BEST) + 1):
@@ -121,12 +156,11 @@ class Judge:
         self._attempts[candidate.digest] += runs
         cold = self._task.oracle.warm
         calls = [Call(candidate, limit, cold, attempt=first + i) for i in range(runs)]
-        return [self._verdict(outcome, program) for outcome in self._run(calls)]
+        return [
+            self._shown(outcome, program) for outcome in self._runner.run(self._task.oracle, calls)
+        ]
 
-    def _run(self, calls: Sequence[Call]) -> list[Outcome]:
-        return self._runner.run(self._task.oracle, calls)
-
-    def _verdict(self, outcome: Outcome, program: Program) -> Failure | None:
+    def _shown(self, outcome: Outcome, program: Program) -> Failure | None:
         failures = self._task.read(outcome, program)
         # A candidate that prints the message and then never ends is not the same bug.
         is_cut_off = outcome.is_cut_off and not (self._hangs and outcome.status is None)

@@ -1,7 +1,8 @@
 """Makes calls, and never makes one twice."""
 
+import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from irreduce.core.oracle import Call, Oracle, Outcome
 from irreduce.engine.workers import Site, Workers
@@ -9,28 +10,37 @@ from irreduce.engine.workers import Site, Workers
 if TYPE_CHECKING:
     from irreduce.engine.saved.journal import Journal
 
-AfterCalls = Callable[[Sequence[Call], Sequence[Outcome]], None]
-"""Hears of each round of an oracle that is not quick. An abandoned round has no outcomes."""
+
+class Watch(Protocol):
+    """Hears of the calls of each oracle that is not quick."""
+
+    def is_disturbed(self) -> bool:
+        """If so, the calls in flight end before `check` is told of any."""
+
+    def check(self, calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
+        """Abandoned calls have no outcomes."""
 
 
 class Runner:
     def __init__(
         self,
         local: Site,
-        remote: Site | None = None,
-        open_journal: Callable[[int], "Journal"] | None = None,
-        after_calls: AfterCalls = lambda calls, outcomes: None,
-        is_width_given: bool = True,
+        remote: Site | None,
+        open_journal: Callable[[int], "Journal"] | None,
+        watch: Watch,
+        is_width_given: bool,
     ) -> None:
-        self._after_calls, self._is_width_given = after_calls, is_width_given
-        self._unfinished: Sequence[Call] = ()
+        self._watch, self._is_width_given = watch, is_width_given
         self.calls = 0
         """Runs of a deciding check, replayed ones included; not probes or cache hits."""
         self.journal: Journal | None = None
         """Opened at the first slow call, so that a quick oracle's run pays nothing for it."""
         self._local, self._main, self._open_journal = local, remote or local, open_journal
         self._workers: dict[tuple[Site, Oracle], Workers] = {}
-        self._outcomes: dict[Oracle, dict[str, Outcome]] = {}
+        self._outcomes: dict[tuple[Oracle, str], Outcome] = {}
+        self._in_flight: dict[tuple[Oracle, str], Call] = {}
+        self._unsaved: set[tuple[Oracle, str]] = set()
+        """Calls that a saved run lacks, though its path has not yet depended on them."""
 
     def slots(self, oracle: Oracle) -> int:
         # With a quick oracle, making candidates is the bottleneck and speculation only adds to it.
@@ -38,42 +48,51 @@ class Runner:
             return 1
         return (self._opened() or self._main).slots
 
-    def knows(self, oracle: Oracle, call: Call) -> bool:
-        return call.key in self._outcomes.get(oracle, ())
-
-    def run(self, oracle: Oracle, calls: Sequence[Call]) -> list[Outcome]:
-        outcomes = self._outcomes.setdefault(oracle, {}) if oracle.cached else {}
+    def submit(self, oracle: Oracle, call: Call) -> None:
+        """It starts, at the latest, when someone waits for a call of this oracle."""
+        key = oracle, call.key
+        if key in self._outcomes or key in self._in_flight:
+            return
+        self.calls += not call.probe
         journal = None if oracle.quick else self._opened()
-        missing: list[Call] = []
-        for key, call in {call.key: call for call in calls if call.key not in outcomes}.items():
-            if journal and (saved := journal.recall(oracle, call)):
-                outcomes[key] = saved
-            else:
-                missing.append(call)
-            self.calls += not call.probe
-        if not oracle.quick:
-            self._unfinished = calls
-        if missing:
-            for call, outcome in self._workers_for(oracle, missing).run(missing):
-                outcomes[call.key] = outcome
-                if journal:
-                    journal.record(oracle, call, outcome)
-        results = [outcomes[call.key] for call in calls]
-        if not oracle.quick:
-            self._unfinished = ()
-            self._after_calls(calls, results)
-        return results
+        if journal and (saved := journal.recall(oracle, call)):
+            self._outcomes[key] = saved
+            return
+        self._unsaved.update([key] if journal else ())
+        self._in_flight[key] = call
+        self._workers_for(oracle, call).submit(call)
+
+    def wait(self, oracle: Oracle, call: Call, seconds: float | None) -> bool:
+        """Whether the outcome of a submitted call is there within that time."""
+        key, end = (oracle, call.key), time.monotonic() + (seconds or 0)
+        while key in self._in_flight:
+            self._collect(oracle, call, None if seconds is None else max(0, end - time.monotonic()))
+            if seconds is not None and time.monotonic() >= end:
+                break
+        return key in self._outcomes
 
     def ask(self, oracle: Oracle, call: Call) -> Outcome:
-        return self.run(oracle, [call])[0]
+        self.submit(oracle, call)
+        key = oracle, call.key
+        if self.journal and key in self._unsaved:
+            self._unsaved.remove(key)
+            self.journal.leave_the_saved_path()
+        self.wait(oracle, call, None)
+        return self._outcomes[key] if oracle.cached else self._outcomes.pop(key)
+
+    def run(self, oracle: Oracle, calls: Sequence[Call]) -> list[Outcome]:
+        for call in calls:
+            self.submit(oracle, call)
+        return [self.ask(oracle, call) for call in calls]
 
     def stop(self) -> None:
         """Abandon the calls in flight. A later call starts fresh workers."""
         while self._workers:
             self._workers.popitem()[1].close()
-        if calls := self._unfinished:
-            self._unfinished = ()
-            self._after_calls(calls, ())
+        abandoned = [call for (oracle, _), call in self._in_flight.items() if not oracle.quick]
+        self._in_flight.clear()
+        if abandoned:
+            self._watch.check(abandoned, ())
 
     def close(self) -> None:
         try:
@@ -81,15 +100,36 @@ class Runner:
         finally:
             self._main.close()
 
+    def _collect(self, oracle: Oracle, like: Call, seconds: float | None) -> None:
+        ended = self._ended(oracle, like, seconds)
+        if ended and not oracle.quick:
+            while self._watch.is_disturbed() and (slow := self._slow_call()):
+                ended += self._ended(*slow, None)
+            self._watch.check(*zip(*ended, strict=True))
+
+    def _slow_call(self) -> tuple[Oracle, Call] | None:
+        calls = [*self._in_flight.items()]
+        return next(((oracle, call) for (oracle, _), call in calls if not oracle.quick), None)
+
+    def _ended(
+        self, oracle: Oracle, like: Call, seconds: float | None
+    ) -> list[tuple[Call, Outcome]]:
+        ended = self._workers_for(oracle, like).ended(seconds)
+        for call, outcome in ended:
+            self._outcomes[oracle, call.key] = outcome
+            del self._in_flight[oracle, call.key]
+            if self.journal and not oracle.quick:
+                self.journal.record(oracle, call, outcome)
+        return ended
+
     def _opened(self) -> "Journal | None":
         if self._open_journal and not self.journal:
             self.journal = self._open_journal(self._main.slots)
         return self.journal
 
-    def _workers_for(self, oracle: Oracle, calls: Sequence[Call]) -> Workers:
+    def _workers_for(self, oracle: Oracle, call: Call) -> Workers:
         # A screen takes less time than the trip to a cluster.
-        is_screen = oracle.quick and all(call.probe for call in calls)
-        site = self._local if is_screen else self._main
+        site = self._local if oracle.quick and call.probe else self._main
         if (site, oracle) not in self._workers:
             self._workers[site, oracle] = site.start(oracle)
         return self._workers[site, oracle]

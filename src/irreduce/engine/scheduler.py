@@ -5,52 +5,82 @@ A pass's edits are tried all at once, and then by halves. Say that the failure n
     a b c d    rejected, so a culprit is among them
     a b        accepted, so the culprit is in `c d`, which is split without a call
     c          accepted, so `d` is the culprit, and is rejected without a call
+
+With more slots, a chunk is split more ways, and its parts do not wait for its own verdict.
 """
 
+import copy
+import os
+from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self
 
 from irreduce.core.program import Edit, Pass, Stage
 
 # So few new edits, in a pass that has met needed ones, are likely to be needed too.
 FEW_EDITS = 4
+X = os.environ.get("X", "")
+
+Listing = Callable[[Pass[Any], bool], Mapping[Edit, Edit]]
+"""A pass's edits of the current program, each keyed by itself. True when the pass is starting."""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Chunk:
     """Edits of one pass, to be tried together."""
 
     source: Pass[Any]
-    edits: list[Edit]
-    holds_culprit: bool = False
-    """Known to hold an edit that loses the failure."""
+    edits: tuple[Edit, ...]
     rest: "Chunk | None" = None
     """The other half of a rejected chunk. If this half works, the culprit is in that one."""
 
+    @property
+    def saves(self) -> int:
+        return sum(edit.saves for edit in self.edits)
 
-@dataclass
-class ChunkLimit:
-    """How many of a pass's edits are worth trying at once.
+    def relisted(self, listing: Listing) -> "Chunk":
+        """Those of its edits that the current program still has."""
+        listed = listing(self.source, False)
+        return replace(self, edits=tuple(listed[edit] for edit in self.edits if edit in listed))
 
-    Where most edits are rejected, bisection pays two calls for each. So a chunk that is much longer
-    than the recent runs of accepted edits is split without a test.
-    """
+    def parts(self, ways: int) -> list["Chunk"]:
+        """Of about equal weight, since a culprit is likelier to be in what is large."""
+        weights = [0, *accumulate(max(edit.saves, 1) for edit in self.edits)]
+        if "count" in X:
+            weights = list(range(len(weights)))
+        cuts = [0]
+        for left in range(ways, 1, -1):
+            share = weights[cuts[-1]] + (weights[-1] - weights[cuts[-1]]) / left
+            cut = bisect_left(weights, share)
+            cut -= share - weights[cut - 1] <= weights[cut] - share
+            cuts.append(min(max(cut, cuts[-1] + 1), len(self.edits) - left + 1))
+        return [Chunk(self.source, self.edits[a:b]) for a, b in pairwise([*cuts, len(self.edits)])]
+
+
+class Record(NamedTuple):
+    """How a pass has fared so far."""
 
     mean_run: float
+    """Of accepted edits between rejected ones."""
     run: int = 0
     """Edits accepted since the last rejection."""
     has_rejections: bool = False
+    gain: float = 0.0
+    """The shares of the program that its chunks removed, added up."""
+    calls: int = 0
 
     @property
-    def size(self) -> float:
+    def longest_chunk(self) -> float:
+        """Where most edits are rejected, bisection pays two calls for each. So a chunk that is much
+        longer than the recent runs is split without a test."""
         return max(1, 2 * self.run, 1.5 * self.mean_run)
 
-    def rejected(self) -> None:
-        self.mean_run, self.run = (self.mean_run + self.run) / 2, 0
-        self.has_rejections = True
+    @property
+    def gain_per_call(self) -> float:
+        return self.gain / self.calls if self.calls else float("inf")
 
 
 class Scheduler:
@@ -60,125 +90,158 @@ class Scheduler:
     sweep, which retries each one that was rejected for an earlier program.
     """
 
-    def __init__(
-        self,
-        passes: Sequence[Pass[Any]],
-        listing: Callable[[Pass[Any], bool], dict[Edit, Edit]],
-        slots: int,
-    ) -> None:
-        """`listing(pass, starting)` gives the current program's edits, each keyed by itself."""
+    def __init__(self, passes: Sequence[Pass[Any]]) -> None:
         self._passes = sorted(passes, key=lambda p: p.stage)
-        self._listing, self._slots = listing, slots
         self._current = self._passes[0]
         self._queue: deque[Chunk] = deque()
         self._out: list[Chunk] = []
-        self._limits: dict[str, ChunkLimit] = {}
+        self._guilty: set[Chunk] = set()
+        """Queued chunks that are known to hold an edit which loses the failure."""
+        self._anticipated: set[Chunk] = set()
+        """Chunks that are out, and whose parts have been queued already."""
+        self._records: dict[str, Record] = {}
         self._rejected: set[Edit] = set()
-        self._rejected_now: set[Edit] = set()
+        self._last_tried_on: dict[Edit, Hashable] = {}
 
-    def take(self, busy: int) -> Chunk | None:
-        """The next chunk, assuming that the `busy` ones under test will all be rejected."""
-        while self._queue or self._plan():
-            chunk = self._next()
-            listed = self._listing(chunk.source, False)
-            chunk.edits = [listed[edit] for edit in chunk.edits if edit in listed]
+    def fork(self) -> Self:
+        """A twin, to find out what would come next."""
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            setattr(twin, name, value if name == "_current" else value.copy())
+        return twin
+
+    def take(self, listing: Listing, stamp: Hashable, free_slots: int = 1) -> Chunk | None:
+        """The next chunk, assuming that those which are out will all be rejected.
+
+        `stamp` tells the current program from the others.
+        """
+        while self._queue or self._plan(listing, stamp, free_slots):
+            queued = self._next()
+            chunk, is_guilty = queued.relisted(listing), queued in self._guilty
+            self._guilty.discard(queued)
             if not chunk.edits:
                 continue
-            if len(chunk.edits) == 1 and chunk.holds_culprit:
-                self._reject(chunk.source, chunk.edits[0])
-            elif chunk.holds_culprit or len(chunk.edits) > self._limits[chunk.source.name].size:
-                self._split(chunk, self._slots - busy)
+            if len(chunk.edits) == 1 and is_guilty:
+                self._reject(chunk)
+            elif is_guilty or len(chunk.edits) > self._records[chunk.source.name].longest_chunk:
+                self._split(chunk, free_slots, is_guilty)
             else:
                 self._out.append(chunk)
                 return chunk
         return None
 
-    def accepted(self, chunk: Chunk) -> None:
-        self._out.remove(chunk)
-        self._limits[chunk.source.name].run += len(chunk.edits)
-        if chunk.rest:
-            chunk.rest.holds_culprit = True
+    def accepted(self, chunk: Chunk, gain: float) -> None:
+        """It stays out until it is `done`, so that its edits are not offered meanwhile."""
+        record = self._records[chunk.source.name]
+        self._records[chunk.source.name] = record._replace(
+            run=record.run + len(chunk.edits), gain=record.gain + gain, calls=record.calls + 1
+        )
+        self._anticipated.add(chunk)
+        if chunk.rest and chunk.rest in self._queue:
+            self._guilty.add(chunk.rest)
 
-    def rejected(self, chunk: Chunk) -> None:
+    def rejected(self, chunk: Chunk, stamp: Hashable, calls: int = 1) -> None:
+        record = self._records[chunk.source.name]
+        self._records[chunk.source.name] = record._replace(calls=record.calls + calls)
         if len(chunk.edits) == 1:
-            self._out.remove(chunk)
-            self._reject(chunk.source, chunk.edits[0])
-            self._rejected_now.add(chunk.edits[0])
-        else:
-            chunk.holds_culprit = True
-            self.put_back(chunk)
+            self._reject(chunk)
+            self._last_tried_on[chunk.edits[0]] = stamp
+        elif chunk not in self._anticipated:
+            self._guilty.add(chunk)
+            self._queue.appendleft(chunk)
+        self.done(chunk)
 
-    def put_back(self, chunk: Chunk) -> None:
+    def done(self, chunk: Chunk) -> None:
         self._out.remove(chunk)
-        self._queue.appendleft(chunk)
+        self._anticipated.discard(chunk)
 
     def retry(self, chunks: Sequence[Chunk]) -> None:
-        """Queue chunks that were accepted, but whose edits were not made after all."""
-        self._queue.extendleft(reversed(chunks))
+        """For chunks whose verdicts turn out to say nothing of the current program."""
+        for chunk in reversed(chunks):
+            self.done(chunk)
+            self._queue.appendleft(chunk)
 
-    def strike(self, chunk: Chunk, edits: Sequence[Edit]) -> None:
-        """Take edits out of a chunk that were found useless without a call."""
-        struck = set(edits)
-        chunk.edits = [edit for edit in chunk.edits if edit not in struck]
+    def without(self, chunk: Chunk, useless: Sequence[Edit], stamp: Hashable) -> Chunk:
+        """Take edits out of a chunk that were rejected without a call."""
+        struck = set(useless)
         self._rejected |= struck
-        self._rejected_now |= struck
-
-    def program_changed(self) -> None:
-        self._rejected_now.clear()
+        self._last_tried_on |= dict.fromkeys(struck, stamp)
+        left = replace(chunk, edits=tuple(edit for edit in chunk.edits if edit not in struck))
+        self._out[self._out.index(chunk)] = left
+        return left
 
     def _next(self) -> Chunk:
         chunk = self._queue[0]
         if chunk.source.holds_the_bug:
             peers = (other for other in self._queue if other.source is chunk.source)
-            longest = max(peers, key=lambda other: len(other.edits))
-            # Twice as long, so that it is never the half that the first one's fate may settle.
-            chunk = longest if len(longest.edits) > 2 * len(chunk.edits) + 1 else chunk
+            weigh = (lambda c: len(c.edits)) if "count" in X else (lambda c: c.saves)
+            heaviest = max(peers, key=weigh)
+            # Twice as heavy, and never the half that the first one's fate may settle.
+            is_due = heaviest is not chunk.rest and weigh(heaviest) > 2 * weigh(chunk) + 1
+            chunk = heaviest if is_due else chunk
         self._queue.remove(chunk)
         return chunk
 
-    def _reject(self, source: Pass[Any], edit: Edit) -> None:
-        self._rejected.add(edit)
-        self._limits[source.name].rejected()
+    def _reject(self, single: Chunk) -> None:
+        self._rejected.add(single.edits[0])
+        record = self._records[single.source.name]
+        self._records[single.source.name] = record._replace(
+            mean_run=(record.mean_run + record.run) / 2, run=0, has_rejections=True
+        )
 
-    def _split(self, chunk: Chunk, free_slots: int) -> None:
+    def _split(self, chunk: Chunk, free_slots: int, is_guilty: bool) -> None:
         count = len(chunk.edits)
         # Halving three edits saves a call only if the pair works, which it seldom does.
-        ways = 3 if count == 3 else min(count, max(2, free_slots - len(self._queue)))
-        cuts = (count * i // ways for i in range(ways + 1))
-        parts = [Chunk(chunk.source, chunk.edits[a:b]) for a, b in pairwise(cuts)]
-        if chunk.holds_culprit and ways == 2:
-            parts[0].rest = parts[1]
+        parts = chunk.parts(3 if count == 3 else min(count, max(2, free_slots - len(self._queue))))
+        if is_guilty and len(parts) == 2:
+            parts[0] = replace(parts[0], rest=parts[1])
         self._queue.extendleft(reversed(parts))
 
-    def _plan(self) -> bool:
-        """Queue more work, if there is any that cannot wait for the chunks under test."""
-        if any(len(chunk.edits) > 1 and chunk.source.stage <= Stage.COARSE for chunk in self._out):
-            # Much may be about to go, and listing a later pass's edits can mean parsing it all.
-            return False
+    def _plan(self, listing: Listing, stamp: Hashable, free_slots: int) -> bool:
+        """Queue more work, if there is any that cannot wait for the chunks which are out."""
         busy = {edit for chunk in self._out for edit in chunk.edits}
+        # Much may be about to go, and listing a later pass's edits can mean parsing it all.
+        if any(len(chunk.edits) > 1 and chunk.source.stage <= Stage.COARSE for chunk in self._out):
+            return self._anticipate(free_slots)
+        return (
+            self._plan_wave(listing, busy)
+            or self._anticipate(free_slots)
+            or self._plan_sweep(listing, stamp, busy)
+        )
+
+    def _anticipate(self, free_slots: int) -> bool:
+        """Queue the parts of a chunk that is out. If it is accepted, they come to nothing."""
+        whole = [c for c in self._out if len(c.edits) > 1 and c not in self._anticipated]
+        if whole:
+            chunk = max(whole, key=lambda chunk: len(chunk.edits))
+            self._anticipated.add(chunk)
+            self._split(chunk, free_slots, is_guilty=False)
+        return bool(whole)
+
+    def _plan_wave(self, listing: Listing, busy: set[Edit]) -> bool:
         for source in self._upcoming():
             wave: dict[Hashable, Edit] = {}
-            for edit in self._listing(source, True):
+            for edit in listing(source, True):
                 if edit not in self._rejected and edit not in busy:
                     wave.setdefault(edit.target, edit)
             if wave:
-                limit = self._limits.setdefault(
-                    source.name, ChunkLimit(len(wave) if source.batch else 0)
-                )
-                if len(wave) <= FEW_EDITS and limit.has_rejections:
-                    limit.mean_run = limit.run = 0
-                self._queue.append(Chunk(source, [*wave.values()], source.holds_the_bug))
+                record = self._records.setdefault(source.name, Record(len(wave) * source.batch))
+                if len(wave) <= FEW_EDITS and record.has_rejections:
+                    self._records[source.name] = record._replace(mean_run=0, run=0)
+                self._queue.append(chunk := Chunk(source, tuple(wave.values())))
+                if source.holds_the_bug:
+                    self._guilty.add(chunk)
                 self._current = source
                 return True
-        return self._plan_sweep(busy)
+        return False
 
-    def _plan_sweep(self, busy: set[Edit]) -> bool:
+    def _plan_sweep(self, listing: Listing, stamp: Hashable, busy: set[Edit]) -> bool:
         start = self._passes.index(self._current)
         for source in self._passes[start:] + self._passes[:start]:
-            for edit in self._listing(source, True):
-                if edit not in self._rejected_now and edit not in busy:
-                    self._limits.setdefault(source.name, ChunkLimit(0))
-                    self._queue.append(Chunk(source, [edit]))
+            for edit in listing(source, True):
+                if self._last_tried_on.get(edit) != stamp and edit not in busy:
+                    self._records.setdefault(source.name, Record(0))
+                    self._queue.append(Chunk(source, (edit,)))
             if self._queue:
                 self._current = source
                 return True
@@ -188,4 +251,9 @@ class Scheduler:
         """The rest of the current stage, and then every pass from the top."""
         start = self._passes.index(self._current)
         yield from (p for p in self._passes[start:] if p.stage == self._current.stage)
+        if "rank" in X:
+            yield from sorted(
+                self._passes,
+                key=lambda p: (p.stage, -self._records.get(p.name, Record(0)).gain_per_call),
+            )
         yield from self._passes

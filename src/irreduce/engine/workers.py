@@ -2,20 +2,22 @@
 
 import os
 import queue
-from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Session
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 
 class Workers(Protocol):
     """Started copies of one oracle."""
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Outcome]]:
-        """Yield each outcome as soon as it is known, so that it can be saved at once."""
+    def submit(self, call: Call) -> None:
+        """It starts at the next `ended`, or when a slot is free."""
+
+    def ended(self, seconds: float | None) -> list[tuple[Call, Outcome]]:
+        """Wait at most that long for a call to end, and give each that has since the last time."""
 
     def close(self) -> None: ...
 
@@ -56,17 +58,24 @@ class LocalWorkers:
         self._sessions: list[Session] = []
         self._idle: queue.LifoQueue[Session] = queue.LifoQueue()
         self._threads: ThreadPoolExecutor | None = None
+        self._waiting: list[Call] = []
+        self._running: set[Future[tuple[Call, Outcome]]] = set()
         self._is_closed = False
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Outcome]]:
-        if len(calls) == 1 or self._slots == 1:
-            yield from map(self._run, calls)
-            return
-        from concurrent.futures import ThreadPoolExecutor, as_completed
+    def submit(self, call: Call) -> None:
+        self._waiting.append(call)
+
+    def ended(self, seconds: float | None) -> list[tuple[Call, Outcome]]:
+        is_alone = len(self._waiting) == 1 and not self._running and seconds is None
+        if is_alone or (self._oracle.shares_our_core and self._slots == 1) or self._oracle.quick:
+            return [self._run(self._waiting.pop(0))]
+        from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
         self._threads = self._threads or ThreadPoolExecutor(self._slots)
-        for future in as_completed([self._threads.submit(self._run, call) for call in calls]):
-            yield future.result()
+        while self._waiting:
+            self._running.add(self._threads.submit(self._run, self._waiting.pop(0)))
+        done, self._running = wait(self._running, seconds, FIRST_COMPLETED)
+        return [future.result() for future in done]
 
     def _run(self, call: Call) -> tuple[Call, Outcome]:
         try:

@@ -25,11 +25,14 @@ class InputGuard:
             self._data = source.data if is_plain else self._path.read_bytes()
             self._mode = self._path.stat().st_mode
 
+    def is_disturbed(self) -> bool:
+        return bool(self._path) and self._current_stamp() != self._stamp
+
     def check(self, calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
         """After these calls, or when they have been abandoned."""
         was_seen = any(outcome.writes and outcome.writes.hit_input for outcome in outcomes)
         is_watched = any(outcome.writes and outcome.writes.is_watched for outcome in outcomes)
-        if self._path and self._current_stamp() != self._stamp:
+        if self._path and self.is_disturbed():
             now = b""
             with contextlib.suppress(OSError):
                 now = self._path.read_bytes()

@@ -19,6 +19,20 @@ if TYPE_CHECKING:
     from irreduce.engine.saved.journal import Journal
 
 
+class _Watch(InputGuard):
+    """Also says, after the first call, what becomes of its writes."""
+
+    def __init__(self, source: Input, options: Options, observe: Observer) -> None:
+        super().__init__(source, observe)
+        self._options, self._is_first = options, True
+
+    def check(self, calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
+        if self._is_first and outcomes and outcomes[0].writes:
+            announce(outcomes[0].writes, self._source, self._options, self._observe)
+        self._is_first = False
+        super().check(calls, outcomes)
+
+
 @contextmanager
 def open_runner(
     source: Input, options: Options, observe: Observer, unfinished: Callable[[], bool]
@@ -28,14 +42,6 @@ def open_runner(
     local = LocalSite(options.jobs or usable_cores(), containment)
     remote = None if options.scheduler is None else _cluster(options, containment, observe)
     error: BaseException | None = None
-    guard, is_first = InputGuard(source, observe), True
-
-    def after_calls(calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
-        nonlocal is_first
-        if is_first and outcomes and outcomes[0].writes:
-            announce(outcomes[0].writes, source, options, observe)
-        is_first = False
-        guard.check(calls, outcomes)
 
     def open_journal(slots: int) -> "Journal":
         from irreduce.engine.saved.journal import Journal
@@ -44,7 +50,9 @@ def open_runner(
 
     # A run without retries only looks at one input of many, and has nothing worth saving.
     journal = open_journal if options.retries_input else None
-    runner = Runner(local, remote, journal, after_calls, bool(options.jobs or remote))
+    runner = Runner(
+        local, remote, journal, _Watch(source, options, observe), bool(options.jobs or remote)
+    )
     try:
         with closing(runner):
             yield runner

@@ -20,6 +20,7 @@ from irreduce.core.oracle import (
     Session,
 )
 from irreduce.oracles.confinement.needs import privately
+from irreduce.oracles.fork_server import ForkServer, can_fork
 from irreduce.oracles.scripts import sources
 from irreduce.oracles.tools import ENVIRONMENT, NO_PYC_FILES, is_compiler, version_of
 from irreduce.oracles.workplace import Workplace
@@ -52,6 +53,14 @@ class CommandOracle(Oracle):
     def symbolizing(self) -> Oracle:
         return SymbolizingOracle(self.command, self.workspace, self.is_test)
 
+    def forking(self) -> Oracle | None:
+        may_fork = type(self) is CommandOracle and not self.is_test
+        return (
+            ForkingOracle(self.command, self.workspace)
+            if may_fork and can_fork(self.command)
+            else None
+        )
+
     def recipe(self, candidate: Candidate) -> Recipe:
         command, cwd = candidate.command or self.command, self.workspace.cwd
         if "{}" not in command and not self.workspace.holds_folder:
@@ -80,6 +89,18 @@ class SymbolizingOracle(CommandOracle):
     environment: ClassVar[Mapping[str, str]] = NO_PYC_FILES
 
 
+@dataclass(frozen=True)
+class ForkingOracle(CommandOracle):
+    """For a plain `opt` or `llc`."""
+
+    @property
+    def warm(self) -> bool:
+        return True
+
+    def start(self, containment: Containment) -> Session:
+        return _ForkingSession(self, containment)
+
+
 class CommandSession(Session):
     def __init__(self, oracle: CommandOracle, containment: Containment) -> None:
         self._oracle = oracle
@@ -99,8 +120,7 @@ class CommandSession(Session):
 
     def _run(self, call: Call, path: Path) -> Outcome:
         place, workspace = self._place, self._oracle.workspace
-        command = call.probe or call.candidate.command or self._oracle.command
-        command = privately(command, workspace.cwd, str(place.cwd))
+        command = self._command(call)
         cwd, argv = place.cwd, [self._shell, "-c", shell.fill(command, shlex.quote(str(path)))]
         script = (plain := shell.parse(command).plain) and plain.program
         if "{}" not in command and workspace.holds_folder:
@@ -115,5 +135,19 @@ class CommandSession(Session):
         ran = place.host.run(argv, call.timeout, cwd, env)
         return replace(ran, data=found.read_bytes() if found.exists() else b"")
 
+    def _command(self, call: Call) -> str:
+        command = call.probe or call.candidate.command or self._oracle.command
+        return privately(command, self._oracle.workspace.cwd, str(self._place.cwd))
+
     def close(self) -> None:
         self._place.close()
+
+
+class _ForkingSession(CommandSession):
+    def __init__(self, oracle: CommandOracle, containment: Containment) -> None:
+        super().__init__(oracle, containment)
+        self._server = ForkServer(self._place.host, self._shell, self._place.cwd, ENVIRONMENT)
+
+    def _run(self, call: Call, path: Path) -> Outcome:
+        command = shell.fill(self._command(call), shlex.quote(str(path)))
+        return self._server.run(command, call.timeout) or super()._run(call, path)

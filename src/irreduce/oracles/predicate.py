@@ -64,6 +64,10 @@ class PredicateOracle(Oracle):
     predicate: Callable[[Path], object]
     workspace: Workspace
 
+    @property
+    def shares_our_core(self) -> bool:
+        return True
+
     def start(self, containment: Containment) -> Session:
         return _PredicateSession(self, containment)
 

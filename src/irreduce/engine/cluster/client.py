@@ -13,7 +13,7 @@ import time
 import uuid
 import warnings
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any
@@ -136,25 +136,31 @@ class ClusterWorkers:
         self._leases: dict[str, Any] = {}
         self._ready: list[str] = []
         self._left_out: dict[str, str] = {}
+        self._waiting: deque[Call] = deque()
         self._running: dict[Any, tuple[Call, str]] = {}
         self._news: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def run(self, calls: Sequence[Call]) -> Iterator[tuple[Call, Outcome]]:
+    def submit(self, call: Call) -> None:
         if self._shipment is None:
-            self._ship(calls[0].candidate.files)
-        waiting = deque(calls)
-        while waiting or self._running:
-            self._enrol()
-            while waiting and (address := self._free_worker()):
-                self._send(waiting.popleft(), address)
-            with contextlib.suppress(queue.Empty):
-                self._news.get(timeout=CENSUS_SECONDS)
-            for future in [future for future in self._running if future.done()]:
-                call, address = self._running.pop(future)
-                if outcome := self._result(future, address):
-                    yield call, outcome
-                else:
-                    waiting.append(call)
+            self._ship(call.candidate.files)
+        self._waiting.append(call)
+
+    def ended(self, seconds: float | None) -> list[tuple[Call, Outcome]]:
+        self._enrol()
+        while self._waiting and (address := self._free_worker()):
+            self._send(self._waiting.popleft(), address)
+        with contextlib.suppress(queue.Empty):
+            self._news.get(
+                timeout=CENSUS_SECONDS if seconds is None else min(seconds, CENSUS_SECONDS)
+            )
+        ended = []
+        for future in [future for future in self._running if future.done()]:
+            call, address = self._running.pop(future)
+            if outcome := self._result(future, address):
+                ended.append((call, outcome))
+            else:
+                self._waiting.appendleft(call)
+        return ended
 
     def close(self) -> None:
         for future in (*self._running, *self._leases.values(), self._shipment):

@@ -45,18 +45,21 @@ class Journal:
 
     @property
     def slots(self) -> int:
-        """The width of a round, which a replay must keep."""
+        """The width of the window, which a replay must keep."""
         return int(self._facts["slots"])
 
     def recall(self, oracle: Oracle, call: Call) -> Outcome | None:
         identity = self._identity(oracle)
         with suppress(StorageError):
-            if self._file and (outcome := self._file.outcome(identity, call.key)):
-                return outcome
+            return self._file.outcome(identity, call.key) if self._file else None
+        return None
+
+    def leave_the_saved_path(self) -> None:
+        """The search needs an outcome that is not saved. One that was only in flight may lack."""
+        with suppress(StorageError):
             if self._file and self._must_replay and self._reached is not None:
                 self._must_replay = False
                 raise DivergedError(self._file.best())
-        return None
 
     def replay_from(self, start: Files) -> None:
         """From now until the saved result is reached, a call that is not saved is an error."""

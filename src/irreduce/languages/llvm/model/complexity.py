@@ -17,6 +17,7 @@ EXTRA_WEIGHTS = {**dict.fromkeys(TERMINATORS, 1), "invoke": 3}
 # A heavier module is not parsed whole only to see that it has lost a global or its metadata.
 SMALL_WEIGHT = 3000
 CONSTANT_CALLEE = re.compile(rf"(?:{'|'.join(sorted(SIMPLE_CONSTANTS))})\s*\(")
+INTEGER = re.compile(r"(?<![\w.$%@!#-])[-i]?(\d{1,99})(?![\w.$:])")
 FANCY = re.compile(r" (?:[usf](?:div|rem)|acquire|release|acq_rel|seq_cst|undef|poison)\b")
 
 
@@ -50,11 +51,11 @@ def _normal_text(entity: Entity) -> str:
 
 
 def _tokens(entity: Entity) -> int:
-    return len(TOKEN.findall(_normal_text(entity)))
+    return TOKEN.subn("", _normal_text(entity))[1]
 
 
 def _raw_tokens(entity: Entity) -> int:
-    return len(TOKEN.findall(entity.text))
+    return TOKEN.subn("", entity.text)[1]
 
 
 def _blemishes(entity: Entity) -> int:
@@ -69,6 +70,11 @@ def _blemishes(entity: Entity) -> int:
             used = (name for i in block.instructions for name in i.symbols)
             total += sum(1 if name in near else 2 for name in used if name in body.definitions)
     return total
+
+
+def _magnitude(entity: Entity) -> int:
+    """The bits of its integers, which include the widths and lengths of types."""
+    return sum(int(found[1]).bit_length() for found in INTEGER.finditer(_normal_text(entity)))
 
 
 @total_ordering
@@ -136,6 +142,7 @@ def sort_key(
         _Deferred(lambda: sum(entity.kind is Kind.NODE for entity in entities.values())),
         _Deferred(lambda: _total(_tokens if is_small() else _raw_tokens, entities.values())),
         _Sum(_blemishes, entities.values()),
+        _Sum(_magnitude, entities.values()),
         _Deferred(lambda: not is_executed()),
         size,
     )

@@ -43,7 +43,7 @@ def of_instruction(instruction: Instruction) -> Iterator[Span]:
 
 def of_line(entity: Entity) -> Iterator[Span]:
     """Those of a function's header, a global or an attribute group."""
-    tokens = Tokens(own_line(entity))
+    tokens = Tokens.folded(own_line(entity))
     words, start, end = tokens.words, 0, tokens.count
     if entity.kind is Kind.ATTRIBUTES:
         start, end = 4, end - 1

@@ -9,6 +9,7 @@ from irreduce.languages.llvm.model import flow, inlining, naming, registers
 from irreduce.languages.llvm.model.body import Block, Body
 from irreduce.languages.llvm.model.edits import (
     Bypass,
+    Chain,
     Cut,
     Delete,
     DeleteAll,
@@ -183,9 +184,15 @@ class Draft:
                     ends[block.id] = edit
                     every_edge = tuple(range(len(block.successors)))
                     cuts.append(Cut(None, edit.key, block.id, every_edge, plain=True))
-        if cuts or bypassed:
+        looping = {
+            b.terminator.id for b in self._body.blocks if b.terminator and flow.returns_to_itself(b)
+        }
+        chains = sorted(of_type(edits, Chain), key=lambda edit: (edit.block, edit.first))
+        if cuts or bypassed or chains:
             graph = flow.Flow(self._body, self._new_id)
             graph.cut(cuts)
+            for chain in chains:
+                graph.chain(chain)
             if bypassed:
                 graph.bypass(bypassed)
             self._set_blocks(graph.blocks())
@@ -193,6 +200,17 @@ class Draft:
             self._set_blocks(tuple(_ended(b, ends.get(b.id)) for b in self._body.blocks))
         if merges := {edit.block for edit in of_type(edits, Merge)}:
             self._set_blocks(flow.merged(self._body, merges, self._forward))
+        self._set_blocks(
+            tuple(new for b in self._body.blocks for new in self._unlooped(b, looping))
+        )
+
+    def _unlooped(self, block: Block, looping: set[int]) -> tuple[Block, ...]:
+        """`looping` are the invokes that returned to their own blocks to begin with."""
+        if not flow.returns_to_itself(block) or block.instructions[-1].id in looping:
+            return (block,)
+        ending = Instruction(self._new_id(), 0, None, flow.plain_return(self._body))
+        exit_ = Block(self._new_id(), 0, self._fresh(f"%v{self._new_id()}"), (ending,))
+        return flow.with_own_exit(block, exit_), exit_
 
     def _dependents(self, ids: set[int]) -> set[int]:
         body = self._body

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from irreduce.core.program import Edit
+from irreduce.languages.llvm.model import types
 from irreduce.languages.llvm.model.draft import Draft, of_type
 from irreduce.languages.llvm.model.edits import (
     Declare,
@@ -14,6 +15,7 @@ from irreduce.languages.llvm.model.edits import (
     Inline,
     Layer,
     Local,
+    Narrow,
     Rename,
     ReturnVoid,
     Retype,
@@ -36,7 +38,7 @@ from irreduce.languages.llvm.model.liveness import live_entities
 from irreduce.languages.llvm.model.signatures import Resigned, retyped
 from irreduce.languages.llvm.model.splitting import Entities
 from irreduce.languages.llvm.model.stripping import BARE_OF, stripped
-from irreduce.languages.llvm.model.syntax import HOLE, spliced
+from irreduce.languages.llvm.model.syntax import HOLE, Span, spliced
 
 SPACE_BEFORE_COMMA = outside_strings(" (?=,)")
 
@@ -58,6 +60,8 @@ class Editor:
         self.entities = dict(before.whole if isinstance(before, Entities) else before)
         dropped = {edit.key for edit in of_type(edits, Drop)}
         declared = {edit.key for edit in of_type(edits, Declare)} - dropped
+        for drop in of_type(edits, Drop):
+            self.roots.update(self._variables_of(drop.key) if drop.keeps_variables else ())
         self._remove(dropped, declared)
         self._declare_aliases()
         local: dict[str, list[Local]] = {}
@@ -95,6 +99,10 @@ class Editor:
         self._declare_aliases()
         self._mend_block_addresses()
         self.roots &= self.entities.keys()
+
+    def _variables_of(self, key: str) -> list[str]:
+        found = map(self.entities.get, self.entities[key].references)
+        return [entity.key for entity in found if entity and entity.kind is Kind.VARIABLE]
 
     def _remove(self, dropped: set[str], declared: set[str]) -> None:
         for key in dropped | declared:
@@ -237,9 +245,12 @@ class Editor:
         texts |= {group.key: "" for group in groups if group.text.endswith("{ }")}
         for key in sorted(texts):  # One type's members may be going too.
             texts = {k: substituted(text, {key: texts[key]}) for k, text in texts.items()}
+        self.roots.update(text for key, text in texts.items() if key in self.roots)
         changes: list[Callable[[str], str]] = []
+        if narrowings := of_type(edits, Narrow):
+            changes.append(partial(types.narrowed, narrowings))
         for edit in sorted(of_type(edits, Retype), key=lambda edit: (-len(edit.old), edit.old)):
-            changes.append(partial(_retype, edit))
+            changes.append(partial(types.retyped, edit))
         changes += [partial(substituted, names=names) for names in (texts, self.renames) if names]
         changes += [partial(without, SPACE_BEFORE_COMMA)] if "" in texts.values() else []
         for key in texts:
@@ -252,10 +263,6 @@ class Editor:
                 for key, entity in self.entities.items()
             }
             self.roots = {self.renames.get(key, key) for key in self.roots}
-
-
-def _retype(edit: Retype, text: str) -> str:
-    return text.replace(edit.old, edit.new)
 
 
 def _stripped(layers: list[Layer], entity: Entity) -> Entity:
@@ -286,6 +293,6 @@ def _without_members(entity: Entity, dropped: set[str]) -> str:
     if not entity.key.startswith("@llvm.") or not entity.variable:
         return entity.text
     text = entity.text
-    members = [(span, text[slice(*span)]) for span in entity.variable.members()]
+    members = [(Span(a, b), text[a:b]) for a, b in entity.variable.members()]
     gone = [(span, HOLE) for span, member in members if nulled(member, dropped) != member]
     return _recounted(spliced(text, gone)) if gone else text

@@ -1,5 +1,6 @@
 """The edits that passes can propose. `target` is what alternatives have in common."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,10 +28,20 @@ class Become(Edit):
 
 
 @dataclass(frozen=True)
+class Together(Edit):
+    """Edits that make sense only as one. Alternatives for a target differ in `variant`."""
+
+    variant: Hashable
+    edits: tuple[Edit, ...] = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Drop(Edit):
     """Remove an entity, with the calls to it; other uses become arguments or null."""
 
     key: str
+    keeps_variables: bool = False
+    """Those that it mentions stay, though nothing else may."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,14 @@ class Retype(Edit):
 
     old: str
     new: str
+
+
+@dataclass(frozen=True)
+class Narrow(Edit):
+    """Take members, by index, out of a type and its constants throughout the module."""
+
+    type: str
+    members: Sequence[int] = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -136,6 +155,15 @@ class Cut(Local):
     edges: tuple[int, ...]
     plain: bool = False
     """Leave a `br` or a `ret`, whatever the terminator was."""
+
+
+@dataclass(frozen=True)
+class Chain(Local):
+    """Run both successors of a conditional branch, one after the other."""
+
+    block: int
+    first: int
+    """The index of an edge."""
 
 
 @dataclass(frozen=True)

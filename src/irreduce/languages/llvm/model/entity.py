@@ -67,6 +67,10 @@ class Entity:
     def span(self) -> tuple[int, int]:
         return self._start, self._end or len(self._source)
 
+    @property
+    def size(self) -> int:
+        return self.span[1] - self.span[0]
+
     def contains(self, needle: str) -> bool:
         return self._source.find(needle, self._start, self._end) >= 0
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from irreduce.languages.llvm.model.body import Block, Body
-from irreduce.languages.llvm.model.edits import Cut
+from irreduce.languages.llvm.model.edits import Chain, Cut
 from irreduce.languages.llvm.model.instruction import PADS, Instruction
 from irreduce.languages.llvm.model.syntax import HOLE, Span, spliced, zero
 
@@ -44,6 +44,17 @@ class Flow:
                 edges[:] = [None if i in cut.edges else edge for i, edge in enumerate(edges)]
                 self._plain.update([label] if cut.plain else [])
 
+    def chain(self, edit: Chain) -> None:
+        """The first successor now leads on to the second, and not back."""
+        label = next((block.label for block in self._body.blocks if block.id == edit.block), "")
+        edges = [edge for edge in self._edges.get(label, ()) if edge]
+        if len(edges) == 2:
+            first, second = edges[edit.first], edges[1 - edit.first]
+            self._edges[label], self._edges[first.target] = [first], [second]
+            self._plain.update([label, first.target])
+            onward = self._edges[second.target]
+            onward[:] = [edge if edge and edge.target != first.target else None for edge in onward]
+
     def bypass(self, ids: Collection[int]) -> None:
         """Contract the graph onto the other blocks, which all stay reachable.
 
@@ -61,8 +72,8 @@ class Flow:
                     continue
                 edges[i] = None if self._is_pad(edge.target) else onward.get(edge.target)
                 can_go = last and (last.opcode in FLEXIBLE or (last.opcode, i) == ("invoke", 1))
-                # An invoke that returns to itself is shorter, but puzzles the reader.
-                if not can_go and (onward_edge := edges[i]) and onward_edge.target == label:
+                is_invoke = last and last.opcode == "invoke"
+                if not (can_go or is_invoke) and (to := edges[i]) and to.target == label:
                     edges[i] = None
                 if not edges[i] and not can_go:
                     edges[i] = edge
@@ -135,9 +146,7 @@ class Flow:
                 else:
                     changes.append((Span(operand.start, operand.span.end), HOLE))
             return [last.rewritten(spliced(last.text, changes))]
-        returned = self._body.header.return_type
-        text = "ret void" if returned == "void" else f"ret {returned} {zero(returned)}"
-        text = f"br label {left[0].target}" if left else text
+        text = f"br label {left[0].target}" if left else plain_return(self._body)
         if last.opcode != "invoke" or is_plain:
             return [Instruction(last.id, last.line, None, text)]
         call = "call" + last.text[len("invoke") : labels[0].start].removesuffix(" to ")
@@ -193,6 +202,27 @@ class Flow:
 
     def _reachable(self, entries: list[str]) -> Collection[str]:
         return self._spanning_tree(entries).keys()
+
+
+def plain_return(body: Body) -> str:
+    returned = body.header.return_type
+    return "ret void" if returned == "void" else f"ret {returned} {zero(returned)}"
+
+
+def returns_to_itself(block: Block) -> bool:
+    last = block.terminator
+    return bool(last and last.opcode == "invoke" and last.successors[:1] == (block.label,))
+
+
+def with_own_exit(block: Block, exit_: Block) -> Block:
+    """For a block whose invoke returns to itself, which is shorter but puzzles the reader."""
+    *others, last = block.instructions
+    label = next(operand for operand in last.operands if operand.type == "label")
+    kept = []
+    for i in others:
+        entries = [(e.value.value, e.label) for e in i.incoming if e.label != block.label]
+        kept.append(with_entries(i, entries) if entries else i)
+    return block.holding((*kept, last.rewritten(spliced(last.text, [(label.span, exit_.label)]))))
 
 
 def with_entries(phi: Instruction, entries: Iterable[tuple[str, str]]) -> Instruction:

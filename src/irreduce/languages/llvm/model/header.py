@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from irreduce.languages.llvm.model.syntax import Operand, Span, Tokens
+from irreduce.languages.llvm.model.aggregates import members
+from irreduce.languages.llvm.model.syntax import Operand, Tokens
 
 LINKAGES = frozenset(
     "private internal available_externally linkonce weak common appending linkonce_odr weak_odr "
@@ -114,7 +115,7 @@ class Variable(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Variable | None":
-        tokens = Tokens(text)
+        tokens = Tokens.folded(text)
         at = next((i for i in tokens.level(0, tokens.count) if tokens.words[i] in GLOBAL_KINDS), 0)
         type_end = at and tokens.type_end(at + 1)
         if not type_end:
@@ -137,13 +138,17 @@ class Variable(NamedTuple):
             return f"declare {returned.strip()} {tokens.words[0]}({parameters}"
         return " ".join(filter(None, [tokens.words[0], "= external", qualifiers, kind, declared]))
 
-    def members(self) -> list[Span]:
-        """The members of an aggregate initializer, each with its type."""
-        if not self.initializer or self.initializer.value[0] not in "[{<":
+    @property
+    def address_space(self) -> str:
+        found = re.search(r"addrspace\((.*?)\)", self.tokens.slice(2, self.keyword))
+        return found[1] if found else ""
+
+    def members(self) -> list[tuple[int, int]]:
+        """The start and end of each member of an aggregate initializer, with its type."""
+        value = self.initializer
+        if not value or value.value[0] not in "[{<":
             return []
-        tokens = self.tokens
-        opener = self.type_end + (self.initializer.value.startswith("<{"))
-        return [tokens.span(*item) for item in tokens.inside(opener)]
+        return [*members(self.tokens.text, value.span.start + value.value.startswith("<{"))]
 
     def recounted(self) -> str:
         """The text, with an array's length made to match its members."""

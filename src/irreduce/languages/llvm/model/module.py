@@ -13,7 +13,7 @@ from irreduce.languages.llvm.model.as_written import as_written
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.draft import of_type
 from irreduce.languages.llvm.model.editor import Editor
-from irreduce.languages.llvm.model.edits import Become, Focus
+from irreduce.languages.llvm.model.edits import Become, Focus, Together
 from irreduce.languages.llvm.model.entity import Entity, Function, Kind
 from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.lexer import ENCODING, decoded, substituted, unquoted
@@ -81,6 +81,16 @@ class Module(Program):
         roots = [function.key for function in self.functions if function.key in self.roots]
         return roots == ["@main"] and not self.is_broken
 
+    @property
+    def may_change_layout(self) -> bool:
+        """A program that is run would go on to use memory that it no longer has."""
+        return "@main" not in self.roots
+
+    @cached_property
+    def named_types(self) -> dict[str, str]:
+        """Their definitions, by key."""
+        return {e.key: e.text.partition(" type ")[2] for e in self.of_kind(Kind.TYPE)}
+
     def mentions(self, key: str) -> Iterator[tuple[str, Instruction]]:
         """Each instruction that names a global, with its function's key."""
         for function in self.functions:
@@ -138,6 +148,7 @@ class Module(Program):
         for edit in sorted(of_type(edits, Become), key=lambda edit: repr(edit.target)):
             assert isinstance(edit.module, Module)
             return edit.module
+        edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
         if focus := of_type(edits, Focus):
             wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))
             editor = Editor(self.entities, wide, not self.is_broken)

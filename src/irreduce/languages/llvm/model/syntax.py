@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from irreduce.languages.llvm.model.aggregates import outermost
 from irreduce.languages.llvm.model.lexer import TOKEN
 
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -30,6 +31,8 @@ EXPRESSIONS = (
         "extractvalue insertvalue blockaddress splat ptrauth".split()
     )
 )
+# A token takes some hundred bytes, and no type or attribute is as long as this.
+LONG_BRACKETS = 1 << 16
 NUMBER = re.compile(r"[-+]?\d|[usf]0x|[-+](?:inf|[qs]?nan)")
 
 
@@ -50,9 +53,12 @@ class Operand(NamedTuple):
 class Tokens:
     """A tokenized text. Methods take and return token indices; an end is exclusive."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, stretches: Iterable[tuple[int, int]] = ()) -> None:
+        """With `stretches`, only those parts of it."""
         self.text = text
-        found = list(TOKEN.finditer(text))
+        found = [t for part in stretches for t in TOKEN.finditer(text, *part)] or [
+            *TOKEN.finditer(text)
+        ]
         self.count = len(found)
         # The padding saves every look-ahead a bounds check.
         self.words = [token[0] for token in found] + [""] * 4
@@ -64,6 +70,15 @@ class Tokens:
                 openers.append(i)
             elif openers and word == CLOSERS[self.words[openers[-1]]]:
                 self._closer[openers.pop()] = i
+
+    @classmethod
+    def folded(cls, text: str) -> "Tokens":
+        """Without what is inside long brackets, such as a table's initializer."""
+        if len(text) <= LONG_BRACKETS:
+            return cls(text)
+        gaps = (pair for pair in outermost(text) if pair[1] - pair[0] > LONG_BRACKETS)
+        ends = [0, *(end for opener, closer in gaps for end in (opener + 1, closer)), len(text)]
+        return cls(text, zip(ends[::2], ends[1::2], strict=True))
 
     def span(self, start: int, end: int) -> Span:
         if end <= start:

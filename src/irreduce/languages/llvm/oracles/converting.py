@@ -34,6 +34,10 @@ class AssemblingOracle(Oracle):
         inner = self.inner.symbolizing()
         return inner and replace(self, inner=inner)
 
+    def forking(self) -> Oracle | None:
+        inner = self.inner.forking()
+        return inner and replace(self, inner=inner)
+
     def recipe(self, candidate: Candidate) -> Recipe:
         return self.inner.recipe(candidate)
 

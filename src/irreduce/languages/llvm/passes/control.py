@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.model import hinted
-from irreduce.languages.llvm.model.edits import Bypass, Cut, Merge
+from irreduce.languages.llvm.model.body import Block
+from irreduce.languages.llvm.model.edits import Bypass, Chain, Cut, Merge
 from irreduce.languages.llvm.model.flow import can_merge
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.syntax import HOLE
@@ -58,6 +59,24 @@ def branches(module: Module, hints: Hints) -> Iterator[Edit]:
                 yield Cut(target, key, block.id, edges[1:], plain=True)
             if last.opcode == "br" and loops_back:
                 yield Cut(target, key, block.id, edges, plain=True)
+
+
+def chain_branches(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Where both ways of a branch are needed, run one after the other."""
+    for key, body in module.bodies():
+        by_label = {block.label: block for block in body.blocks}
+        for block in body.blocks:
+            ways = [by_label.get(label) for label in block.successors]
+            if not (_jumps(block) and all(ways) and len({block, *ways}) == 3):
+                continue
+            for first, way in enumerate(filter(None, ways)):
+                # A join can seldom come first, unless it is the verifier that fails.
+                if _jumps(way) and (module.is_broken or len(body.predecessors[way.label]) == 1):
+                    yield Chain((key, block.id, "chain"), key, block.id, first)
+
+
+def _jumps(block: Block) -> bool:
+    return bool(block.terminator and block.terminator.opcode in ("br", "ret", "unreachable"))
 
 
 def phi_entries(module: Module, hints: Hints) -> Iterator[Edit]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
-from irreduce.languages.llvm.model.edits import Declare, Drop, Inline, Retype, Substitute
+from irreduce.languages.llvm.model.edits import Declare, Drop, Inline, Rewrite, Substitute, Together
 from irreduce.languages.llvm.model.entity import Entity, Kind
 from irreduce.languages.llvm.model.inlining import can_inline
+from irreduce.languages.llvm.model.lexer import NAME
 from irreduce.languages.llvm.model.liveness import ALWAYS_ROOTS, MODULE_WIDE
 from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.model.syntax import HOLE, SIMPLE_CONSTANTS, Tokens, zero
+from irreduce.languages.llvm.model.syntax import Span
 from irreduce.languages.llvm.passes.rewrites import Rewrites
 
 # Inlining at more call sites than this makes a result longer, unless the callee is tiny.
@@ -18,16 +19,17 @@ MOST_CALL_SITES = 3
 TINY_LINES = 6
 TRIPLE = "target triple"
 FOR_NVIDIA = ("!nvvm.annotations", "!nvvmir.version")
-COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
+DATA_LAYOUT = "target datalayout"
+KERNEL = re.compile(rf'!\{{[^@]*(@{NAME}), !"kernel", i32 1\}}')
 
 
 def function_bodies(module: Module, hints: Hints) -> Iterator[Edit]:
     """Turn a definition into a declaration, which goes when nothing calls it."""
     for function in reversed(module.functions):
         if function.key in module.roots and function.header:
-            yield Declare(function.key, function.key)
+            yield Declare(function.key, function.key, saves=function.size)
         elif function.key in module.roots:
-            yield Drop(function.key, function.key)
+            yield Drop(function.key, function.key, saves=function.size)
 
 
 def unused(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -37,6 +39,14 @@ def unused(module: Module, hints: Hints) -> Iterator[Edit]:
             yield Drop(key, key)
 
 
+def dead_users(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove what nothing refers to, such as `llvm.used`, but not the variables that it names."""
+    variables = {entity.key for entity in module.of_kind(Kind.VARIABLE)}
+    for key, entity in module.entities.items():
+        if key[0] == "@" and key in module.roots and entity.references & variables - module.roots:
+            yield Drop(key, key, keeps_variables=True)
+
+
 def module_data(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove named metadata, module assembly, the source name or the data layout."""
     keys = (entity.key for entity in module.of_kind(*MODULE_WIDE))
@@ -44,8 +54,23 @@ def module_data(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def kernel_list(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove the list of kernels or the NVVM version, which a GPU compiler seldom does without."""
-    return (Drop(key, key) for key in FOR_NVIDIA if key in module.entities)
+    """Remove the NVVM version or the list of kernels, which a calling convention may replace."""
+    yield from (Drop(key, key) for key in FOR_NVIDIA if key in module.entities)
+    if (listed := module.entities.get(key := FOR_NVIDIA[0])) and (marks := _marks(module, listed)):
+        yield Together(key, "convention", (Drop(key, key), *marks))
+
+
+def _marks(module: Module, kernels: Entity) -> tuple[Edit, ...]:
+    """The calling convention `ptx_kernel` for each function of the list, which says the same."""
+    nodes = (
+        module.entities[key].text for key in sorted(kernels.references & module.entities.keys())
+    )
+    found = (module.entities.get(name) for text in nodes for name in KERNEL.findall(text))
+    return tuple(
+        Rewrite(None, entity.key, None, Span(len(before), len(before)), " ptx_kernel")
+        for entity in found
+        if entity and entity.body and "ptx_kernel" not in (before := entity.body.header.before)
+    )
 
 
 def triple(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -54,12 +79,26 @@ def triple(module: Module, hints: Hints) -> Iterator[Edit]:
         yield Drop(TRIPLE, TRIPLE)
 
 
+def target(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Keep only the architecture of the triple, or remove a part of the data layout."""
+    for key, pattern in ((TRIPLE, r'-[^"]*'), (DATA_LAYOUT, r'-[^-"]+')):
+        if entity := module.entities.get(key):
+            rewrites = Rewrites(entity)
+            for part in re.finditer(pattern, entity.text):
+                yield from rewrites.of(Span(*part.span()), "")
+
+
 def globals_(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove a global that is in use, with the calls to it; or call a declaration's twin."""
-    first_of_type: dict[str, str] = {}
-    for entity in module.of_kind(Kind.DECLARATION):
-        if entity.header and not entity.key.startswith("@llvm."):
-            twin = first_of_type.setdefault(entity.header.function_type, entity.key)
+    """Remove a global that is in use, with the calls to it; or call a function's twin."""
+    first_of_type: dict[tuple[Kind, str], str] = {}
+    functions = module.of_kind(Kind.DECLARATION, Kind.DEFINITION)
+    for entity in sorted(functions, key=lambda entity: -len(entity.references)):
+        if (
+            entity.header
+            and not entity.key.startswith("@llvm.")
+            and (entity.is_declaration or module.may_change_layout)
+        ):
+            twin = first_of_type.setdefault((entity.kind, entity.header.function_type), entity.key)
             if twin != entity.key:
                 yield Substitute((entity.key, "twin"), entity.key, twin)
     for key, entity in module.entities.items():
@@ -75,25 +114,6 @@ def _is_only_called(module: Module, entity: Entity) -> bool:
     return entity.kind is Kind.DECLARATION and 0 < calls == module.text.count(entity.key) - 1
 
 
-def initializers(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Drop an initializer or an alias's target, make it zero, or do so to its members."""
-    for entity in module.of_kind(Kind.VARIABLE):
-        if not entity.variable or entity.is_declaration:
-            continue
-        yield Declare(entity.key, entity.key)
-        value, rewrites = entity.variable.initializer, Rewrites(entity)
-        if not value or value.value in SIMPLE_CONSTANTS or value.value == zero(value.type):
-            continue
-        yield from rewrites.of(value.span, zero(value.type))
-        tokens = entity.variable.tokens
-        for span in reversed(entity.variable.members()):
-            if value.value[0] == "[":
-                yield from rewrites.of(span, HOLE)
-            member = tokens.operand(tokens.index_at(span.start))
-            if member and member.value != zero(member.type):
-                yield from rewrites.of(member.span, zero(member.type))
-
-
 def inline(module: Module, hints: Hints) -> Iterator[Edit]:
     """Inline a function at each of its few calls, and drop it."""
     for key, body in module.bodies() if len(module.functions) > 1 else ():
@@ -101,33 +121,3 @@ def inline(module: Module, hints: Hints) -> Iterator[Edit]:
         is_cheap = len(mentions) <= MOST_CALL_SITES or body.text.count("\n") <= TINY_LINES
         if mentions and is_cheap and all(can_inline(body, i) for i in mentions):
             yield Inline(key, key)
-
-
-def types(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Replace a named or composite type with a plain one, or drop a field."""
-    # A program that is run would go on to use memory that it no longer has.
-    may_shrink = "@main" not in module.roots
-    for entity in module.of_kind(Kind.TYPE):
-        definition = entity.text.partition(" type ")[2]
-        if may_shrink:
-            yield Substitute(entity.key, entity.key, "i8")
-        if definition != "opaque" and entity.key not in definition:
-            yield Substitute(entity.key, entity.key, definition)
-        tokens, rewrites = Tokens(entity.text), Rewrites(entity)
-        opener = tokens.words.index("{") if "{" in tokens.words else 0
-        for field in reversed(tokens.inside(opener)) if may_shrink else ():
-            yield from rewrites.of(tokens.span(*field), HOLE)
-    for old in _composite_types(module) if may_shrink else ():
-        plain = "i8*" if old.endswith("*") else "ptr" if old.startswith("ptr") else "i8"
-        if plain != old:
-            yield Retype(old, old, plain)
-
-
-def _composite_types(module: Module) -> list[str]:
-    headers = [entity.header for entity in module.entities.values() if entity.header]
-    found = [h.return_type for h in headers] + [p.type for h in headers for p in h.parameters]
-    for _, body in module.bodies():
-        found += (i.first_type for i in body.instructions() if not i.call)
-        found += (operand.type for i in body.instructions() for operand in i.operands)
-    found += (e.variable.type for e in module.of_kind(Kind.VARIABLE) if e.variable)
-    return [type_text for type_text in dict.fromkeys(found) if COMPOSITE.match(type_text)]

@@ -30,6 +30,7 @@ def names(module: Module, hints: Hints) -> Iterator[Edit]:
     for key, body in module.bodies():
         if not all(map(is_readable, body.names)) or not module.entities[key].is_parsed:
             yield RenameLocals((key, "names"), key)
+    yield from _comdats(module, is_readable)
     for kind in (Kind.NODE, Kind.ATTRIBUTES):
         keys = [entity.key for entity in module.of_kind(kind)]
         if renamed := {k: f"{k[0]}{i}" for i, k in enumerate(keys) if k[1:] != str(i)}:
@@ -42,11 +43,16 @@ def anonymize(module: Module, hints: Hints) -> Iterator[Edit]:
     for key, body in module.bodies():
         if not all(map(is_neutral, body.names)):
             yield RenameLocals((key, "anonymous"), key, everything=True)
-    comdats = short_names("$", "c", module.entities)
-    for entity in module.of_kind(Kind.COMDAT):
-        if not is_neutral("@" + entity.key[1:]) and "@" + entity.key[1:] not in module.entities:
-            yield Rename((entity.key, "anonymous"), ((entity.key, next(comdats)),))
+    yield from _comdats(module, is_neutral)
     yield from _neutral_strings(module)
+
+
+def _comdats(module: Module, may_stay: Callable[[str], bool]) -> Iterator[Edit]:
+    """Those that are not named after a global."""
+    fresh = short_names("$", "c", module.entities)
+    for entity in module.of_kind(Kind.COMDAT):
+        if not may_stay(namesake := "@" + entity.key[1:]) and namesake not in module.entities:
+            yield Rename((entity.key, may_stay.__name__), ((entity.key, next(fresh)),))
 
 
 def _neutral_strings(module: Module) -> Iterator[Edit]:

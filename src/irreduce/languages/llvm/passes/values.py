@@ -1,19 +1,16 @@
 """Passes over instructions and their operands."""
 
-import struct
 from collections.abc import Iterator
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.model import hinted
 from irreduce.languages.llvm.model.body import Body
-from irreduce.languages.llvm.model.complexity import awkward_operands
-from irreduce.languages.llvm.model.edits import Delete, DeleteAll, Promote, Sink, ToRegister
+from irreduce.languages.llvm.model.edits import Delete, DeleteAll, Sink, ToRegister
 from irreduce.languages.llvm.model.instruction import PADS, Instruction
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.registers import slot_type
-from irreduce.languages.llvm.model.syntax import ARITHMETIC, Operand, can_be_argument, zero
-from irreduce.languages.llvm.passes.rewrites import Rewrites
+from irreduce.languages.llvm.model.syntax import ARITHMETIC, can_be_argument, zero
 
 MANY_LINES = 100
 EFFECTS = frozenset({"store", "call", "atomicrmw", "cmpxchg", "fence"})
@@ -29,6 +26,17 @@ def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
             for i in reversed(block.instructions):
                 if not (i.is_terminator or i in spared or (is_entered and i.opcode in PADS)):
                     yield Delete((key, i.id), key, i.id)
+
+
+def constant_values(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove an instruction whose users need a constant, where a parameter loses the failure."""
+    for key, body in module.bodies() if not (module.is_broken or module.is_executed) else ():
+        for i in reversed([*body.instructions()]):
+            users, type_text = body.users.get(i.name or "", ()), body.type_of(i) or ""
+            is_plain = i.opcode not in PADS and not i.is_terminator and can_be_argument(type_text)
+            steers = any(o and o.value == i.name for u in users for o in (u.address, u.condition))
+            if users and is_plain and not steers:
+                yield Delete((key, i.id, "constant"), key, i.id, zero(type_text))
 
 
 def _initializers(module: Module, body: Body) -> set[Instruction]:
@@ -139,55 +147,3 @@ def sink(module: Module, hints: Hints) -> Iterator[Edit]:
                     and not is_pinned
                 ):
                     yield Sink((key, i.id, "sink"), key, i.id)
-
-
-def operands(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Make an operand zero. Make a null address or callee an argument or a declaration."""
-    for key, body in module.bodies():
-        for instruction in body.instructions():
-            if instruction.is_debug:
-                continue
-            rewrites, awkward = (
-                Rewrites(module.entities[key], instruction),
-                [*awkward_operands(instruction)],
-            )
-            callee = instruction.call.callee if instruction.call else None
-            for operand in awkward if key != "@main" else ():
-                type_text = "" if operand is callee else operand.type
-                yield Promote(
-                    rewrites.target(operand.span), key, instruction.id, operand.span, type_text
-                )
-            for operand in instruction.operands:
-                if operand in awkward or not can_be_argument(operand.type):
-                    continue
-                if operand in (instruction.address, instruction.condition):
-                    if "(" in operand.value and key != "@main":
-                        target = rewrites.target(operand.span)
-                        yield Promote(target, key, instruction.id, operand.span, operand.type)
-                else:
-                    yield from rewrites.of(operand.span, *_plainer(body, instruction, operand))
-
-
-def _plainer(body: Body, user: Instruction, operand: Operand) -> Iterator[str]:
-    value = operand.value
-    if value in body.names:
-        # With one user, removing the definition does the same and more.
-        if len(body.users[value]) > 1 and value in body.definitions:
-            yield zero(operand.type)
-        return
-    respelled = _respelled(value) if operand.type in ("float", "double") else value
-    is_plain = respelled in ("0.0", "true", "1") or value == zero(operand.type)
-    if not is_plain and not (user.opcode == "switch" or len(value) <= 2):
-        yield zero(operand.type)
-    if len(respelled) < len(value):
-        yield respelled
-
-
-def _respelled(number: str) -> str:
-    """The shortest decimal that reads back as the same double."""
-    try:
-        is_hex = number.startswith("0x")
-        value = struct.unpack(">d", bytes.fromhex(number[2:]))[0] if is_hex else float(number)
-    except (ValueError, struct.error):
-        return number
-    return repr(value) if "." in repr(value) else number

@@ -1,0 +1,192 @@
+"""Which candidate to test next, given the verdicts so far. It makes no deciding call itself.
+
+Several trials may be out at once, each built on the assumption that the others are rejected. Their
+verdicts are learnt in the order of the trials, so nothing depends on which call ends first.
+
+If `a`, `b` and `c` are all accepted, the program becomes the simplest of them, and the others
+queue for merging. The next trials build on `a + b + c` at once, beside a trial of that merge
+itself. If that is rejected, the longest prefix that holds is taken, and the rest is tried again.
+"""
+
+import copy
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from irreduce.core.failure import Failure
+from irreduce.core.program import Edit, Pass, Program
+from irreduce.engine.confirmation import State
+from irreduce.engine.scheduler import Chunk, Scheduler
+from irreduce.engine.version import Version
+
+
+class Trial(NamedTuple):
+    version: Version
+    parent: Version
+    """What it was built on: its base, or a merge on that."""
+    base: Version
+    merged: tuple[Chunk, ...]
+    """What it takes from the merge queue."""
+    chunk: Chunk | None
+    """What else it tries."""
+    wave: int
+    """How many calls in a row came before it. The trials of one wave end at about one time."""
+
+    @property
+    def chunks(self) -> tuple[Chunk, ...]:
+        return (*self.merged, self.chunk) if self.chunk else self.merged
+
+
+class Merge(NamedTuple):
+    chunks: tuple[Chunk, ...]
+    untried: int
+    """The length of the longest prefix that has had no trial."""
+    held: int = 0
+    """That of the longest that was accepted."""
+    is_rejected: bool = False
+
+
+class StudyNeededError(Exception):
+    """A forecast would have to run the user's program."""
+
+
+class Search:
+    def __init__(
+        self,
+        start: Version,
+        passes: Sequence[Pass[Any]],
+        slots: int,
+        is_rejected: Callable[[Program], bool],
+    ) -> None:
+        """`is_rejected` knows the candidates that have been judged already."""
+        self.base = self._head = start
+        """The last accepted version. Trials build on the head, which may add a merge to it."""
+        self.out: deque[Trial] = deque()
+        self._scheduler, self._slots, self._is_rejected = Scheduler(passes), slots, is_rejected
+        self._wave = 0
+        self._wins: list[tuple[Trial, Failure]] = []
+        self._queue: list[Chunk] = []
+        """Accepted, but not part of the base."""
+        self._merge: Merge | None = None
+        self._bad_merge: Version | None = None
+        self._is_forecast = False
+
+    def next(self) -> Trial | None:
+        """None if a verdict must come first. With no trial out, the search is then over."""
+        if len(self.out) >= self._slots or self._wins:
+            return None
+        trial = self._next_merge() or self._next_chunk() or self._next_merge(is_spare=True)
+        self.out.extend([trial] if trial else ())
+        return trial
+
+    def learn(self, failure: Failure | None) -> State | None:
+        """Take the verdict of the oldest trial. Returns the new base, if there is one."""
+        trial = self.out.popleft()
+        self._wave = trial.wave
+        if failure:
+            self._wins.append((trial, failure))
+        if trial.chunk:
+            self._learn_of_chunk(trial, trial.chunk, bool(failure))
+        else:
+            self._learn_of_merge(trial, bool(failure))
+        # The rest of this wave is about to end too, and may hold a better one.
+        return None if self.out and self.out[0].wave == trial.wave else self._advance()
+
+    def forecast(self, failure: Failure | None) -> None:
+        """Build the trial that would follow this verdict, so that it is ready."""
+        twin = copy.copy(self)
+        twin.out, twin._wins, twin._queue = self.out.copy(), [*self._wins], [*self._queue]
+        twin._scheduler, twin._is_forecast = self._scheduler.fork(), True
+        twin.learn(failure)
+        with suppress(StudyNeededError):
+            twin.next()
+
+    def _listing(self, source: Pass[Any], is_starting: bool) -> dict[Edit, Edit]:
+        if self._is_forecast and is_starting and self._head.needs_study(source):
+            raise StudyNeededError
+        return self._head.listing(source, is_starting)
+
+    def _next_chunk(self) -> Trial | None:
+        head, scheduler = self._head, self._scheduler
+        merged = self._merge.chunks if self._merge and head is not self.base else ()
+        while chunk := scheduler.take(self._listing, head.stamp, self._slots - len(self.out)):
+            version = head.edited(chunk.edits)
+            if not version and (useless := head.unbuildable(chunk.edits)):
+                chunk = scheduler.without(chunk, useless, head.stamp)
+                version = head.edited(chunk.edits) if chunk.edits else None
+            if version and not self._is_rejected(version.program):
+                return Trial(version, head, self.base, merged, chunk, self._wave + 1)
+            scheduler.rejected(chunk, head.stamp, calls=0)
+        return None
+
+    def _learn_of_chunk(self, trial: Trial, chunk: Chunk, is_accepted: bool) -> None:
+        if is_accepted:
+            before, after = (v.program.candidate.size.bytes for v in (trial.parent, trial.version))
+            self._scheduler.accepted(chunk, gain=max(0, before - after) / max(before, 1))
+            self._queue.append(chunk)
+        elif trial.parent is self._bad_merge:
+            self._scheduler.retry([chunk])
+        else:
+            self._scheduler.rejected(chunk, trial.parent.stamp)
+
+    def _next_merge(self, is_spare: bool = False) -> Trial | None:
+        """The whole queue. Its prefixes get a slot once that is rejected, or if one is spare."""
+        while merge := self._open_merge():
+            is_whole = merge.untried == len(merge.chunks)
+            if not (merge.untried and (is_whole or merge.is_rejected or is_spare)):
+                break
+            chunks = merge.chunks[: merge.untried]
+            self._merge = merge._replace(untried=merge.untried - 1)
+            if (version := self._union(chunks)) and not self._is_rejected(version.program):
+                self._head = version if is_whole else self._head
+                return Trial(version, self.base, self.base, chunks, None, self._wave + 1)
+            self._merge = self._merge._replace(is_rejected=merge.is_rejected or is_whole)
+        return None
+
+    def _open_merge(self) -> Merge | None:
+        merge = self._merge
+        if merge and merge.is_rejected and not merge.untried and all(t.chunk for t in self.out):
+            self._close_merge()
+        if self._queue and not self._merge:
+            self._merge = Merge(tuple(self._queue), untried=len(self._queue))
+        return self._merge
+
+    def _close_merge(self) -> None:
+        merge, self._merge, self._head = self._merge, None, self.base
+        if merge and merge.is_rejected:
+            doubtful = [chunk for chunk in merge.chunks[merge.held :] if chunk in self._queue]
+            self._queue = [chunk for chunk in self._queue if chunk not in doubtful]
+            self._scheduler.retry(doubtful)
+
+    def _union(self, chunks: Sequence[Chunk]) -> Version | None:
+        """Without the edits that the ones before them have made moot."""
+        version = self.base
+        for _, group in groupby(chunks, key=lambda chunk: chunk.source):
+            by_target: dict[Hashable, Edit] = {}
+            for edit in (e for chunk in group for e in chunk.relisted(version.listing).edits):
+                by_target.setdefault(edit.target, edit)
+            version = (by_target and version.edited([*by_target.values()])) or version
+        return None if version is self.base else version
+
+    def _learn_of_merge(self, trial: Trial, is_accepted: bool) -> None:
+        merge = self._merge if trial.base is self.base else None
+        if merge and is_accepted:
+            self._merge = merge._replace(held=max(merge.held, len(trial.merged)))
+        elif merge and trial.version is self._head:
+            self._merge, self._head = merge._replace(is_rejected=True), self.base
+        if not is_accepted and any(other.parent is trial.version for other in self.out):
+            self._bad_merge = trial.version
+
+    def _advance(self) -> State | None:
+        wins, self._wins = [win for win in self._wins if win[0].base is self.base], []
+        if not wins:
+            return None
+        trial, failure = min(wins, key=lambda win: win[0].version.program.sort_key)
+        self.base = trial.version.with_hints(failure.hints)
+        for chunk in [chunk for chunk in trial.chunks if chunk in self._queue]:
+            self._queue.remove(chunk)
+            self._scheduler.done(chunk)
+        self._close_merge()
+        return State(self.base.program, failure)

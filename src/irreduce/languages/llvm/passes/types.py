@@ -1,0 +1,89 @@
+"""Passes that make types smaller."""
+
+import re
+from collections.abc import Iterator
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.languages.llvm.model.edits import Narrow, Retype, Substitute, Together
+from irreduce.languages.llvm.model.entity import Kind
+from irreduce.languages.llvm.model.lexer import STRING
+from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.model.syntax import Tokens
+from irreduce.languages.llvm.model.types import SEQUENCE, fields, layout
+
+COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
+INTEGER = re.compile(rf"{STRING}|(?<![-\w.$%@])i(\d+)(?![-\w.$:])")
+PLAIN_BITS = 32
+
+
+def types(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Replace a named or composite type with a byte, an array of as many, or its definition."""
+    named = module.named_types
+    for key, definition in named.items():
+        plainer = ["i8", *_as_bytes(key, named)] if module.may_change_layout else []
+        plainer += [definition] if definition != "opaque" and key not in definition else []
+        yield from (Substitute(key, key, text) for text in plainer)
+    for old in _used_types(module) if module.may_change_layout else ():
+        plain = "i8*" if old.endswith("*") else "ptr" if old.startswith("ptr") else "i8"
+        plainer = [plain, *_as_bytes(old, named)] if COMPOSITE.match(old) else []
+        yield from (Retype(old, old, text) for text in plainer if text != old)
+
+
+def _as_bytes(type_text: str, named: dict[str, str]) -> list[str]:
+    """For a failure that needs only the size of a struct, or of arrays within arrays."""
+    definition = named.get(type_text, type_text)
+    is_flat = (sequence := SEQUENCE.fullmatch(definition)) and sequence[3].isalnum()
+    found = None if is_flat or definition[-1] not in "]}>" else layout(type_text, named)
+    return [f"[{found.size} x i8]"] if found else []
+
+
+def members(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Drop a field of a struct, or the tail of an array or of all vectors of one length."""
+    if not module.may_change_layout:
+        return
+    named = module.named_types
+    within = [*named.values(), *_used_types(module)]
+    vectors: dict[int, list[str]] = {}
+    for old in dict.fromkeys([*named, *(inner for text in within for inner in _inner(text))]):
+        if old in named.values() and not SEQUENCE.fullmatch(old):
+            continue
+        parts, sequence = fields(named.get(old, old)), SEQUENCE.fullmatch(old)
+        for index in reversed(range(len(parts))):
+            yield Narrow((old, parts[index], parts[index:].count(parts[index])), old, (index,))
+        if sequence and sequence[1] == "<":
+            vectors.setdefault(int(sequence[2]), []).append(old)
+        elif sequence and int(sequence[2]) > 1:
+            yield Narrow(old, old, range(1, int(sequence[2])))
+    for length, alike in vectors.items():
+        # A vector of one is a special case in every back end.
+        for kept in dict.fromkeys(kept for kept in (2, length // 2) if 2 <= kept < length):
+            edits = (Narrow(old, old, range(kept, length)) for old in alike)
+            yield Together(("vectors", length), kept, tuple(edits))
+
+
+def widths(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Make a wide integer type an `i32`, unless it is that of an address."""
+    found = {int(bits) for bits in INTEGER.findall(module.text) if bits}
+    for bits in sorted(found, reverse=True) if module.may_change_layout else ():
+        if bits > PLAIN_BITS and f"inttoptr (i{bits} " not in module.text:
+            yield Retype(f"i{bits}", f"i{bits}", f"i{PLAIN_BITS}")
+
+
+def _used_types(module: Module) -> list[str]:
+    headers = [entity.header for entity in module.entities.values() if entity.header]
+    found = [h.return_type for h in headers] + [p.type for h in headers for p in h.parameters]
+    for _, body in module.bodies():
+        found += (i.first_type for i in body.instructions() if not i.call)
+        found += (operand.type for i in body.instructions() for operand in i.operands)
+    variables = (e for e in module.of_kind(Kind.VARIABLE) if not e.key.startswith("@llvm."))
+    found += (entity.variable.type for entity in variables if entity.variable)
+    return [type_text for type_text in dict.fromkeys(found) if type_text]
+
+
+def _inner(type_text: str) -> Iterator[str]:
+    """The type itself and those in it, as far as they have members."""
+    tokens = Tokens(type_text)
+    for i, word in enumerate(tokens.words):
+        if word in ("[", "{", "<") and tokens.words[i - 1] != "<":
+            yield tokens.slice(i, tokens.after(i))
