@@ -137,7 +137,7 @@ def main(
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from irreduce.core.options import Options, memory_size
-    from irreduce.job.batch import Batch
+    from irreduce.job.head_start import head_start
     from irreduce.report.progress import Display
 
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -149,11 +149,15 @@ def main(
     display = Display()
     try:
         memory = None if memory_limit is None else memory_size(memory_limit)
-        batch = Batch(Options(**options, memory_limit=memory), display, json_path, report)
-        if list_only:
-            batch.list_failures(names)
-        else:
-            batch.reduce(names, each_failure)
+        chosen = Options(**options, memory_limit=memory)
+        with head_start(names[0], chosen):
+            from irreduce.job.batch import Batch
+
+            batch = Batch(chosen, display, json_path, report)
+            if list_only:
+                batch.list_failures(names)
+            else:
+                batch.reduce(names, each_failure)
     except IrreduceError as error:
         is_absent = isinstance(error, NotReproducedError)
         display.say(str(error) if is_absent else f"irreduce: {error}")

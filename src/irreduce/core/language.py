@@ -87,6 +87,10 @@ class Language(ABC):
     @abstractmethod
     def claims(self, source: Input, options: Options) -> bool: ...
 
+    def get_ready(self, name: str, options: Options, cleanup: ExitStack) -> None:
+        """Start what an input of this name is likely to need, while irreduce itself still loads."""
+        return
+
     @abstractmethod
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
         """Yield the possible tasks, likeliest first. Look tools up, but do not run the input.

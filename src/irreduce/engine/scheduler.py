@@ -71,6 +71,7 @@ class Record(NamedTuple):
     gain: float = 0.0
     """The shares of the program that its chunks removed, added up."""
     calls: int = 0
+    wins: int = 0
 
     @property
     def longest_chunk(self) -> float:
@@ -101,13 +102,18 @@ class Scheduler:
         """Chunks that are out, and whose parts have been queued already."""
         self._records: dict[str, Record] = {}
         self._rejected: set[Edit] = set()
-        self._last_tried_on: dict[Edit, Hashable] = {}
+        self._tried_on: dict[Edit, Hashable] = {}
+        """The stamp of the program for which each was last rejected alone, the earliest first."""
+        self._sweep: deque[Chunk] = deque()
+        self._swept: Hashable = None
 
     def fork(self) -> Self:
         """A twin, to find out what would come next."""
         twin = copy.copy(self)
         for name, value in vars(self).items():
-            setattr(twin, name, value if name == "_current" else value.copy())
+            setattr(
+                twin, name, value.copy() if isinstance(value, set | dict | list | deque) else value
+            )
         return twin
 
     def take(self, listing: Listing, stamp: Hashable, free_slots: int = 1) -> Chunk | None:
@@ -134,7 +140,10 @@ class Scheduler:
         """It stays out until it is `done`, so that its edits are not offered meanwhile."""
         record = self._records[chunk.source.name]
         self._records[chunk.source.name] = record._replace(
-            run=record.run + len(chunk.edits), gain=record.gain + gain, calls=record.calls + 1
+            run=record.run + len(chunk.edits),
+            gain=record.gain + gain,
+            calls=record.calls + 1,
+            wins=record.wins + 1,
         )
         self._anticipated.add(chunk)
         if chunk.rest and chunk.rest in self._queue:
@@ -145,7 +154,8 @@ class Scheduler:
         self._records[chunk.source.name] = record._replace(calls=record.calls + calls)
         if len(chunk.edits) == 1:
             self._reject(chunk)
-            self._last_tried_on[chunk.edits[0]] = stamp
+            self._tried_on.pop(chunk.edits[0], None)
+            self._tried_on[chunk.edits[0]] = stamp
         elif chunk not in self._anticipated:
             self._guilty.add(chunk)
             self._queue.appendleft(chunk)
@@ -165,7 +175,7 @@ class Scheduler:
         """Take edits out of a chunk that were rejected without a call."""
         struck = set(useless)
         self._rejected |= struck
-        self._last_tried_on |= dict.fromkeys(struck, stamp)
+        self._tried_on |= dict.fromkeys(struck, stamp)
         left = replace(chunk, edits=tuple(edit for edit in chunk.edits if edit not in struck))
         self._out[self._out.index(chunk)] = left
         return left
@@ -203,8 +213,9 @@ class Scheduler:
         # Much may be about to go, and listing a later pass's edits can mean parsing it all.
         if any(len(chunk.edits) > 1 and chunk.source.stage <= Stage.COARSE for chunk in self._out):
             return self._anticipate(free_slots)
+        is_sweeping = self._sweep and self._swept == stamp
         return (
-            self._plan_wave(listing, busy)
+            (not is_sweeping and self._plan_wave(listing, busy))
             or self._anticipate(free_slots)
             or self._plan_sweep(listing, stamp, busy)
         )
@@ -236,16 +247,30 @@ class Scheduler:
         return False
 
     def _plan_sweep(self, listing: Listing, stamp: Hashable, busy: set[Edit]) -> bool:
-        start = self._passes.index(self._current)
-        for source in self._passes[start:] + self._passes[:start]:
-            for edit in listing(source, True):
-                if self._last_tried_on.get(edit) != stamp and edit not in busy:
-                    self._records.setdefault(source.name, Record(0))
-                    self._queue.append(Chunk(source, (edit,)))
-            if self._queue:
-                self._current = source
-                return True
-        return False
+        """Each success means another sweep, so the likeliest go first: those longest untried."""
+        if self._swept != stamp or not self._sweep:
+            sources = {edit: p for p in reversed(self._passes) for edit in listing(p, True)}
+            due = (e for e in sources if self._tried_on.get(e) != stamp and e not in busy)
+            ages = {edit: age for age, edit in enumerate(self._tried_on)}
+            key = lambda edit: ages.get(edit, -1)
+            if "gain" in X:
+                key = lambda edit: (
+                    -self._records.get(sources[edit].name, Record(0)).gain_per_call,
+                    ages.get(edit, -1),
+                )
+            if "rate" in X:
+
+                def key(edit):
+                    r = self._records.get(sources[edit].name, Record(0))
+                    return -(len(ages) - ages.get(edit, -1)) * (r.wins + 0.5) / (r.calls + 2)
+
+            order = sorted(due, key=key)
+            self._sweep, self._swept = deque(Chunk(sources[e], (e,)) for e in order), stamp
+        if self._sweep:
+            self._queue.append(chunk := self._sweep.popleft())
+            self._records.setdefault(chunk.source.name, Record(0))
+            self._current = self._passes[0]
+        return bool(self._queue)
 
     def _upcoming(self) -> Iterator[Pass[Any]]:
         """The rest of the current stage, and then every pass from the top."""

@@ -12,6 +12,8 @@ from irreduce.core.task import Task
 # Sifting builds up to two candidates for each edit, to save calls. It stops paying where the edits,
 # or all those copies of the program, come to more than this.
 SIFTED_EDITS, SIFTED_BYTES = 48, 1 << 20
+# Enough that what a forecast has built is still there when it is wanted.
+HELD_CANDIDATES = 3
 
 
 class Version:
@@ -26,7 +28,7 @@ class Version:
         self._task, self._ask = task, ask
         self._listings: dict[str, dict[Edit, Edit]] = {}
         self._studied: set[str] = set()
-        self._latest: tuple[Sequence[Edit], Version | None] = (), None
+        self._built: dict[tuple[int, ...], tuple[Sequence[Edit], Version | None]] = {}
 
     def with_hints(self, hints: Hints) -> "Version":
         if hints == self.hints:
@@ -43,7 +45,7 @@ class Version:
             self._studied.add(source.name)
             self.program = source.study(self.program, partial(self._ask, self._task.oracle))
             self._listings.pop(source.name, None)
-            self._latest = (), None
+            self._built.clear()
         if source.name not in self._listings:
             edits = source.edits(self.program, self.hints)
             self._listings[source.name] = {edit: edit for edit in edits}
@@ -52,9 +54,13 @@ class Version:
     def edited(self, edits: Sequence[Edit]) -> "Version | None":
         """None unless the result is simpler, and worth a call."""
         # By identity, since equal edits of two passes may differ in what they do.
-        if list(map(id, edits)) != list(map(id, self._latest[0])):
-            self._latest = edits, self._build(edits)
-        return self._latest[1]
+        if (key := tuple(map(id, edits))) not in self._built:
+            if version := self._build(edits):
+                held = [key for key, (_, held) in self._built.items() if held]
+                for old in held[: 1 - HELD_CANDIDATES]:
+                    del self._built[old]
+            self._built[key] = edits, version
+        return self._built[key][1]
 
     def unbuildable(self, edits: Sequence[Edit]) -> list[Edit]:
         """Of edits that cannot be built together, those that cannot be built alone."""

@@ -15,7 +15,6 @@ from irreduce.core.errors import UsageError
 from irreduce.core.oracle import OUT_OF_MEMORY, Outcome
 from irreduce.oracles import channel
 from irreduce.oracles.channel import HEADER_BYTES
-from irreduce.oracles.confinement.plan import Plan
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 # Of longer output, this much is kept from each end: crashes print last, verifiers first.
@@ -48,13 +47,13 @@ class _Output:
 class SupervisorLink:
     """Our end of a supervisor process; see supervisor.py."""
 
-    def __init__(self, memory: int, removes: str, plan: Plan | None) -> None:
-        pairs = [socket.socketpair() for _ in range(2 if plan else 1)]
+    def __init__(self, confines: bool) -> None:
+        pairs = [socket.socketpair() for _ in range(1 + confines)]
         self.channel, self._control = pairs[0][0], pairs[-1][0]
         descriptors = [theirs.fileno() for _, theirs in pairs]
         with pairs[0][1], pairs[-1][1]:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", SUPERVISOR, str(memory), removes, *map(str, descriptors)],
+                [sys.executable, "-P", SUPERVISOR, *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=descriptors,
@@ -63,6 +62,16 @@ class SupervisorLink:
         self.files: LaidFiles | None = None
         """Of a call that has begun, until this supervisor takes part in it."""
         self.is_in_call = False
+
+    @classmethod
+    def started(cls, memory: int, removes: str, confines: bool) -> "SupervisorLink":
+        """`removes` is a folder for it to remove at the end, if any."""
+        try:
+            link = _spares[confines].pop()
+        except IndexError:
+            link = cls(confines)
+        channel.send(link.channel, (memory, removes))
+        return link
 
     def send(self, request: Mapping[str, object], descriptors: Sequence[int] = ()) -> None:
         channel.send(self.channel, dict(request), descriptors)
@@ -97,6 +106,21 @@ class SupervisorLink:
         self._process.wait()
         self.channel.close()
         self._control.close()
+
+
+_spares: dict[bool, list[SupervisorLink]] = {False: [], True: []}
+
+
+def start_spare(confines: bool, cleanup: contextlib.ExitStack) -> None:
+    """A supervisor that loads on another core, for the first host that needs one."""
+    _spares[confines].insert(0, link := SupervisorLink(confines))
+    cleanup.callback(_dismiss, link, _spares[confines])
+
+
+def _dismiss(link: SupervisorLink, spares: list[SupervisorLink]) -> None:
+    if link in spares:
+        spares.remove(link)
+        link.close()
 
 
 class Process:

@@ -22,19 +22,27 @@ class Server:
     """What it means if that goes unanswered, and the next step."""
     _process: Process | None = field(default=None, init=False)
 
+    _is_greeted: bool = field(default=False, init=False)
+
     @property
     def is_running(self) -> bool:
         return bool(self._process and self._process.alive)
 
+    def start(self) -> Process:
+        """Unless it is running. This does not wait for it."""
+        if not (self._process and self._process.alive):
+            self._process, self._is_greeted = self.host.serve(self.argv, self.cwd, self.env), False
+        return self._process
+
     def ask(self, request: bytes, timeout: float | None) -> Outcome:
         """The reply is the outcome's `data`, if the server is still running afterwards."""
-        if not (self._process and self._process.alive):
-            self._process = self.host.serve(self.argv, self.cwd, self.env)
-            if self.greeting is not None:
-                why = self._process.ask(self.greeting, None).output.strip().rpartition("\n")[2]
-                if not self._process.alive:
-                    raise UsageError(f"{self.if_dead[0]} ({why}): {self.if_dead[1]}")
-        return self._process.ask(request, timeout)
+        process = self.start()
+        if self.greeting is not None and not self._is_greeted:
+            why = process.ask(self.greeting, None).output.strip().rpartition("\n")[2]
+            if not process.alive:
+                raise UsageError(f"{self.if_dead[0]} ({why}): {self.if_dead[1]}")
+            self._is_greeted = True
+        return process.ask(request, timeout)
 
     def stop(self) -> None:
         if self._process:

@@ -7,6 +7,7 @@ and end. It is run as a script and imports little, because each worker waits for
 """
 
 import contextlib
+import importlib
 import os
 import resource
 import select
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 MEMORY_POLL_SECONDS = 0.25
+DYING_SECONDS = 0.02
 NO_OVERLAYS = 75
 
 
@@ -82,10 +84,12 @@ def resident_bytes() -> int:
 def kill_all(leader: int) -> None:
     with contextlib.suppress(OSError):
         os.killpg(leader, signal.SIGKILL)
+    # Looking for those that have left the group takes far longer than the group takes to die.
+    patience = time.monotonic() + DYING_SECONDS
     with contextlib.suppress(ChildProcessError):
         while True:
             if not os.waitpid(-1, os.WNOHANG)[0]:
-                for process in descendants():
+                for process in descendants() if time.monotonic() > patience else ():
                     with contextlib.suppress(OSError):
                         os.kill(process.pid, signal.SIGKILL)
                 select.select([], [], [], 0.001)
@@ -211,19 +215,25 @@ def remove(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def main(memory: str, scratch: str, *descriptors: str) -> None:
+def main(*descriptors: str) -> None:
     channel, *control = sockets = [socket.socket(fileno=int(number)) for number in descriptors]
     for one in sockets:
         one.set_inheritable(False)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     prctl(PR_SET_CHILD_SUBREAPER, 1)
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(1))
+    if control:  # While irreduce may still be loading.
+        importlib.import_module("irreduce.oracles.confinement.enclosure")
+    try:
+        memory, scratch = receive(channel)[0]
+    except (ConnectionError, EOFError):
+        return
     try:
         if control:
             with contextlib.suppress(ConnectionError, EOFError):
-                serve_confined(channel, int(memory), *control)
+                serve_confined(channel, memory, *control)
         else:
-            Supervisor(channel, int(memory), None).serve()
+            Supervisor(channel, memory, None).serve()
     finally:
         if scratch:
             try:
@@ -235,3 +245,4 @@ def main(memory: str, scratch: str, *descriptors: str) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    os._exit(0)  # irreduce is waiting, and Python has nothing to clear up.

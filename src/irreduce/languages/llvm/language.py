@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import PurePosixPath
 
 from irreduce.core.candidate import Files
@@ -22,6 +23,7 @@ LOOKS_LIKE_IR = rb"""(?mx)
     | ^[@!][-\w.$"]+\ =\ | Reason:\ unsupported | InvalidIRError | not\ dominate\ all\ uses
     | br\ label\ % | function\ failed\ verification | Broken\ (?:module|function)\ found
     | m(?:define|getelementptr|icmp|phi)\x1b"""
+SURELY_IR = re.compile(r"\.ll(?:\.\w+)?$")
 # These hold something like IR, but no module that LLVM's parser would read.
 NOT_MODULES = (".mir", ".mlir", ".ttir", ".ttgir", ".ptx", ".s")
 
@@ -39,6 +41,18 @@ class LlvmIr(Language):
         return (
             is_declared or is_paste(source, options) or bool(re.search(LOOKS_LIKE_IR, source.text))
         )
+
+    def get_ready(self, name: str, options: Options, cleanup: ExitStack) -> None:
+        if not SURELY_IR.search(name):
+            return
+        from irreduce.languages.llvm.oracles import installs, verifier
+        from irreduce.oracles.process import start_spare
+
+        if options.has_command:  # For the screen, and for a fork server.
+            for confines in [False, True] if options.run else [False]:
+                start_spare(confines, cleanup)
+        elif not (options.llvm or options.julia):
+            verifier.start_early(installs.bundled(), cleanup)
 
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
         from irreduce.languages.llvm.tasks import propose

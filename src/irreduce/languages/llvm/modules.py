@@ -84,11 +84,14 @@ class ModuleTasks:
         from irreduce.oracles.command_task import command_task
 
         module, passes, options = self.module, self._passes(), self.context.options
+        runs = execution.declared(options, self._data)
+        module = replace(
+            module, may_run=runs is not Execution.NEVER or not readers.tools_named(options)
+        )
         if type(module) is Module and b"uselistorder" in self._data:
             from irreduce.languages.llvm.model.use_lists import USE_LIST_ORDERS, OrderedModule
 
             module, passes = OrderedModule.of(module), [USE_LIST_ORDERS, *passes]
-        runs = execution.declared(options, self._data)
         task = command_task(module, passes, self.source, options, runs)
         screen = ValidityScreen(module, self.context, self._readers())
         if options.run and plugins.runs_enzyme(options):  # It would never get to run.
@@ -112,7 +115,7 @@ class ModuleTasks:
     def _verifiers(self) -> Proposals[Tried]:
         """Each LLVM in turn, until one reads the module; or else the one that got furthest."""
         options, label = self.context.options, self.source.label
-        module = replace(self.module, is_broken=True)
+        module = replace(self.module, is_broken=True, may_run=False)
         threading.Thread(target=_while_llvm_verifies, args=[module], daemon=True).start()
         unreadable: list[tuple[Task, Llvm, Failure]] = []
         for llvm in self._readers():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from irreduce.core.failure import Place
@@ -60,8 +61,13 @@ def triple(module: Module) -> str:
     return found[1] if found else ""
 
 
-def scan(module: Module) -> Iterator[Finding]:
+@lru_cache(maxsize=1)  # The input is asked about several times.
+def scan(module: Module) -> tuple[Finding, ...]:
     """Each offending instruction, in the module's order."""
+    return tuple(_findings(module))
+
+
+def _findings(module: Module) -> Iterator[Finding]:
     target = triple(module)
     for function in module.functions:
         callers = None

@@ -47,15 +47,28 @@ class Editor:
     """`entities` and `roots` are the module's. What no root needs is dropped at the end."""
 
     def __init__(
-        self, entities: Mapping[str, Entity], roots: Iterable[str], prefers_parameters: bool
+        self,
+        entities: Mapping[str, Entity],
+        roots: Iterable[str],
+        prefers_parameters: bool,
+        may_run: bool,
     ) -> None:
         self._before = entities
         self.entities: dict[str, Entity] = {}
         self.roots = set(roots)
         self.renames: dict[str, str] = {}
-        self._prefers_parameters = prefers_parameters
+        self._prefers_parameters, self._may_run = prefers_parameters, may_run
 
     def apply(self, edits: Sequence[Edit]) -> None:
+        layers = sorted({edit.layer for edit in of_type(edits, Strip)})
+        self.roots -= {"!llvm.dbg.cu"} if set(layers) - {"variables"} else set()
+        # Stripping alone need not read the nodes that go, which may be most of the input.
+        is_only_stripped = all(isinstance(edit, Strip) for edit in edits) and layers
+        edited = self._before if is_only_stripped else self._edited(edits)
+        self.entities = live_entities(edited, self.roots, partial(_stripped, layers))
+        self.roots &= self.entities.keys()
+
+    def _edited(self, edits: Sequence[Edit]) -> dict[str, Entity]:
         before = self._before
         self.entities = dict(before.whole if isinstance(before, Entities) else before)
         dropped = {edit.key for edit in of_type(edits, Drop)}
@@ -78,10 +91,7 @@ class Editor:
             self._inline(key)
         self._mend_block_addresses()
         self._replace_text(edits)
-        layers = sorted({edit.layer for edit in of_type(edits, Strip)})
-        self.roots -= {"!llvm.dbg.cu"} if set(layers) - {"variables"} else set()
-        self.entities = live_entities(self.entities, self.roots, partial(_stripped, layers))
-        self.roots &= self.entities.keys()
+        return self.entities
 
     def focus(self, edit: Focus) -> None:
         """Costs what it keeps: the other entities are never looked into."""
@@ -138,7 +148,7 @@ class Editor:
 
     def _used_by_code(self) -> set[str]:
         code = (entity for key, entity in self.entities.items() if key[0] == "@")
-        return {"@main"}.union(*(entity.references for entity in code))
+        return set(["@main"] * self._may_run).union(*(entity.references for entity in code))
 
     def _draft(self, function: Entity, is_called: bool) -> Draft | None:
         body = function.body

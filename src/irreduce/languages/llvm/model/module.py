@@ -39,6 +39,8 @@ class Module(Program):
     edited_roots: frozenset[str] = frozenset()
     original_names: Mapping[str, str] = field(default_factory=dict)
     """By key, for the entities that have been renamed."""
+    may_run: bool = True
+    """False where the check only reads or compiles it, so that `main` is a function like others."""
     is_as_written: bool = False
     """Numbers and labels matter to the check. A number that is too low always does."""
     remarks: tuple[Sentence, ...] = ()
@@ -79,12 +81,16 @@ class Module(Program):
     def is_executed(self) -> bool:
         """`main` is needed, and every other function only because something calls it."""
         roots = [function.key for function in self.functions if function.key in self.roots]
-        return roots == ["@main"] and not self.is_broken
+        return roots == ["@main"] and self.has_entry_point
+
+    @property
+    def has_entry_point(self) -> bool:
+        return self.may_run and not self.is_broken and "@main" in self.roots
 
     @property
     def may_change_layout(self) -> bool:
         """A program that is run would go on to use memory that it no longer has."""
-        return "@main" not in self.roots
+        return not self.has_entry_point
 
     @cached_property
     def named_types(self) -> dict[str, str]:
@@ -151,10 +157,10 @@ class Module(Program):
         edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
         if focus := of_type(edits, Focus):
             wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))
-            editor = Editor(self.entities, wide, not self.is_broken)
+            editor = Editor(self.entities, wide, not self.is_broken, self.may_run)
             editor.focus(min(focus, key=repr))
         else:
-            editor = Editor(self.entities, self.roots, not self.is_broken)
+            editor = Editor(self.entities, self.roots, not self.is_broken, self.may_run)
             editor.apply(edits)
         names = {k: v for k, v in self.original_names.items() if k not in editor.renames}
         names |= {new: self.original_names.get(old, old) for old, new in editor.renames.items()}

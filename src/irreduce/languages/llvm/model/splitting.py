@@ -37,6 +37,7 @@ class Entities(Mapping[str, Entity]):
 
     def __init__(self, source: str) -> None:
         self._source = source
+        self._found: dict[str, Entity] = {}
         self.outline = _keyed(_entities(source, (0, len(source)), 1, skip_nodes=True))
         """Every entity that is not a node, and each run of nodes under its first key."""
         types = {key for key, entity in self.outline.items() if entity.kind is Kind.TYPE}
@@ -59,9 +60,9 @@ class Entities(Mapping[str, Entity]):
     def __getitem__(self, key: str) -> Entity:
         if not is_node(key):
             return self.outline[key]
-        if "whole" in vars(self) or not (node := self._seek(key)):
+        if "whole" in vars(self) or not (node := self._found.get(key) or self._seek(key)):
             return self.whole[key]
-        return node
+        return self._found.setdefault(key, node)
 
     @cached_property
     def _consecutive_runs(self) -> list[tuple[range, Entity]]:

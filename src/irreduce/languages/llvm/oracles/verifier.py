@@ -20,6 +20,7 @@ SCREEN, DISASSEMBLE, ASSEMBLE = "verify", "disassemble", "assemble"
 # A larger module would fill the pipe, and wait for us many times over.
 PIPED_BYTES = 1 << 16
 NEW_PASS_MANAGER, KEEPS_BROKEN_DEBUG_INFO = 13, 18
+_started: dict[tuple[Llvm, Containment], Session] = {}
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class VerifierOracle(Oracle):
 
     def start(self, containment: Containment) -> Session:
         kind = _ServerSession if self.llvm.in_process else _OptSession
-        return kind(self.llvm, Host(containment))
+        return _started.pop((self.llvm, containment), None) or kind(self.llvm, Host(containment))
 
     def recipe(self, candidate: Candidate) -> Recipe:
         text = candidate.files[candidate.entry]
@@ -68,6 +69,14 @@ class OptOracle(VerifierOracle):
         return (self.llvm.tool("opt"),)
 
 
+def start_early(llvm: Llvm, cleanup: contextlib.ExitStack) -> None:
+    """Have it load on another core, for the first session that wants it."""
+    session = _started[llvm, Containment()] = _ServerSession(llvm, Host(Containment()))
+    cleanup.callback(session.close)
+    cleanup.callback(_started.clear)
+    session.server.start()
+
+
 def _module(call: Call, llvm: Llvm) -> bytes:
     return llvm.readable(call.candidate.files[call.candidate.entry])
 
@@ -85,7 +94,7 @@ def server_of(llvm: Llvm, host: Host, *machine: str) -> Server:
 
 class _ServerSession(Session):
     def __init__(self, llvm: Llvm, host: Host) -> None:
-        self._llvm, self._host, self._server = llvm, host, server_of(llvm, host)
+        self._llvm, self._host, self.server = llvm, host, server_of(llvm, host)
 
     def run(self, call: Call) -> Outcome:
         job, data = (call.probe or SCREEN)[0].encode(), _module(call, self._llvm)
@@ -94,7 +103,7 @@ class _ServerSession(Session):
             with contextlib.suppress(OSError):  # With a full disk the pipe still works.
                 path.write_bytes(data)
                 job, data = job.upper(), bytes(path)
-        ran = self._server.ask(job + data, call.timeout)
+        ran = self.server.ask(job + data, call.timeout)
         return replace(ran, status=ran.data[0], data=ran.data[1:]) if ran.data else ran
 
     def close(self) -> None:

@@ -33,18 +33,23 @@ def function_bodies(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def unused(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove a global, a type or a node that nothing refers to."""
+    """Remove a global, a type or a node that nothing refers to, such as `llvm.used`."""
     for key, entity in module.entities.items():
         if key in module.roots and entity.kind not in ALWAYS_ROOTS:
             yield Drop(key, key)
+            yield from _without_its_variables(module, entity)
 
 
 def dead_users(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove what nothing refers to, such as `llvm.used`, but not the variables that it names."""
-    variables = {entity.key for entity in module.of_kind(Kind.VARIABLE)}
-    for key, entity in module.entities.items():
-        if key[0] == "@" and key in module.roots and entity.references & variables - module.roots:
-            yield Drop(key, key, keeps_variables=True)
+    """Remove a function that nothing calls, but not the variables that it mentions."""
+    for function in module.functions:
+        yield from _without_its_variables(module, function) if function.key in module.roots else ()
+
+
+def _without_its_variables(module: Module, user: Entity) -> Iterator[Edit]:
+    used = (module.entities.get(key) for key in user.references - module.roots if key[0] == "@")
+    if user.key[0] == "@" and any(entity and entity.kind is Kind.VARIABLE for entity in used):
+        yield Drop(user.key, user.key, keeps_variables=True)
 
 
 def module_data(module: Module, hints: Hints) -> Iterator[Edit]:

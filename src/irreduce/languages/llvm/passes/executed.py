@@ -19,7 +19,8 @@ FEW_FUNCTIONS = 300
 
 def entry_point(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove `main`. If it is needed, let the other functions live only while they are called."""
-    if isinstance(module.entities.get("@main"), Function) and len(module.functions) > 1:
+    has_main = module.may_run and isinstance(module.entities.get("@main"), Function)
+    if has_main and len(module.functions) > 1:
         yield Declare("main", "@main")
         if not module.is_executed:
             yield Focus("main", ("@main",), "kept while called", "attachments")

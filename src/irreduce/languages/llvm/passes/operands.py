@@ -22,13 +22,14 @@ LITERAL_ADDRESS = re.compile(r"inttoptr \(i\d+ (-?\d+) to ")
 def operands(module: Module, hints: Hints) -> Iterator[Edit]:
     """Make an operand zero or one. Make a null address or callee an argument or a declaration."""
     for key, body in module.bodies():
+        takes_parameters = not (key == "@main" and module.may_run)
         for instruction in body.instructions():
             if instruction.is_debug:
                 continue
             rewrites = Rewrites(module.entities[key], instruction)
             awkward = [*awkward_operands(instruction)]
             callee = instruction.call.callee if instruction.call else None
-            for operand in awkward if key != "@main" else ():
+            for operand in awkward if takes_parameters else ():
                 type_text = "" if operand is callee else operand.type
                 yield Promote(
                     rewrites.target(operand.span), key, instruction.id, operand.span, type_text
@@ -37,7 +38,7 @@ def operands(module: Module, hints: Hints) -> Iterator[Edit]:
                 if operand in awkward or not can_be_argument(operand.type):
                     continue
                 if operand in (instruction.address, instruction.condition):
-                    if "(" in operand.value and key != "@main":
+                    if "(" in operand.value and takes_parameters:
                         target = rewrites.target(operand.span)
                         yield Promote(target, key, instruction.id, operand.span, operand.type)
                 else:

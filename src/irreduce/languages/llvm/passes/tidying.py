@@ -20,7 +20,7 @@ COSMETIC = (
 
 def tidy(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove module data, attributes and unused parameters, join blocks, and shorten names."""
-    if module.is_broken or module.candidate.size.lines > FEW_LINES or "@main" in module.roots:
+    if module.is_broken or module.candidate.size.lines > FEW_LINES or module.has_entry_point:
         return
     tidied = module
     for edits in COSMETIC:

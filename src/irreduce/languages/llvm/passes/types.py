@@ -63,10 +63,12 @@ def members(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def widths(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Make a wide integer type an `i32`, unless it is that of an address."""
+    """Make a wide integer type an `i32`, unless an address or an intrinsic has it."""
     found = {int(bits) for bits in INTEGER.findall(module.text) if bits}
     for bits in sorted(found, reverse=True) if module.may_change_layout else ():
-        if bits > PLAIN_BITS and f"inttoptr (i{bits} " not in module.text:
+        if bits > PLAIN_BITS and not re.search(
+            rf"inttoptr \(i{bits} |@llvm\.[\w.]*i{bits}\b", module.text
+        ):
             yield Retype(f"i{bits}", f"i{bits}", f"i{PLAIN_BITS}")
 
 

@@ -111,7 +111,7 @@ def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
             for value in dict.fromkeys(values):
                 if value != instruction.name and (value[0] in "%@" or value != zero(wanted or "")):
                     yield Delete((key, instruction.id, "skip"), key, instruction.id, value)
-            if "@main" in module.roots and (one := ONES.get(wanted or "")):
+            if module.has_entry_point and (one := ONES.get(wanted or "")):
                 yield Delete((key, instruction.id, "skip"), key, instruction.id, one)
 
 

@@ -32,7 +32,7 @@ def initializers(module: Module, hints: Hints) -> Iterator[Edit]:
             continue
         yield Declare(entity.key, entity.key, saves=len(entity.text))
         value = variable.initializer
-        if not value or value.value in SIMPLE_CONSTANTS or value.value == zero(value.type):
+        if not value or value.value in ("undef", "poison", zero(value.type)):
             continue
         whole = Span(value.start, value.span.end)
         plainer = [f"{value.type} {zero(value.type)}"]
