@@ -1,10 +1,12 @@
 """The reduction loop: keep every slot busy with the search's trials, and tell it their verdicts."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 
 from irreduce.core.events import Observer, Progress
 from irreduce.core.failure import Failure
+from irreduce.core.oracle import Probe
 from irreduce.core.program import Program, Stage
 from irreduce.core.reduction import Ending, Step
 from irreduce.core.task import Task
@@ -58,22 +60,22 @@ class Driver:
         return Ending.TIME_LIMIT
 
     def _fill_the_slots(self) -> None:
-        search, judge = self._search, self._judge
-        judge.warm_up(self.current)
-        while trial := search.next():
-            judge.submit(trial.version.program)
-        if self._slots == 1 and search.out and not self._task.oracle.shares_our_core:
+        self._judge.warm_up(self.current)
+        while trial := self._search.next():
+            self._calls.append(self._judge.submit(trial.version.program))
+            if self._slots > 1:  # So that it runs while the next is built.
+                self._runner.wait(*self._calls[-1], seconds=0)
+        if self._slots == 1 and self._calls and not self._task.oracle.shares_our_core:
             for verdict in (None, self._now.failure):
-                if judge.wait(search.out[0].version.program, HEAD_START_SECONDS):
+                if self._runner.wait(*self._calls[0], HEAD_START_SECONDS):
                     break
-                search.forecast(verdict)
+                self._search.forecast(verdict)
 
     def _learn(self, deadline: float | None) -> None:
-        trial = self._search.out[0]
-        program = trial.version.program
-        if deadline and not self._judge.wait(program, deadline - time.monotonic()):
+        trial, call = self._search.out[0], self._calls.popleft()
+        if deadline and not self._runner.wait(*call, deadline - time.monotonic()):
             raise OutOfTime
-        failure = self._judge.verdict(program)
+        failure = self._judge.verdict(program := trial.version.program, call)
         if trial.chunk and len(trial.chunk.edits) == 1 and self._judge.was_cut_off(program):
             self._unproven.add(trial.parent.stamp)
         if state := self._search.learn(failure):
@@ -103,4 +105,6 @@ class Driver:
         start = Version(state.program, state.failure.hints, task, self._runner.ask)
         # The slots of a flaky test go to the repeats of one trial.
         self._search = Search(start, passes, 1 if judge.flaky else self._slots, judge.has_rejected)
+        self._calls: deque[Probe] = deque()
+        """Those of the trials that are out."""
         self._now = state

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure, Goal
-from irreduce.core.oracle import Call, Oracle, Outcome
+from irreduce.core.oracle import Call, Outcome, Probe
 from irreduce.core.program import Program
 from irreduce.core.task import Execution, Task
 from irreduce.engine import flakiness
@@ -40,7 +40,6 @@ class Judge:
         self._seen: Counter[bool] = Counter()
         self._cut_off: set[str] = set()
         self._rejected: set[str] = set()
-        self._submitted: dict[Program, tuple[Oracle, Call]] = {}
         self._oracle = task.oracle
         """That of the search's calls. The task's own confirms them."""
         may_fork = task.execution is Execution.NEVER and not (self._hangs or self._rate.flaky)
@@ -75,21 +74,15 @@ class Judge:
     def was_cut_off(self, program: Program) -> bool:
         return program.candidate.digest in self._cut_off
 
-    def submit(self, program: Program) -> None:
+    def submit(self, program: Program) -> Probe:
         """Start the first run of a program, whose `verdict` is asked for later."""
-        call = Call(program.candidate, self._timeouts.limit(cold=False))
-        self._submitted[program] = self._oracle, call
-        self._runner.submit(self._oracle, call)
-        if self._runner.slots(self._oracle) > 1 and not self.flaky:
-            self.wait(program, 0)
+        first = Probe(self._oracle, Call(program.candidate, self._timeouts.limit(cold=False)))
+        self._runner.submit(*first)
+        return first
 
-    def wait(self, program: Program, seconds: float) -> bool:
-        """Whether its first run ends within that time."""
-        return self._runner.wait(*self._submitted[program], seconds)
-
-    def verdict(self, program: Program) -> Failure | None:
-        """The failure as a submitted program shows it, or None."""
-        oracle, first = self._submitted.pop(program)
+    def verdict(self, program: Program, submitted: Probe) -> Failure | None:
+        """The failure as the program shows it, or None."""
+        oracle, first = submitted
         failure, attempts = None, range(self._rate.tries(flakiness.MISS_A_CANDIDATE))
         slots = self._runner.slots(oracle)
         while attempts and not failure:

@@ -17,9 +17,13 @@ from typing import Any, NamedTuple
 
 from irreduce.core.failure import Failure
 from irreduce.core.program import Edit, Pass, Program
+from irreduce.engine.chunks import Chunk
 from irreduce.engine.confirmation import State
-from irreduce.engine.scheduler import Chunk, Scheduler
-from irreduce.engine.version import Version
+from irreduce.engine.scheduler import Scheduler
+from irreduce.engine.version import StudyNeededError, Unstudied, Version
+
+# Of the slots, for the prefixes of a merge that may yet be accepted whole.
+PREFIX_SHARE = 1 / 8
 
 
 class Trial(NamedTuple):
@@ -41,15 +45,18 @@ class Trial(NamedTuple):
 
 class Merge(NamedTuple):
     chunks: tuple[Chunk, ...]
-    untried: int
-    """The length of the longest prefix that has had no trial."""
+    untried: tuple[int, ...]
+    """The lengths of the prefixes that have had no trial, the whole first."""
     held: int = 0
     """That of the longest that was accepted."""
     is_rejected: bool = False
 
-
-class StudyNeededError(Exception):
-    """A forecast would have to run the user's program."""
+    @classmethod
+    def of(cls, chunks: Sequence[Chunk]) -> "Merge":
+        """The first few prefixes are far apart, in case no others get a slot."""
+        count = len(chunks)
+        lengths = count, count // 2, 3 * count // 4, *range(count, 0, -1)
+        return cls(tuple(chunks), tuple(dict.fromkeys(filter(None, lengths))))
 
 
 class Search:
@@ -103,15 +110,11 @@ class Search:
         with suppress(StudyNeededError):
             twin.next()
 
-    def _listing(self, source: Pass[Any], is_starting: bool) -> dict[Edit, Edit]:
-        if self._is_forecast and is_starting and self._head.needs_study(source):
-            raise StudyNeededError
-        return self._head.listing(source, is_starting)
-
     def _next_chunk(self) -> Trial | None:
         head, scheduler = self._head, self._scheduler
         merged = self._merge.chunks if self._merge and head is not self.base else ()
-        while chunk := scheduler.take(self._listing, head.stamp, self._slots - len(self.out)):
+        menu = Unstudied(head) if self._is_forecast else head
+        while chunk := scheduler.take(menu, self._slots - len(self.out)):
             version = head.edited(chunk.edits)
             if not version and (useless := head.unbuildable(chunk.edits)):
                 chunk = scheduler.without(chunk, useless, head.stamp)
@@ -123,7 +126,7 @@ class Search:
 
     def _learn_of_chunk(self, trial: Trial, chunk: Chunk, is_accepted: bool) -> None:
         if is_accepted:
-            before, after = (v.program.candidate.size.bytes for v in (trial.parent, trial.version))
+            before, after = trial.parent.size, trial.version.size
             self._scheduler.accepted(chunk, gain=max(0, before - after) / max(before, 1))
             self._queue.append(chunk)
         elif trial.parent is self._bad_merge:
@@ -132,13 +135,13 @@ class Search:
             self._scheduler.rejected(chunk, trial.parent.stamp)
 
     def _next_merge(self, is_spare: bool = False) -> Trial | None:
-        """The whole queue. Its prefixes get a slot once that is rejected, or if one is spare."""
-        while merge := self._open_merge():
-            is_whole = merge.untried == len(merge.chunks)
-            if not (merge.untried and (is_whole or merge.is_rejected or is_spare)):
+        """The whole queue. Its prefixes get a few slots, the spare ones, or all once it fails."""
+        while (merge := self._open_merge()) and merge.untried:
+            tried = len(merge.chunks) - len(merge.untried)
+            if not (tried <= self._slots * PREFIX_SHARE or merge.is_rejected or is_spare):
                 break
-            chunks = merge.chunks[: merge.untried]
-            self._merge = merge._replace(untried=merge.untried - 1)
+            chunks, is_whole = merge.chunks[: merge.untried[0]], not tried
+            self._merge = merge._replace(untried=merge.untried[1:])
             if (version := self._union(chunks)) and not self._is_rejected(version.program):
                 self._head = version if is_whole else self._head
                 return Trial(version, self.base, self.base, chunks, None, self._wave + 1)
@@ -150,7 +153,7 @@ class Search:
         if merge and merge.is_rejected and not merge.untried and all(t.chunk for t in self.out):
             self._close_merge()
         if self._queue and not self._merge:
-            self._merge = Merge(tuple(self._queue), untried=len(self._queue))
+            self._merge = Merge.of(self._queue)
         return self._merge
 
     def _close_merge(self) -> None:
@@ -165,7 +168,7 @@ class Search:
         version = self.base
         for _, group in groupby(chunks, key=lambda chunk: chunk.source):
             by_target: dict[Hashable, Edit] = {}
-            for edit in (e for chunk in group for e in chunk.relisted(version.listing).edits):
+            for edit in (e for chunk in group for e in chunk.relisted(version).edits):
                 by_target.setdefault(edit.target, edit)
             version = (by_target and version.edited([*by_target.values()])) or version
         return None if version is self.base else version

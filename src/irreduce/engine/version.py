@@ -30,6 +30,10 @@ class Version:
         self._studied: set[str] = set()
         self._built: dict[tuple[int, ...], tuple[Sequence[Edit], Version | None]] = {}
 
+    @property
+    def size(self) -> int:
+        return self.program.candidate.size.bytes
+
     def with_hints(self, hints: Hints) -> "Version":
         if hints == self.hints:
             return self
@@ -64,7 +68,7 @@ class Version:
 
     def unbuildable(self, edits: Sequence[Edit]) -> list[Edit]:
         """Of edits that cannot be built together, those that cannot be built alone."""
-        most = min(SIFTED_EDITS, SIFTED_BYTES // max(self.program.candidate.size.bytes, 1))
+        most = min(SIFTED_EDITS, SIFTED_BYTES // max(self.size, 1))
         return [] if self._task.oracle.quick or not 1 < len(edits) <= most else self._sifted(edits)
 
     def _sifted(self, edits: Sequence[Edit]) -> list[Edit]:
@@ -79,3 +83,19 @@ class Version:
         if program and program.sort_key < self.program.sort_key and self._task.screen(program):
             return Version(program, self.hints, self._task, self._ask)
         return None
+
+
+class StudyNeededError(Exception):
+    """The listing would have to run the user's program."""
+
+
+class Unstudied:
+    """A version's menu, for as long as that takes no probes."""
+
+    def __init__(self, version: Version) -> None:
+        self._version, self.stamp, self.size = version, version.stamp, version.size
+
+    def listing(self, source: Pass[Any], is_starting: bool) -> dict[Edit, Edit]:
+        if is_starting and self._version.needs_study(source):
+            raise StudyNeededError
+        return self._version.listing(source, is_starting)

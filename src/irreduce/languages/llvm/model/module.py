@@ -185,7 +185,8 @@ class Module(Program):
     @cached_property
     def _identities(self) -> dict[str, str]:
         keys = (key for key in self._outline if key[0] == "@" and not key.startswith("@llvm."))
-        return {plain_name(key): plain_name(self.original_names.get(key, key)) for key in keys}
+        named = (key for key in keys if not key[1:].isdigit())  # A number in a message is no name.
+        return {plain_name(key): plain_name(self.original_names.get(key, key)) for key in named}
 
     def identities(self) -> Mapping[str, str]:
         return self._identities
