@@ -22,9 +22,6 @@ from irreduce.engine.confirmation import State
 from irreduce.engine.scheduler import Scheduler
 from irreduce.engine.version import StudyNeededError, Unstudied, Version
 
-# Of the slots, for the prefixes of a merge that may yet be accepted whole.
-PREFIX_SHARE = 1 / 8
-
 
 class Trial(NamedTuple):
     version: Version
@@ -45,18 +42,11 @@ class Trial(NamedTuple):
 
 class Merge(NamedTuple):
     chunks: tuple[Chunk, ...]
-    untried: tuple[int, ...]
-    """The lengths of the prefixes that have had no trial, the whole first."""
+    untried: int
+    """The length of the longest prefix that has had no trial."""
     held: int = 0
     """That of the longest that was accepted."""
     is_rejected: bool = False
-
-    @classmethod
-    def of(cls, chunks: Sequence[Chunk]) -> "Merge":
-        """The first few prefixes are far apart, in case no others get a slot."""
-        count = len(chunks)
-        lengths = count, count // 2, 3 * count // 4, *range(count, 0, -1)
-        return cls(tuple(chunks), tuple(dict.fromkeys(filter(None, lengths))))
 
 
 class Search:
@@ -135,13 +125,12 @@ class Search:
             self._scheduler.rejected(chunk, trial.parent.stamp)
 
     def _next_merge(self, is_spare: bool = False) -> Trial | None:
-        """The whole queue. Its prefixes get a few slots, the spare ones, or all once it fails."""
+        """The whole queue. Its prefixes get a slot once that is rejected, or if one is spare."""
         while (merge := self._open_merge()) and merge.untried:
-            tried = len(merge.chunks) - len(merge.untried)
-            if not (tried <= self._slots * PREFIX_SHARE or merge.is_rejected or is_spare):
+            chunks, is_whole = merge.chunks[: merge.untried], merge.untried == len(merge.chunks)
+            if not (is_whole or merge.is_rejected or is_spare):
                 break
-            chunks, is_whole = merge.chunks[: merge.untried[0]], not tried
-            self._merge = merge._replace(untried=merge.untried[1:])
+            self._merge = merge._replace(untried=merge.untried - 1)
             if (version := self._union(chunks)) and not self._is_rejected(version.program):
                 self._head = version if is_whole else self._head
                 return Trial(version, self.base, self.base, chunks, None, self._wave + 1)
@@ -153,7 +142,7 @@ class Search:
         if merge and merge.is_rejected and not merge.untried and all(t.chunk for t in self.out):
             self._close_merge()
         if self._queue and not self._merge:
-            self._merge = Merge.of(self._queue)
+            self._merge = Merge(tuple(self._queue), untried=len(self._queue))
         return self._merge
 
     def _close_merge(self) -> None:
