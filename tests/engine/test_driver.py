@@ -4,8 +4,12 @@ import random
 import time
 
 import pytest
+from support import script
 
 import irreduce
+from irreduce.core.program import Pass
+from irreduce.engine.search import Search
+from irreduce.source.passes import text
 
 
 def lines_file(tmp_path, count):
@@ -60,3 +64,36 @@ def test_a_time_limit_leaves_a_failing_result_that_is_not_called_minimal(tmp_pat
     result = irreduce.reduce(lines_file(tmp_path, 100), test=needing(["w7"]), time_limit=1e-9)
     assert "w7" in result.text.split()
     assert not result.minimal
+
+
+def test_winners_that_do_not_hold_together_are_merged_as_far_as_they_do(tmp_path):
+    def one_of_each_ten(path):
+        return {int(word[1:]) // 10 for word in path.read_text().split()} == set(range(4))
+
+    result = irreduce.reduce(lines_file(tmp_path, 40), test=one_of_each_ten, jobs=16)
+    assert (len(result.text.split()), result.minimal) == (4, True)
+
+
+def test_a_time_limit_stops_a_pass_that_would_compute_for_ever(tmp_path, monkeypatch):
+    def endless(program, hints):
+        while True:
+            pass
+
+    monkeypatch.setattr(text, "PASSES", [Pass("endless", endless)])
+    result = irreduce.reduce(lines_file(tmp_path, 3), test=needing(["w1"]), time_limit=0.7)
+    assert (result.text, result.minimal) == ("w0\nw1\nw2\n", False)
+
+
+def test_building_ahead_changes_neither_the_calls_nor_the_result(tmp_path, monkeypatch):
+    test = script(tmp_path / "test.sh", 'sleep 0.01; grep -q w3 "$1" && grep -q w8 "$1"')
+    forecast, verdicts = Search.forecast, []
+
+    def reduced():
+        result = irreduce.reduce(lines_file(tmp_path, 12), test=str(test), jobs=1)
+        return result.text, result.oracle_calls
+
+    monkeypatch.setattr(Search, "forecast", lambda *a: verdicts.append(a[1]) or forecast(*a))
+    ahead = reduced()
+    monkeypatch.setattr(Search, "forecast", lambda *a: None)
+    assert ahead == reduced()
+    assert {bool(verdict) for verdict in verdicts} == {False, True}

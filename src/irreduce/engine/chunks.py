@@ -8,6 +8,9 @@ from typing import Any, Protocol
 
 from irreduce.core.program import Edit, Pass
 
+# Edits that save less than this are all alike, and are split by count.
+GRAIN_BYTES = 64
+
 
 class Menu(Protocol):
     """All that the scheduler knows of a program."""
@@ -34,8 +37,8 @@ class Chunk:
     """The other half of a rejected chunk. If this half works, the culprit is in that one."""
 
     @property
-    def saves(self) -> int:
-        return sum(edit.saves for edit in self.edits)
+    def weights(self) -> list[int]:
+        return [1 + edit.saves // GRAIN_BYTES for edit in self.edits]
 
     def relisted(self, menu: Menu) -> "Chunk":
         """Those of its edits that a later program still has."""
@@ -44,7 +47,7 @@ class Chunk:
 
     def parts(self, ways: int) -> list["Chunk"]:
         """Of about equal weight, since a culprit is likelier to be in what is large."""
-        weights = [0, *accumulate(max(edit.saves, 1) for edit in self.edits)]
+        weights = [0, *accumulate(self.weights)]
         cuts = [0]
         for left in range(ways, 1, -1):
             even = weights[cuts[-1]] + (weights[-1] - weights[cuts[-1]]) / left

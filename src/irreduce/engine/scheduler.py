@@ -148,9 +148,11 @@ class Scheduler:
         chunk = self._queue[0]
         if chunk.source.holds_the_bug:
             peers = (other for other in self._queue if other.source is chunk.source)
-            heaviest = max(peers, key=lambda other: other.saves)
+            heaviest = max(peers, key=lambda other: sum(other.weights))
             # Twice as heavy, and never the half that the first one's fate may settle.
-            is_due = heaviest is not chunk.rest and heaviest.saves > 2 * chunk.saves + 1
+            is_due = (
+                heaviest is not chunk.rest and sum(heaviest.weights) > 2 * sum(chunk.weights) + 1
+            )
             chunk = heaviest if is_due else chunk
         self._queue.remove(chunk)
         return chunk

@@ -138,6 +138,7 @@ class Job:
                 if runner.journal:
                     runner.journal.insist_on_the_growth()
             except DivergedError as diverged:
+                runner.stop()
                 task, goal, runs = self._restored(diverged.best, goal)
                 if path and task is self.task:  # It may not get as far again.
                     destination = self._destination(path, back_up=True)

@@ -319,7 +319,9 @@ def test_a_changed_search_goes_on_from_the_saved_result(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "PASSES", [Pass("tokens", text.tokens), *text.PASSES])
     reduction, notes = reduce(resume=True)
     assert "going on from its best result" in notes
-    assert max(map(int, (tmp_path / "sizes").read_text().split())) <= reached < len(LINES)
+    sizes = sorted(map(int, (tmp_path / "sizes").read_text().split()))
+    # Each of the two slots may have begun a call of the new search before that was noticed.
+    assert sizes[-3] <= reached < len(LINES)
     assert (Path("out.txt").read_text(), reduction.has_origin) == (NEEDLES, False)
 
 

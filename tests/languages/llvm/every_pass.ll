@@ -11,6 +11,8 @@ $helper = comdat any
 @pair = global %Pair { i32 1, i64 2 }
 @idle = global %Idle zeroinitializer
 @spare = global i8 7
+@tile = addrspace(3) global [4 x i32] undef
+@row = addrspace(3) global <4 x i16> undef
 @labels = constant [1 x ptr] [ptr blockaddress(@_Z4walkPii, %done)]
 
 declare i32 @printf(ptr, ...)
@@ -68,6 +70,8 @@ done:
   %total = load i32, ptr %3, align 4
   %dead = fadd fast double 2.500000e+00, 1.000000e+00
   store double %dead, ptr null
+  store <4 x i16> <i16 1, i16 2, i16 3, i16 4>, ptr addrspacecast (ptr addrspace(3) @row to ptr)
+  store i32 %total, ptr addrspace(3) @tile
   %unread = or i32 %total, 4
   ret i32 %total
 }

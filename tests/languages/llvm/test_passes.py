@@ -26,6 +26,11 @@ def candidates(name, text, hints=None, broken=False):
     return [tidy(result.text) for result in results if result]
 
 
+def within(*instructions):
+    lines = "".join(f"  {instruction}\n" for instruction in instructions)
+    return f"define void @f(ptr %p) {{\n{lines}  ret void\n}}"
+
+
 DIAMOND = """
     define i32 @f(i1 %c, i32 %x) {
     entry:
@@ -347,8 +352,95 @@ FIXTURES = [
         "@a = internal constant i8 5, align 4\n@p = global ptr @a",
         "@a = external constant i8\n@p = global ptr @a",
     ),
-    ("initializers", "@a = global [2 x i8] [i8 1, i8 2]", "@a = global [1 x i8] [i8 2]"),
-    ("initializers", "@a = global {i8, i8} {i8 1, i8 2}", "@a = global {i8, i8} {i8 0, i8 2}"),
+    (
+        "initializers",
+        '@a = global { [1 x i8], ptr } { [1 x i8] c"a", ptr getelementptr (i8, ptr @a, i64 8) }',
+        "@a = global ptr @a",
+    ),
+    ("initializer-members", "@a = global [2 x i8] [i8 1, i8 2]", "@a = global [1 x i8] [i8 2]"),
+    ("initializer-members", "@a = global [1 x i8] [i8 2]", "@a = global i8 2"),
+    (
+        "initializer-members",
+        "@a = global {i8, i8} {i8 1, i8 2}",
+        "@a = global {i8, i8} {i8 0, i8 2}",
+    ),
+    (
+        "unused",
+        "@a = global i8 0\n@llvm.used = appending global [1 x ptr] [ptr @a]",
+        "@a = global i8 0",
+    ),
+    ("dead-users", "@a = global i8 0\n" + within("store i8 1, ptr @a"), "@a = global i8 0"),
+    (
+        "merge-variables",
+        "@a = global ptr @b\n@b = global ptr @c\n@c = global ptr @a\n@root = alias ptr, ptr @a",
+        "@a = global ptr @b\n@b = global ptr @a\n@root = alias ptr, ptr @a",
+    ),
+    (
+        "pool-memory",
+        "@a = addrspace(3) global [2 x i16] undef\n@b = addrspace(3) global { i8, i32 } undef",
+        "@a = addrspace(3) global [12 x i8] undef",
+    ),
+    (
+        "pool-slots",
+        within("%a = alloca [2 x i64]", "%b = alloca [3 x i64]", "store i8 0, ptr %b"),
+        within("%a = alloca [5 x i64]", "store i8 0, ptr %a"),
+    ),
+    (
+        "constant-values",
+        within("%x = load i8, ptr %p", "store i8 %x, ptr %p"),
+        within("store i8 0, ptr %p"),
+    ),
+    (
+        "chain-branches",
+        "define void @f(i1 %c) {\n  br i1 %c, label %a, label %b\n"
+        "a:\n  fence acquire\n  ret void\nb:\n  fence release\n  ret void\n}",
+        "define void @f(i1 %c) {\n  br label %a\n"
+        "a:\n  fence acquire\n  br label %b\nb:\n  fence release\n  ret void\n}",
+    ),
+    ("operands", within("%x = shl i8 1, 7"), within("%x = shl i8 1, 1")),
+    ("operands", within("%x = sdiv i8 1, 7"), within("%x = sdiv i8 1, 2")),
+    (
+        "expressions",
+        "@a = addrspace(3) global i8 0\n"
+        + within("store i8 0, ptr addrspacecast (ptr addrspace(3) @a to ptr)"),
+        "@a = addrspace(3) global i8 0\n" + within("store i8 0, ptr addrspace(3) @a"),
+    ),
+    (
+        "expressions",
+        within("%x = call i8 inttoptr (i64 4711 to ptr)(ptr %p)"),
+        within("call void inttoptr (i64 1 to ptr)()"),
+    ),
+    ("target", 'target triple = "riscv64-unknown-elf"', 'target triple = "riscv64"'),
+    ("target", 'target datalayout = "e-i64:64-n32"', 'target datalayout = "e-n32"'),
+    (
+        "kernel-list",
+        within() + '\n!nvvm.annotations = !{!0}\n!0 = !{ptr @f, !"kernel", i32 1}',
+        within().replace("define", "define ptx_kernel"),
+    ),
+    ("widths", within("%i64 = add i64 1, 1"), within("%i64 = add i32 1, 1")),
+    ("types", within("%a = alloca { i8, [3 x i32] }"), within("%a = alloca [16 x i8]")),
+    (
+        "members",
+        "%T = type { i8, i16 }\n@a = global %T { i8 1, i16 2 }\n"
+        + within("%x = getelementptr inbounds %T, ptr %p, i32 0, i32 1"),
+        "%T = type { i16 }\n@a = global %T { i16 2 }\n"
+        + within("%x = getelementptr inbounds %T, ptr %p, i32 0, i32 0"),
+    ),
+    (
+        "members",
+        '@a = global { [3 x i8] } { [3 x i8] c"\\0Abc" }',
+        '@a = global { [1 x i8] } { [1 x i8] c"\\0A" }',
+    ),
+    (
+        "members",
+        within("%x = fptosi <3 x half> <half 1.0, half 2.0, half 3.0> to <3 x i8>"),
+        within("%x = fptosi <2 x half> <half 1.0, half 2.0> to <2 x i8>"),
+    ),
+    (
+        "names",
+        "$_ZN5group = comdat any\n@a = global i8 0, comdat($_ZN5group)",
+        "$c = comdat any\n@a = global i8 0, comdat($c)",
+    ),
     (
         "to-returns",
         "define void @f(ptr %p) {\n  %x = load i8, ptr %p\n  store i8 %x, ptr %p\n  ret void\n}",
@@ -505,3 +597,29 @@ def test_a_phi_becomes_only_a_value_that_is_defined_on_every_way_to_it():
     returns = [text.split("\n")[-2] for text in candidates("skip-operands", DIAMOND)]
     assert "  ret i32 7" in returns
     assert "  ret i32 %l" not in returns
+
+
+@pytest.mark.parametrize("name", ["blocks", "merge-blocks"])
+def test_an_invoke_never_comes_to_return_to_its_own_block(name):
+    loop = """
+        define void @f() personality ptr null {
+          br label %head
+        head:
+          br label %body
+        body:
+          invoke void @f() to label %head unwind label %pad
+        pad:
+          %caught = landingpad i8 cleanup
+          ret void
+        }"""
+    with_invoke = [text for text in candidates(name, loop) if "invoke" in text]
+    assert any(text.count("ret void") == 2 for text in with_invoke)
+    assert not any(re.search(r"(\w+):\n  invoke .* to label %\1 ", text) for text in with_invoke)
+
+
+def test_a_long_initializer_is_listed_by_runs_and_never_tokenized():
+    table = "@a = global [20000 x i32] [" + ", ".join(f"i32 {i}" for i in range(20000)) + "]"
+    module = Module.read("t.ll", table.encode())
+    edits = list(BY_NAME["initializer-members"].edits(module, Hints()))
+    assert (len(edits), module.entities["@a"].variable.tokens.count) == (32, 10)
+    assert module.apply(edits[1:]).text.startswith("@a = global [625 x i32] [i32 19375, ")

@@ -24,7 +24,6 @@ define i8 @second(i8 %x) {
 }
 """
 SLOW = {"ll-long-pipeline-fixpoint", "ll-wrong-output-kahan"}
-SHARED = "ll-ptxas-shared-overflow"
 
 
 def words(text):
@@ -46,17 +45,12 @@ def test_the_main_job_needs_nothing_but_python(tmp_path):
     assert (tmp_path / "small.ll").read_text().rstrip() in done.stderr
 
 
-@pytest.mark.parametrize("name", sorted(set(case_names("verifier", "command")) - SLOW - {SHARED}))
+@pytest.mark.parametrize("name", sorted(set(case_names("verifier", "command", "backend")) - SLOW))
 def test_corpus_case_ends_within_twice_its_floor(name, tmp_path):
     out, facts = reduce_case(name, tmp_path)
     floor = words((CORPUS / name / "floor.ll").read_text())
     assert words(out.read_text()) <= 2 * floor
     assert facts["minimal"]
-
-
-def test_shared_arrays_that_overflow_only_together_all_stay(tmp_path):
-    out, _ = reduce_case(SHARED, tmp_path)
-    assert words(out.read_text()) <= 160
 
 
 def test_text_under_a_message_chooses_between_two_failures(tmp_path):

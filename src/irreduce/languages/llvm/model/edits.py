@@ -1,6 +1,6 @@
 """The edits that passes can propose. `target` is what alternatives have in common."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -22,9 +22,9 @@ class Focus(Edit):
 
 @dataclass(frozen=True)
 class Become(Edit):
-    """Several rounds of edits at once, as the module that they give."""
+    """Several rounds of edits at once, as a function that gives their module."""
 
-    module: Program = field(compare=False)
+    module: Callable[[], Program] = field(compare=False)
 
 
 @dataclass(frozen=True)

@@ -152,8 +152,8 @@ class Module(Program):
 
     def apply(self, edits: Sequence[Edit]) -> "Module | None":
         for edit in sorted(of_type(edits, Become), key=lambda edit: repr(edit.target)):
-            assert isinstance(edit.module, Module)
-            return edit.module
+            assert isinstance(made := edit.module(), Module)
+            return made
         edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
         if focus := of_type(edits, Focus):
             wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))

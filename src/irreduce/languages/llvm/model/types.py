@@ -82,7 +82,8 @@ def _narrowed_line(line: str, old: str, gone: set[int]) -> str:
         if tokens.slice(start, end) == old:
             changes += _constant_changes(tokens, end, gone)
             changes += () if SEQUENCE.fullmatch(old) else _index_changes(tokens, start, gone)
-    return spliced(line, changes) if changes else line
+    indent = line[: len(line) - len(line.lstrip(" "))]
+    return indent + spliced(line, changes) if changes else line
 
 
 def _type_changes(tokens: Tokens, at: int, gone: set[int]) -> Iterator[tuple[Span, str]]:

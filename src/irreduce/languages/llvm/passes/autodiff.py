@@ -6,6 +6,7 @@ edit of one side alone survives. These write the call anew, in a function of its
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from irreduce.core.failure import Hints
@@ -37,7 +38,7 @@ def derivative_root(module: Module, hints: Hints) -> Iterator[Edit]:
             for everything in [Request.all_active(header, request.mode)]
         ]
         for new in [*requests, request]:
-            yield Become(("root", new.function.name, new.mode), _asking(module, site, new))
+            yield Become(("root", new.function.name, new.mode), partial(_asking, module, site, new))
 
 
 def derivative_arguments(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -46,7 +47,7 @@ def derivative_arguments(module: Module, hints: Hints) -> Iterator[Edit]:
         request = site.request
         key, parameters = request.function.name, request.function.parameters
         for plainer in _plainer(request):
-            yield Become((key, plainer[1:]), _asking(module, site, plainer))
+            yield Become((key, plainer[1:]), partial(_asking, module, site, plainer))
         for index, parameter in reversed([*enumerate(parameters)]):
             target = key, parameter.name or index
             without = module.apply([DropParameter(target, key, index)])
@@ -54,7 +55,7 @@ def derivative_arguments(module: Module, hints: Hints) -> Iterator[Edit]:
             if without and header and len(header.parameters) == len(parameters) - 1:
                 rest = request.activities[:index] + request.activities[index + 1 :]
                 shorter = request._replace(function=header, activities=rest)
-                yield Become(target, _asking(without, site, shorter))
+                yield Become(target, partial(_asking, without, site, shorter))
 
 
 def _plainer(request: Request) -> Iterator[Request]:

@@ -1,6 +1,7 @@
 """The cosmetic passes in one call, since a failure seldom depends on any of them."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
@@ -8,7 +9,6 @@ from irreduce.languages.llvm.model.edits import Become
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.passes import control, details, entities, names, signatures
 
-FEW_LINES = 80
 COSMETIC = (
     entities.module_data,
     details.attributes,
@@ -20,11 +20,13 @@ COSMETIC = (
 
 def tidy(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove module data, attributes and unused parameters, join blocks, and shorten names."""
-    if module.is_broken or module.candidate.size.lines > FEW_LINES or module.has_entry_point:
-        return
-    tidied = module
+    is_worth_it = not (module.is_broken or module.has_entry_point)
+    if is_worth_it and any(edit for edits in COSMETIC for edit in edits(module, hints)):
+        yield Become("tidy", partial(_tidied, module, hints))
+
+
+def _tidied(module: Module, hints: Hints) -> Module:
     for edits in COSMETIC:
-        first_choices = {edit.target: edit for edit in reversed([*edits(tidied, hints)])}
-        tidied = (first_choices and tidied.apply([*first_choices.values()])) or tidied
-    if tidied is not module:
-        yield Become("tidy", tidied)
+        first_choices = {edit.target: edit for edit in reversed([*edits(module, hints)])}
+        module = (first_choices and module.apply([*first_choices.values()])) or module
+    return module

@@ -77,6 +77,7 @@ def _used_types(module: Module) -> list[str]:
     found = [h.return_type for h in headers] + [p.type for h in headers for p in h.parameters]
     for _, body in module.bodies():
         found += (i.first_type for i in body.instructions() if not i.call)
+        found += (i.type or "" for i in body.instructions())
         found += (operand.type for i in body.instructions() for operand in i.operands)
     variables = (e for e in module.of_kind(Kind.VARIABLE) if not e.key.startswith("@llvm."))
     found += (entity.variable.type for entity in variables if entity.variable)
