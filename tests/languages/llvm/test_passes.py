@@ -76,7 +76,7 @@ INVOKE = """
               cleanup
       ret i32 1
     }"""
-FENCES = "  fence acquire\n" * 100
+FENCES = "  fence acquire\n"
 LONG = "define void @f() {{\n  %x = add i8 1, 1\n  {}\n" + FENCES + "  ret void\n}}"
 FUNCLETS = """
     define void @f() personality ptr null {
@@ -569,7 +569,7 @@ def test_derivative_arguments_go_with_their_parameter():
 
 
 def test_every_pass_has_a_fixture():
-    apart = {"focus", "quoted-instructions", "derivative-root", "derivative-arguments"}
+    apart = {"focus", "quoted-instructions", "derivative-root", "derivative-arguments", "tables"}
     assert {*(name for name, _, _ in FIXTURES), *apart} == set(BY_NAME)
 
 
@@ -620,6 +620,6 @@ def test_an_invoke_never_comes_to_return_to_its_own_block(name):
 def test_a_long_initializer_is_listed_by_runs_and_never_tokenized():
     table = "@a = global [20000 x i32] [" + ", ".join(f"i32 {i}" for i in range(20000)) + "]"
     module = Module.read("t.ll", table.encode())
-    edits = list(BY_NAME["initializer-members"].edits(module, Hints()))
-    assert (len(edits), module.entities["@a"].variable.tokens.count) == (32, 10)
-    assert module.apply(edits[1:]).text.startswith("@a = global [625 x i32] [i32 19375, ")
+    edits = list(BY_NAME["tables"].edits(module, Hints()))
+    assert (len(edits), module.entities["@a"].variable.tokens.count) == (128, 10)
+    assert module.apply(edits[2:3]).text.startswith("@a = global [10000 x i32] [i32 10000, ")

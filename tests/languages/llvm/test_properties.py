@@ -48,7 +48,9 @@ def starts():
 @functools.cache
 def starts_for(name):
     stray = starts()[2].text.replace("[ 0, %2 ]", "[ 0, %2 ], [ 1, %odd ]")
-    choices = [Module.read("t.ll", stray.encode())] if name == "phi-entries" else starts()
+    table = f"@a = global [10000 x i32] [{', '.join(['i32 77'] * 10000)}]"
+    special = {"phi-entries": stray, "tables": f"{table}\n{starts()[2].text}"}
+    choices = [Module.read("t.ll", special[name].encode())] if name in special else starts()
     return [start for start in choices if listed(name, start)]
 
 

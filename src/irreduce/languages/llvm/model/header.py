@@ -1,6 +1,7 @@
 """The first line of a function, and the one line of a global variable or an alias."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from irreduce.languages.llvm.model.aggregates import members
@@ -143,12 +144,12 @@ class Variable(NamedTuple):
         found = re.search(r"addrspace\((.*?)\)", self.tokens.slice(2, self.keyword))
         return found[1] if found else ""
 
-    def members(self) -> list[tuple[int, int]]:
+    def members(self) -> Iterator[tuple[int, int]]:
         """The start and end of each member of an aggregate initializer, with its type."""
         value = self.initializer
         if not value or value.value[0] not in "[{<":
-            return []
-        return [*members(self.tokens.text, value.span.start + value.value.startswith("<{"))]
+            return iter(())
+        return members(self.tokens.text, value.span.start + value.value.startswith("<{"))
 
     def recounted(self) -> str:
         """The text, with an array's length made to match its members."""
@@ -156,4 +157,4 @@ class Variable(NamedTuple):
         if not self.initializer or self.initializer.value[0] != "[":
             return tokens.text
         start, end = tokens.span(self.keyword + 2, self.keyword + 3)
-        return f"{tokens.text[:start]}{len(self.members())}{tokens.text[end:]}"
+        return f"{tokens.text[:start]}{sum(1 for _ in self.members())}{tokens.text[end:]}"

@@ -152,7 +152,8 @@ class Module(Program):
 
     def apply(self, edits: Sequence[Edit]) -> "Module | None":
         for edit in sorted(of_type(edits, Become), key=lambda edit: repr(edit.target)):
-            assert isinstance(made := edit.module(), Module)
+            made = edit.module()
+            assert isinstance(made, Module)
             return made
         edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
         if focus := of_type(edits, Focus):

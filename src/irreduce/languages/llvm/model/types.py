@@ -70,7 +70,7 @@ def narrowed(edits: list[Narrow], text: str) -> str:
 
 
 def _narrowed_line(line: str, old: str, gone: set[int]) -> str:
-    tokens, changes = Tokens(line), list[tuple[Span, str]]()
+    tokens, changes = Tokens.folded(line), list[tuple[Span, str]]()
     for start in range(tokens.count):
         end = tokens.words[start][0] == old[0] and tokens.type_end(start)
         if not end or tokens.slice(start, end).rstrip("*") != old:

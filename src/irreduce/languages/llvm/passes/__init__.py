@@ -30,6 +30,7 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("flatten", executed.flatten, Stage.FIRST),
     Pass("function-bodies", entities.function_bodies, holds_the_bug=True),
     Pass("unused", entities.unused),
+    Pass("tables", variables.tables),
     Pass("pool-memory", variables.pool_memory),
     Pass("routine", guesses.routine),
     Pass("blocks", control.blocks),

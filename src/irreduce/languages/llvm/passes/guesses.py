@@ -10,8 +10,9 @@ from irreduce.languages.llvm.model.edits import Bypass, Delete, DeleteAll, Drop,
 from irreduce.languages.llvm.model.entity import Kind
 from irreduce.languages.llvm.model.module import Module
 
+# Each costs up to six calls, and a quoted instruction may be in hundreds of functions.
 MOST_SUSPECTS = 4
-FEW_ENTITIES = 200
+# With fewer, bisection costs no more calls than the guess does.
 MANY_INSTRUCTIONS = 16
 ROUTINE = re.compile(
     r"(?:f?add|f?sub|f?mul|shl|[al]shr|and|x?or|[if]cmp|select|phi|getelementptr|trunc|[sz]ext"
@@ -67,9 +68,5 @@ def quoted_instructions(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def lone_entities(module: Module, hints: Hints) -> Iterator[Edit]:
     """Keep one global alone, for a failure that lies in something which is merely used."""
-    if len(module.entities) <= FEW_ENTITIES:
-        for key in module.entities:
-            if key[0] == "@":
-                yield Focus("lone", (key,))
-        for entity in module.of_kind(Kind.ATTRIBUTES):
-            yield Drop(entity.key, entity.key)
+    yield from (Focus("lone", (key,)) for key in module.entities if key[0] == "@")
+    yield from (Drop(entity.key, entity.key) for entity in module.of_kind(Kind.ATTRIBUTES))

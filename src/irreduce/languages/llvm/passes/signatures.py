@@ -10,9 +10,6 @@ from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.syntax import HOLE, Span, can_be_argument
 from irreduce.languages.llvm.passes.rewrites import Rewrites
 
-# Each try costs a call and seldom works, so long functions wait until they have shrunk.
-FEW_INSTRUCTIONS = 30
-
 
 def _parameters(module: Module) -> Iterator[tuple[Edit, bool]]:
     """An edit for each parameter and return value, and whether it is in use."""
@@ -57,8 +54,7 @@ def _free_arguments(instruction: Instruction) -> list[Span]:
 def to_returns(module: Module, hints: Hints) -> Iterator[Edit]:
     """Return an instruction's value, or an argument, and drop all that follows."""
     for key, body in module.bodies():
-        is_long = sum(len(block.instructions) for block in body.blocks) > FEW_INSTRUCTIONS
-        if is_long or "sret" in str(body.header):
+        if (key == "@main" and module.may_run) or "sret" in str(body.header):
             continue
         target, header = (key, "return early"), body.header
         for parameter in header.parameters if len(module.functions) > 1 else ():

@@ -12,7 +12,6 @@ from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.registers import slot_type
 from irreduce.languages.llvm.model.syntax import ARITHMETIC, can_be_argument, zero
 
-MANY_LINES = 100
 EFFECTS = frozenset({"store", "call", "atomicrmw", "cmpxchg", "fence"})
 ONES = {"i1": "true", "float": "1.0", "double": "1.0"} | {f"i{n}": "1" for n in (8, 16, 32, 64)}
 
@@ -58,7 +57,7 @@ def _field(body: Body, access: Instruction) -> str:
 
 def effects(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove a store or a call whose result is unused. These few keep all the rest alive."""
-    for key, body in _long_bodies(module):
+    for key, body in _compiled_bodies(module):
         spared = _initializers(module, body)
         for i in reversed([*body.instructions()]):
             if i.opcode in EFFECTS and i.name not in body.users and i not in spared:
@@ -67,7 +66,7 @@ def effects(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def dead_code(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove, at once, all that no effect and no terminator depends on."""
-    for key, body in _long_bodies(module):
+    for key, body in _compiled_bodies(module):
         needed = [i for i in body.instructions() if i.opcode in EFFECTS or i.is_terminator]
         live = set(needed)
         for instruction in needed:
@@ -83,7 +82,7 @@ def dead_code(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def arithmetic(module: Module, hints: Hints) -> Iterator[Edit]:
     """Replace an operation with the operand that was computed last, which so stays alive."""
-    for key, body in _long_bodies(module):
+    for key, body in _compiled_bodies(module):
         for i in reversed([*body.instructions()]):
             if i.opcode in ARITHMETIC or i.opcode == "getelementptr":
                 same = (o.value for o in i.operands if o.type == body.type_of(i))
@@ -92,10 +91,9 @@ def arithmetic(module: Module, hints: Hints) -> Iterator[Edit]:
                     yield Delete((key, i.id, "skip"), key, i.id, value)
 
 
-def _long_bodies(module: Module) -> Iterator[tuple[str, Body]]:
-    """In a short module these passes would only add calls, and to the verifier all code counts."""
-    is_long = module.candidate.size.lines > MANY_LINES or module.is_executed
-    return module.bodies() if is_long and not module.is_broken else iter(())
+def _compiled_bodies(module: Module) -> Iterator[tuple[str, Body]]:
+    """To the verifier all code counts, whether or not an effect depends on it."""
+    return iter(()) if module.is_broken else module.bodies()
 
 
 def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:

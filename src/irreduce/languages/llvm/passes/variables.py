@@ -1,8 +1,9 @@
 """Passes over global variables and stack slots."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
@@ -12,12 +13,19 @@ from irreduce.languages.llvm.model.entity import Entity, Kind
 from irreduce.languages.llvm.model.header import Variable
 from irreduce.languages.llvm.model.lexer import NAME
 from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.model.syntax import HOLE, SIMPLE_CONSTANTS, Span, Tokens, zero
+from irreduce.languages.llvm.model.syntax import (
+    HOLE,
+    LONG_BRACKETS,
+    SIMPLE_CONSTANTS,
+    Span,
+    Tokens,
+    zero,
+)
 from irreduce.languages.llvm.model.types import SEQUENCE, layout
 from irreduce.languages.llvm.passes.rewrites import Rewrites
 
-# A longer array loses this many runs of members, so that listing it costs no more than reading it.
-RUNS = 32
+# A longer array loses runs of members, down to this many, so that its edits stay few.
+RUNS = 64
 ADDRESS = re.compile(rf"ptr(?: addrspace\(\d+\))? (@{NAME})", re.ASCII)
 
 
@@ -25,20 +33,45 @@ def _variables(module: Module) -> Iterator[tuple[Entity, Variable]]:
     return ((e, e.variable) for e in module.of_kind(Kind.VARIABLE) if e.variable)
 
 
+def tables(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Shrink a huge initializer first, since every later call would pay for reading it."""
+    for entity in module.of_kind(Kind.VARIABLE):
+        if entity.size > LONG_BRACKETS and entity.variable:
+            yield from _plainer_initializers(module, entity, entity.variable)
+            yield from _runs(entity, entity.variable)
+
+
 def initializers(module: Module, hints: Hints) -> Iterator[Edit]:
     """Drop an initializer or an alias's target, make it zero, or keep only the globals in it."""
     for entity, variable in _variables(module):
-        if entity.is_declaration:
-            continue
-        yield Declare(entity.key, entity.key, saves=len(entity.text))
-        value = variable.initializer
-        if not value or value.value in ("undef", "poison", zero(value.type)):
-            continue
-        whole = Span(value.start, value.span.end)
-        plainer = [f"{value.type} {zero(value.type)}"]
-        plainer += _addresses(value.value) if module.may_change_layout else ()
-        for text in plainer if not entity.key.startswith("@llvm.") else ():
-            yield Rewrite(entity.key, entity.key, None, whole, text, saves=len(entity.text))
+        yield from () if entity.is_declaration else _plainer_initializers(module, entity, variable)
+
+
+def _plainer_initializers(module: Module, entity: Entity, variable: Variable) -> Iterator[Edit]:
+    key, value = entity.key, variable.initializer
+    yield Declare(key, key, saves=entity.size)
+    if (
+        not value
+        or value.value in ("undef", "poison", zero(value.type))
+        or key.startswith("@llvm.")
+    ):
+        return
+    plainer = [f"{value.type} {zero(value.type)}"]
+    plainer += _addresses(value.value) if module.may_change_layout else ()
+    for text in plainer:
+        yield Rewrite(key, key, None, Span(value.start, value.span.end), text, saves=entity.size)
+
+
+def _runs(entity: Entity, variable: Variable) -> Iterator[Edit]:
+    """For a long array: remove a half, or else a quarter, and so on."""
+    is_array = variable.initializer and variable.initializer.value[0] == "["
+    ends = array("q", chain.from_iterable(variable.members() if is_array else ()))
+    count, runs = len(ends) // 2, 2
+    while runs <= RUNS < count:
+        for first, last in pairwise(count * i // runs for i in range(runs + 1)):
+            cut = Rewrite(None, entity.key, None, Span(ends[2 * first], ends[2 * last - 1]), HOLE)
+            yield Together(entity.key, (count, first, last), (cut,))
+        runs *= 2
 
 
 def _addresses(constant: str) -> list[str]:
@@ -53,14 +86,13 @@ def _addresses(constant: str) -> list[str]:
 def initializer_members(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove members of an array, make a member zero, or let the only one stand for the whole."""
     for entity, variable in _variables(module):
-        value, spans, rewrites = variable.initializer, variable.members(), Rewrites(entity)
-        if value and len(spans) == 1 and not entity.key.startswith("@llvm."):
+        value, rewrites = variable.initializer, Rewrites(entity)
+        spans = [*islice(variable.members(), RUNS + 1)]
+        if len(spans) > RUNS:
+            yield from _runs(entity, variable)
+            spans = [] if value and value.value[0] == "[" else [*variable.members()]
+        elif value and len(spans) == 1 and not entity.key.startswith("@llvm."):
             yield from rewrites.of(Span(value.start, value.span.end), entity.text[slice(*spans[0])])
-        elif value and len(spans) > RUNS and value.value[0] == "[":
-            cuts = pairwise(len(spans) * i // RUNS for i in range(RUNS + 1))
-            for first, last in reversed([*cuts]):
-                yield from rewrites.of(Span(spans[first][0], spans[last - 1][1]), HOLE)
-            continue
         for start, end in reversed(spans):
             if value and value.value[0] == "[":
                 yield from rewrites.of(Span(start, end), HOLE)
