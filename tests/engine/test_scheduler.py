@@ -8,6 +8,7 @@ import pytest
 from irreduce.core.program import Edit, Pass, Stage
 from irreduce.engine.chunks import Chunk
 from irreduce.engine.scheduler import Scheduler
+from irreduce.engine.search import detached
 
 
 @dataclass
@@ -94,10 +95,10 @@ def test_the_pass_that_gained_most_for_each_call_comes_round_first():
     assert spelled(scheduler.take(menu, 1)) == "y"
 
 
-def test_a_fork_leaves_its_scheduler_as_it_was():
+def test_a_detached_copy_leaves_its_scheduler_as_it_was():
     menu = Letters({"p": "abcd"})
     scheduler = scheduler_of(menu)
-    whole, twin = scheduler.take(menu, 1), scheduler.fork()
+    whole, twin = scheduler.take(menu, 1), detached(scheduler)
     twin.rejected(whole, menu.stamp)
     assert spelled(twin.take(menu, 1)) == "ab"
     scheduler.rejected(whole, menu.stamp)

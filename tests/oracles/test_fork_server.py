@@ -60,6 +60,8 @@ def shown(command, modules, is_warm):
         ("llc -o out.s {}", True),
         ("llc {} > out.s", False),
         ("llc < {}", False),
+        ("llc {} 2>1", False),
+        ("llc @<(cat flags) {}", False),
         ("llc -O$(wc -l < {}) {}", False),
         ("llc {} && ptxas k.ptx", False),
         ("llc {} | grep x", False),

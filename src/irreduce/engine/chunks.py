@@ -52,6 +52,7 @@ class Chunk:
         for left in range(ways, 1, -1):
             even = weights[cuts[-1]] + (weights[-1] - weights[cuts[-1]]) / left
             cut = bisect_left(weights, even)
-            cut -= even - weights[cut - 1] <= weights[cut] - even
+            if even - weights[cut - 1] <= weights[cut] - even:
+                cut -= 1
             cuts.append(min(max(cut, cuts[-1] + 1), len(self.edits) - left + 1))
         return [Chunk(self.source, self.edits[a:b]) for a, b in pairwise([*cuts, len(self.edits)])]

@@ -1,8 +1,8 @@
 """The reduction loop: keep every slot busy with the search's trials, and tell it their verdicts."""
 
-import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from irreduce.core.events import Observer, Progress
 from irreduce.core.failure import Failure
@@ -11,14 +11,14 @@ from irreduce.core.program import Program, Stage
 from irreduce.core.reduction import Ending, Step
 from irreduce.core.task import Task
 from irreduce.engine.confirmation import Confirmation, State
-from irreduce.engine.deadline import OutOfTime, has_passed, interrupted_at
+from irreduce.engine.deadline import Deadline, OutOfTime
 from irreduce.engine.judge import Judge
 from irreduce.engine.runner import Runner
 from irreduce.engine.search import Search, Trial
 from irreduce.engine.version import Version
 
 # Until a call has started, its thread needs the interpreter more than a forecast does.
-HEAD_START_SECONDS = 0.002
+LAUNCH_SECONDS = 0.002
 
 
 class Driver:
@@ -44,47 +44,54 @@ class Driver:
         return self._now.program
 
     def run(self, deadline: float | None, gives_up: Callable[[], bool] = lambda: False) -> Ending:
-        try:
+        with Deadline(deadline) as limit, suppress(OutOfTime):
             while not gives_up():
-                with interrupted_at(deadline):
-                    self._fill_the_slots()
+                self._fill_the_slots(limit)
                 if self._search.out:
-                    self._learn(deadline)
+                    self._learn(limit)
                 elif self._confirm():
                     is_unproven = self._search.base.stamp in self._unproven
                     return Ending.CUT_OFF if is_unproven else Ending.MINIMAL
-        except OutOfTime:
-            pass
         self._runner.stop()
-        self._confirmation.check(self.current, is_hurried=has_passed(deadline))
+        self._move_to(self._search.advance())
+        self._confirmation.check(self.current, is_hurried=limit.left == 0)
         return Ending.TIME_LIMIT
 
-    def _fill_the_slots(self) -> None:
-        self._judge.warm_up(self.current)
-        while trial := self._search.next():
+    def _fill_the_slots(self, limit: Deadline) -> None:
+        if limit.left != 0:
+            self._judge.warm_up(self.current)
+        while trial := self._next(limit):
             self._calls.append(self._judge.submit(trial.version.program))
             if self._slots > 1:  # So that it runs while the next is built.
                 self._runner.wait(*self._calls[-1], seconds=0)
         if self._slots == 1 and self._calls and not self._task.oracle.shares_our_core:
             for verdict in (None, self._now.failure):
-                if self._runner.wait(*self._calls[0], HEAD_START_SECONDS):
+                if self._runner.wait(*self._calls[0], LAUNCH_SECONDS):
                     break
-                self._search.forecast(verdict)
+                with limit.computing():
+                    self._search.forecast(verdict)
 
-    def _learn(self, deadline: float | None) -> None:
+    def _next(self, limit: Deadline) -> Trial | None:
+        with limit.computing():
+            return self._search.next()
+
+    def _learn(self, limit: Deadline) -> None:
         trial, call = self._search.out[0], self._calls.popleft()
-        if deadline and not self._runner.wait(*call, deadline - time.monotonic()):
+        if limit.left is not None and not self._runner.wait(*call, limit.left):
             raise OutOfTime
         failure = self._judge.verdict(program := trial.version.program, call)
         if trial.chunk and len(trial.chunk.edits) == 1 and self._judge.was_cut_off(program):
             self._unproven.add(trial.parent.stamp)
-        if state := self._search.learn(failure):
-            self._now = state
-            self._confirmation.add(state)
+        self._move_to(self._search.learn(failure))
         self._report(trial)
         waves = (self._runner.calls - self._confirmed_at) / self._slots
         if self._confirmation.is_due(self.current, waves):
             self._confirm()
+
+    def _move_to(self, state: State | None) -> None:
+        if state:
+            self._now = state
+            self._confirmation.add(state)
 
     def _report(self, trial: Trial) -> None:
         name, size = trial.chunks[-1].source.name, self.current.candidate.size

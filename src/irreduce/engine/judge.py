@@ -69,7 +69,8 @@ class Judge:
             self._oracle = oracle
 
     def has_rejected(self, program: Program) -> bool:
-        return program.candidate.digest in self._rejected and not self.flaky
+        is_sure = not (self.flaky or self.was_cut_off(program))
+        return is_sure and program.candidate.digest in self._rejected
 
     def was_cut_off(self, program: Program) -> bool:
         return program.candidate.digest in self._cut_off
@@ -103,6 +104,9 @@ class Judge:
             self._measure_input()
             if failure := self._again(program, flakiness.CONFIRMING_RUNS):
                 return failure
+        if self._oracle is not self._task.oracle:  # The fork server's rejections are in doubt too.
+            self._oracle = self._task.oracle
+            self._rejected.clear()
         self._begin_repeating("A result did not fail when it was run again")
         return None
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from irreduce.core.oracle import Call, Oracle, Outcome
+from irreduce.engine.deadline import uninterrupted
 from irreduce.engine.workers import Site, Workers
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Runner:
         self._outcomes: dict[tuple[Oracle, str], Outcome] = {}
         self._in_flight: dict[tuple[Oracle, str], Call] = {}
         self._unsaved: set[tuple[Oracle, str]] = set()
-        """Calls that a saved run lacks, though its path has not yet depended on them."""
+        """Submitted calls that the journal could not answer, until their outcomes are asked for."""
 
     def slots(self, oracle: Oracle) -> int:
         # With a quick oracle, making candidates is the bottleneck and speculation only adds to it.
@@ -71,6 +72,7 @@ class Runner:
                 break
         return key in self._outcomes
 
+    @uninterrupted()
     def ask(self, oracle: Oracle, call: Call) -> Outcome:
         self.submit(oracle, call)
         key = oracle, call.key

@@ -10,11 +10,10 @@ With more slots, a chunk is split more ways, its parts do not wait for its own v
 slots that are still free go to the next passes.
 """
 
-import copy
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from irreduce.core.program import Edit, Pass, Stage
 from irreduce.engine.chunks import Chunk, Menu
@@ -72,14 +71,6 @@ class Scheduler:
         self._sweep: deque[Chunk] = deque()
         self._swept: Hashable = None
         """The stamp of the program that the sweep is for."""
-
-    def fork(self) -> Self:
-        """A twin, to find out what would come next."""
-        twin = copy.copy(self)
-        for name, value in vars(self).items():
-            if isinstance(value, set | dict | list | deque):
-                setattr(twin, name, value.copy())
-        return twin
 
     def take(self, menu: Menu, free_slots: int) -> Chunk | None:
         """The next chunk, assuming that those which are out will all be rejected."""
@@ -149,7 +140,7 @@ class Scheduler:
         if chunk.source.holds_the_bug:
             peers = (other for other in self._queue if other.source is chunk.source)
             heaviest = max(peers, key=lambda other: sum(other.weights))
-            # Twice as heavy, and never the half that the first one's fate may settle.
+            # The other half of this chunk waits, since accepting this one would save its call.
             is_due = (
                 heaviest is not chunk.rest and sum(heaviest.weights) > 2 * sum(chunk.weights) + 1
             )

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from irreduce.core.failure import Failure
 from irreduce.core.program import Edit, Pass, Program
@@ -21,6 +21,8 @@ from irreduce.engine.chunks import Chunk
 from irreduce.engine.confirmation import State
 from irreduce.engine.scheduler import Scheduler
 from irreduce.engine.version import StudyNeededError, Unstudied, Version
+
+T = TypeVar("T")
 
 
 class Trial(NamedTuple):
@@ -49,6 +51,15 @@ class Merge(NamedTuple):
     is_rejected: bool = False
 
 
+def detached(original: T) -> T:
+    """A copy with containers of its own. What they hold is immutable, or else only a cache."""
+    twin = copy.copy(original)
+    for name, value in vars(original).items():
+        if isinstance(value, set | dict | list | deque):
+            setattr(twin, name, value.copy())
+    return twin
+
+
 class Search:
     def __init__(
         self,
@@ -64,10 +75,11 @@ class Search:
         self._scheduler, self._slots, self._is_rejected = Scheduler(passes), slots, is_rejected
         self._wave = 0
         self._wins: list[tuple[Trial, Failure]] = []
-        self._queue: list[Chunk] = []
+        self._unmerged: list[Chunk] = []
         """Accepted, but not part of the base."""
         self._merge: Merge | None = None
         self._bad_merge: Version | None = None
+        """The last one rejected with trials out on it, whose own rejections so mean nothing."""
         self._is_forecast = False
 
     def next(self) -> Trial | None:
@@ -75,7 +87,8 @@ class Search:
         if len(self.out) >= self._slots or self._wins:
             return None
         trial = self._next_merge() or self._next_chunk() or self._next_merge(is_spare=True)
-        self.out.extend([trial] if trial else ())
+        if trial:
+            self.out.append(trial)
         return trial
 
     def learn(self, failure: Failure | None) -> State | None:
@@ -89,13 +102,25 @@ class Search:
         else:
             self._learn_of_merge(trial, bool(failure))
         # The rest of this wave is about to end too, and may hold a better one.
-        return None if self.out and self.out[0].wave == trial.wave else self._advance()
+        return None if self.out and self.out[0].wave == trial.wave else self.advance()
+
+    def advance(self) -> State | None:
+        """Make the simplest of the trials that were accepted on this base the next one."""
+        wins, self._wins = [win for win in self._wins if win[0].base is self.base], []
+        if not wins:
+            return None
+        trial, failure = min(wins, key=lambda win: win[0].version.program.sort_key)
+        self.base = trial.version.with_hints(failure.hints)
+        for chunk in [chunk for chunk in trial.chunks if chunk in self._unmerged]:
+            self._unmerged.remove(chunk)
+            self._scheduler.done(chunk)
+        self._close_merge()
+        return State(self.base.program, failure)
 
     def forecast(self, failure: Failure | None) -> None:
         """Build the trial that would follow this verdict, so that it is ready."""
-        twin = copy.copy(self)
-        twin.out, twin._wins, twin._queue = self.out.copy(), [*self._wins], [*self._queue]
-        twin._scheduler, twin._is_forecast = self._scheduler.fork(), True
+        twin = detached(self)
+        twin._scheduler, twin._is_forecast = detached(self._scheduler), True
         twin.learn(failure)
         with suppress(StudyNeededError):
             twin.next()
@@ -118,7 +143,7 @@ class Search:
         if is_accepted:
             before, after = trial.parent.size, trial.version.size
             self._scheduler.accepted(chunk, gain=max(0, before - after) / max(before, 1))
-            self._queue.append(chunk)
+            self._unmerged.append(chunk)
         elif trial.parent is self._bad_merge:
             self._scheduler.retry([chunk])
         else:
@@ -139,17 +164,18 @@ class Search:
 
     def _open_merge(self) -> Merge | None:
         merge = self._merge
-        if merge and merge.is_rejected and not merge.untried and all(t.chunk for t in self.out):
+        is_prefix_out = any(not trial.chunk for trial in self.out)
+        if merge and merge.is_rejected and not (merge.untried or is_prefix_out):
             self._close_merge()
-        if self._queue and not self._merge:
-            self._merge = Merge(tuple(self._queue), untried=len(self._queue))
+        if self._unmerged and not self._merge:
+            self._merge = Merge(tuple(self._unmerged), untried=len(self._unmerged))
         return self._merge
 
     def _close_merge(self) -> None:
         merge, self._merge, self._head = self._merge, None, self.base
         if merge and merge.is_rejected:
-            doubtful = [chunk for chunk in merge.chunks[merge.held :] if chunk in self._queue]
-            self._queue = [chunk for chunk in self._queue if chunk not in doubtful]
+            doubtful = [chunk for chunk in merge.chunks[merge.held :] if chunk in self._unmerged]
+            self._unmerged = [chunk for chunk in self._unmerged if chunk not in doubtful]
             self._scheduler.retry(doubtful)
 
     def _union(self, chunks: Sequence[Chunk]) -> Version | None:
@@ -170,15 +196,3 @@ class Search:
             self._merge, self._head = merge._replace(is_rejected=True), self.base
         if not is_accepted and any(other.parent is trial.version for other in self.out):
             self._bad_merge = trial.version
-
-    def _advance(self) -> State | None:
-        wins, self._wins = [win for win in self._wins if win[0].base is self.base], []
-        if not wins:
-            return None
-        trial, failure = min(wins, key=lambda win: win[0].version.program.sort_key)
-        self.base = trial.version.with_hints(failure.hints)
-        for chunk in [chunk for chunk in trial.chunks if chunk in self._queue]:
-            self._queue.remove(chunk)
-            self._scheduler.done(chunk)
-        self._close_merge()
-        return State(self.base.program, failure)

@@ -58,13 +58,12 @@ class Version:
     def edited(self, edits: Sequence[Edit]) -> "Version | None":
         """None unless the result is simpler, and worth a call."""
         # By identity, since equal edits of two passes may differ in what they do.
-        if (key := tuple(map(id, edits))) not in self._built:
-            if version := self._build(edits):
-                held = [key for key, (_, held) in self._built.items() if held]
-                for old in held[: 1 - HELD_CANDIDATES]:
-                    del self._built[old]
-            self._built[key] = edits, version
-        return self._built[key][1]
+        if (ids := tuple(map(id, edits))) not in self._built:
+            self._built[ids] = edits, self._build(edits)
+            held = [key for key, (_, version) in self._built.items() if version]
+            for key in held[:-HELD_CANDIDATES]:
+                del self._built[key]
+        return self._built[ids][1]
 
     def unbuildable(self, edits: Sequence[Edit]) -> list[Edit]:
         """Of edits that cannot be built together, those that cannot be built alone."""

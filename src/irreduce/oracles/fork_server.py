@@ -24,7 +24,7 @@ SOURCE = Path(__file__).with_name("fork_server.c")
 COMPILE = ("cc", "-O2", "-shared", "-fPIC", "-pipe")
 TOOLS = ("opt", "llc")
 # A redirection is made once for all calls, so it must be to one of these.
-SINKS = ("1", "2", os.devnull)
+SINKS = ("&1", "&2", os.devnull)
 
 
 def can_fork(command: str) -> bool:
@@ -36,7 +36,10 @@ def can_fork(command: str) -> bool:
     return (
         bool(naming_it)
         and all(word.is_literal for word in naming_it)
-        and all(word.value in SINKS for _, word in simple.redirections)
+        and all(
+            way.lstrip("&").lstrip(">") + word.value in SINKS for way, word in simple.redirections
+        )
+        and "<(" not in command  # Only the first fork could read that pipe.
         and "LD_PRELOAD" not in {**os.environ, **dict(simple.environment)}
         and sys.platform == "linux"
         and bool(shutil.which(COMPILE[0]))

@@ -141,7 +141,8 @@ class Host:
         physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         memory = self._containment.memory or int(MEMORY_SHARE * physical)
         is_first = not self._running
-        supervisor = SupervisorLink.started(memory, str(self.scratch) * is_first, bool(self._plan))
+        removes = str(self.scratch) if is_first else ""
+        supervisor = SupervisorLink.started(memory, removes, bool(self._plan))
         self._running[supervisor], supervisor.files = None, self._files
         if self._plan:
             means = Means(*supervisor.request(tuple(self._plan)))

@@ -417,6 +417,7 @@ FIXTURES = [
         within() + '\n!nvvm.annotations = !{!0}\n!0 = !{ptr @f, !"kernel", i32 1}',
         within().replace("define", "define ptx_kernel"),
     ),
+    ("members", "@a = external global [4294967296 x i8]", "@a = external global [1 x i8]"),
     ("widths", within("%i64 = add i64 1, 1"), within("%i64 = add i32 1, 1")),
     ("types", within("%a = alloca { i8, [3 x i32] }"), within("%a = alloca [16 x i8]")),
     (
@@ -623,3 +624,9 @@ def test_a_long_initializer_is_listed_by_runs_and_never_tokenized():
     edits = list(BY_NAME["tables"].edits(module, Hints()))
     assert (len(edits), module.entities["@a"].variable.tokens.count) == (128, 10)
     assert module.apply(edits[2:3]).text.startswith("@a = global [10000 x i32] [i32 10000, ")
+
+
+def test_the_size_of_deeply_nested_types_is_found_or_given_up():
+    nested = "".join(f"%t{i} = type {{ %t{i + 1}, %t{i + 1} }}\n" for i in range(400))
+    layouts = Module.read("t.ll", f"{nested}%t400 = type {{ i8 }}\n".encode()).layouts
+    assert (layouts.of("%t360").size, layouts.of("%t0")) == (1 << 40, None)

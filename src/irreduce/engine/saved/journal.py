@@ -55,7 +55,10 @@ class Journal:
         return None
 
     def leave_the_saved_path(self) -> None:
-        """The search needs an outcome that is not saved. One that was only in flight may lack."""
+        """The search needs an outcome that is not saved.
+
+        Submitting such a call proves nothing: it may have been in flight when the run stopped.
+        """
         with suppress(StorageError):
             if self._file and self._must_replay and self._reached is not None:
                 self._must_replay = False

@@ -15,6 +15,7 @@ from irreduce.languages.llvm.model.edits import (
     DeleteAll,
     DropParameter,
     Local,
+    MakeVoid,
     Merge,
     Promote,
     Purge,
@@ -139,6 +140,8 @@ class Draft:
             self._map(
                 lambda i: i.rewritten(spliced(i.text, changes[i.id])) if i.id in changes else i
             )
+        if voided := {edit.instruction for edit in of_type(rewrites, MakeVoid)}:
+            self._map(lambda i: replace(i, name=None) if i.id in voided else i)
 
     def _sink(self, ids: set[int]) -> None:
         if not ids:

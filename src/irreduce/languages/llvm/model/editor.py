@@ -148,7 +148,8 @@ class Editor:
 
     def _used_by_code(self) -> set[str]:
         code = (entity for key, entity in self.entities.items() if key[0] == "@")
-        return set(["@main"] * self._may_run).union(*(entity.references for entity in code))
+        entry_points = {"@main"} if self._may_run else set()
+        return entry_points.union(*(entity.references for entity in code))
 
     def _draft(self, function: Entity, is_called: bool) -> Draft | None:
         body = function.body

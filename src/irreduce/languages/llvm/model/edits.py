@@ -41,7 +41,7 @@ class Drop(Edit):
 
     key: str
     keeps_variables: bool = False
-    """Those that it mentions stay, though nothing else may."""
+    """The variables that it mentions stay, even if it was their only user."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ class Narrow(Edit):
 
     type: str
     members: Sequence[int] = field(compare=False)
+    """Of an array or a vector, the range of its tail."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,11 @@ class Rewrite(Local):
     instruction: int | None
     span: Span = field(compare=False)
     new: str
+
+
+@dataclass(frozen=True)
+class MakeVoid(Rewrite):
+    """A rewrite after which the instruction has no result."""
 
 
 @dataclass(frozen=True)

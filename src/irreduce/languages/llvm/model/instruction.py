@@ -32,7 +32,6 @@ COMPARISONS = frozenset({"icmp", "fcmp"})
 ADDRESS = {"load": 0, "store": 1, "cmpxchg": 0, "atomicrmw": 0}
 
 _OPCODE = re.compile(r"(?:(?:must|no)?tail )?([#\w]*)")
-_VOID_CALL = re.compile(r"(?:tail )?call void inttoptr ")
 _LABEL = re.compile(rf"\blabel (%{NAME})|{STRING}", re.ASCII)
 
 
@@ -85,12 +84,7 @@ class Instruction:
         return f"{self.name} = {self.text}" if self.name else self.text
 
     def rewritten(self, text: str) -> "Instruction":
-        name = (
-            None
-            if self.name and _VOID_CALL.match(text) and not _VOID_CALL.match(self.text)
-            else self.name
-        )
-        return self if text == self.text else Instruction(self.id, self.line, name, text)
+        return self if text == self.text else Instruction(self.id, self.line, self.name, text)
 
     @property
     def is_terminator(self) -> bool:

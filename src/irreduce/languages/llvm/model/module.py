@@ -19,6 +19,7 @@ from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.lexer import ENCODING, decoded, substituted, unquoted
 from irreduce.languages.llvm.model.liveness import MODULE_WIDE, initial_roots
 from irreduce.languages.llvm.model.splitting import Entities
+from irreduce.languages.llvm.model.types import Layouts
 
 DEBUG_FLAG = '"Debug Info Version"'
 _PARAGRAPHS = {Kind.NAMED_METADATA: Kind.NODE}
@@ -96,6 +97,10 @@ class Module(Program):
     def named_types(self) -> dict[str, str]:
         """Their definitions, by key."""
         return {e.key: e.text.partition(" type ")[2] for e in self.of_kind(Kind.TYPE)}
+
+    @cached_property
+    def layouts(self) -> Layouts:
+        return Layouts(self.named_types)
 
     def mentions(self, key: str) -> Iterator[tuple[str, Instruction]]:
         """Each instruction that names a global, with its function's key."""

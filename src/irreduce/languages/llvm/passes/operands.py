@@ -8,7 +8,7 @@ from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.complexity import awkward_operands
-from irreduce.languages.llvm.model.edits import Promote
+from irreduce.languages.llvm.model.edits import MakeVoid, Promote
 from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.syntax import Operand, Span, Tokens, can_be_argument, zero
@@ -84,11 +84,12 @@ def expressions(module: Module, hints: Hints) -> Iterator[Edit]:
             for operand in instruction.operands if "(" in instruction.text else ():
                 if (inner := _global_in(operand.value)) and operand.start < operand.span.start:
                     yield from rewrites.of(Span(operand.start, operand.span.end), inner)
-            if call and (address := LITERAL_ADDRESS.match(call.callee.value)):
+            address = call and LITERAL_ADDRESS.match(call.callee.value)
+            if call and address and instruction.name not in body.users:
                 pointer = "void ()*" if call.callee.value.endswith("*)") else "ptr"
                 whole = Span(call.callee.start, call.parentheses.end)
                 calls = (f"void inttoptr (i64 {n} to {pointer})()" for n in (1, address[1]))
-                yield from rewrites.of(whole, *calls) if instruction.name not in body.users else ()
+                yield from (MakeVoid(**vars(edit)) for edit in rewrites.of(whole, *calls))
 
 
 def _global_in(constant: str) -> str | None:

@@ -10,7 +10,7 @@ from irreduce.languages.llvm.model.entity import Kind
 from irreduce.languages.llvm.model.lexer import STRING
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.syntax import Tokens
-from irreduce.languages.llvm.model.types import SEQUENCE, fields, layout
+from irreduce.languages.llvm.model.types import SEQUENCE, fields
 
 COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
 INTEGER = re.compile(rf"{STRING}|(?<![-\w.$%@])i(\d+)(?![-\w.$:])")
@@ -21,20 +21,20 @@ def types(module: Module, hints: Hints) -> Iterator[Edit]:
     """Replace a named or composite type with a byte, an array of as many, or its definition."""
     named = module.named_types
     for key, definition in named.items():
-        plainer = ["i8", *_as_bytes(key, named)] if module.may_change_layout else []
+        plainer = ["i8", *_as_bytes(module, key)] if module.may_change_layout else []
         plainer += [definition] if definition != "opaque" and key not in definition else []
         yield from (Substitute(key, key, text) for text in plainer)
     for old in _used_types(module) if module.may_change_layout else ():
         plain = "i8*" if old.endswith("*") else "ptr" if old.startswith("ptr") else "i8"
-        plainer = [plain, *_as_bytes(old, named)] if COMPOSITE.match(old) else []
+        plainer = [plain, *_as_bytes(module, old)] if COMPOSITE.match(old) else []
         yield from (Retype(old, old, text) for text in plainer if text != old)
 
 
-def _as_bytes(type_text: str, named: dict[str, str]) -> list[str]:
+def _as_bytes(module: Module, type_text: str) -> list[str]:
     """For a failure that needs only the size of a struct, or of arrays within arrays."""
-    definition = named.get(type_text, type_text)
+    definition = module.named_types.get(type_text, type_text)
     is_flat = (sequence := SEQUENCE.fullmatch(definition)) and sequence[3].isalnum()
-    found = None if is_flat or definition[-1] not in "]}>" else layout(type_text, named)
+    found = definition.endswith(("]", "}", ">")) and not is_flat and module.layouts.of(type_text)
     return [f"[{found.size} x i8]"] if found else []
 
 

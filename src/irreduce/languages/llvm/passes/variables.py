@@ -21,7 +21,7 @@ from irreduce.languages.llvm.model.syntax import (
     Tokens,
     zero,
 )
-from irreduce.languages.llvm.model.types import SEQUENCE, layout
+from irreduce.languages.llvm.model.types import SEQUENCE
 from irreduce.languages.llvm.passes.rewrites import Rewrites
 
 # A longer array loses runs of members, down to this many, so that its edits stay few.
@@ -104,12 +104,12 @@ def initializer_members(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def merge_variables(module: Module, hints: Hints) -> Iterator[Edit]:
     """Let one variable stand for the others of its kind, which also shortens a cycle of them."""
-    first_of_kind: dict[tuple[str, ...], str] = {}
+    first_of_kind: dict[tuple[str, str, bool], str] = {}
     is_typed = has_typed_pointers(module.candidate.files[module.name])
     for entity, variable in _variables(module) if module.may_change_layout else ():
         if variable.kind in ("global", "constant") and not entity.key.startswith("@llvm."):
             refers = any(name[0] == "@" for name in entity.references)
-            kind = variable.address_space, variable.type * is_typed, "refers" * refers
+            kind = variable.address_space, variable.type if is_typed else "", refers
             if (twin := first_of_kind.setdefault(kind, entity.key)) != entity.key:
                 yield Substitute((entity.key, "twin"), entity.key, twin)
 
@@ -149,5 +149,5 @@ def _pool(module: Module, types: Sequence[str]) -> str | None:
     arrays = [found for found in map(SEQUENCE.fullmatch, types) if found and found[1] == "["]
     if len(arrays) == len(types) and len({array[3] for array in arrays}) == 1:
         return f"[{sum(int(array[2]) for array in arrays)} x {arrays[0][3]}]"
-    sizes = [found.size for found in (layout(t, module.named_types) for t in types) if found]
+    sizes = [found.size for found in map(module.layouts.of, types) if found]
     return f"[{sum(sizes)} x i8]" if len(sizes) == len(types) else None
