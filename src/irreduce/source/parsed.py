@@ -1,7 +1,9 @@
 """A program with syntax trees: the base of every source language."""
 
-import re
+import os
 from abc import abstractmethod
+from bisect import bisect_right
+from collections import ChainMap
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,16 +13,23 @@ from irreduce.core.candidate import Candidate, Files
 from irreduce.core.failure import Place
 from irreduce.core.oracle import Probing
 from irreduce.core.program import Edit, Origin, SortKey
-from irreduce.source import layout
+from irreduce.source import layout, order, outline
 from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
 from irreduce.source.names import Names
 from irreduce.source.notebook import Notebook
+from irreduce.source.outline import Outline, Part
 from irreduce.source.spans import Change, Sources, Span, Splice, covered
-from irreduce.source.syntax import ERROR, Node
+from irreduce.source.syntax import ERROR, Node, line_starts
 
-TOKEN = re.compile(rb"\d[\w.]*|[\w\x80-\xff]+|\S")
-WORD = re.compile(rb"\b[A-Za-z_]\w*")
-NEUTRAL = re.compile(rb"[fv]\d+")
+# To parse more than this, and to resolve its names, takes longer than a quick call.
+LARGE_BYTES = 20_000
+
+
+@dataclass(frozen=True)
+class Cut(Edit):
+    """Removes a part of the outline, and all that only it mentions."""
+
+    part: Part = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -36,13 +45,17 @@ class Parsed(Sources):
     """A language sets `grammar`, writes the abstract methods, and overrides the hooks it needs."""
 
     grammar: ClassVar[Grammar]
+    outlined_down_to: ClassVar[int] = LARGE_BYTES
 
     def __init__(self, files: Files, entry: str, notebook: Notebook | None = None) -> None:
         super().__init__(files, entry)
         self.notebook = notebook
         self._input = self
         self._parses: dict[str, tuple[bytes, Node | None]] = {}
+        self._outlines: dict[str, tuple[bytes, Part]] = {}
         self._first_names: dict[str, str] = {}
+        self.is_outlined = self._began_outlined = not notebook and self.is_large
+        """While this holds, edits are listed from the outline, and candidates are not parsed."""
 
     # What a language must say.
 
@@ -59,6 +72,24 @@ class Parsed(Sources):
         """Each identifier that uses a name. Fields and keywords of arguments do not."""
 
     # What a language may say. The defaults leave the passes that ask with less to do.
+
+    def is_code(self, file: str) -> bool:
+        """Whether the file is in this language."""
+        return True
+
+    def outline_parts(self, file: str, data: bytes) -> Sequence[Part]:
+        """The statements of a large file, found as cheaply as can be."""
+        return ()
+
+    @property
+    def is_large(self) -> bool:
+        return self.code_bytes > LARGE_BYTES
+
+    def opened(self) -> Self:
+        """A twin for the passes that need trees."""
+        twin = self.copied()
+        twin.is_outlined, twin._outlines = False, {}
+        return twin
 
     def probed(self) -> Probing[Self]:
         """Override this if the parser is another process. No tree is asked for before it."""
@@ -152,6 +183,25 @@ class Parsed(Sources):
 
     # What the passes use.
 
+    @property
+    def code_bytes(self) -> int:
+        return sum(len(data) for name, (data, _) in self.documents.items() if self.is_code(name))
+
+    @cached_property
+    def outline(self) -> Outline:
+        """Empty once the program is open."""
+        files = filter(self.is_code, self.documents if self.is_outlined else ())
+        self._outlines = {
+            name: (self.documents[name].data, self.outline_of(name)) for name in files
+        }
+        return Outline({name: part for name, (_, part) in self._outlines.items()})
+
+    def outline_of(self, file: str) -> Part:
+        data, known = self.documents[file].data, self._outlines.get(file)
+        if known and known[0] is data:
+            return known[1]
+        return outline.of_file(data, self.outline_parts(file, data))
+
     @cached_property
     def trees(self) -> dict[str, Node]:
         self._parses = {
@@ -178,9 +228,12 @@ class Parsed(Sources):
     @cached_property
     def statements(self) -> list[Node]:
         """In source order, each before those that it holds."""
+        return [node for node in self.nodes if node in self.statement_set]
+
+    @cached_property
+    def statement_set(self) -> set[Node]:
         blocks = (node for node in self.nodes if node.kind in self.grammar.blocks)
-        found = {part for block in blocks for part in self.parts(block)}
-        return [node for node in self.nodes if node in found]
+        return {part for block in blocks for part in self.parts(block)}
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -203,10 +256,13 @@ class Parsed(Sources):
         """The innermost statement that holds the first word of a line."""
         if place.file not in self.trees:
             return None
-        lines = self.documents[place.file].data.split(b"\n")[: place.line]
-        at = len(b"\n".join(lines)) - len(lines[-1].lstrip()) if lines else 0
-        spans = ((s, s.span) for s in reversed(self.statements) if s.span.file == place.file)
-        return next((s for s, span in spans if span.start <= at < span.end), None)
+        data = self.documents[place.file].data
+        starts = line_starts(data)
+        start = starts[min(max(place.line, 1), len(starts)) - 1]
+        at, found = start + len(layout.indent_at(data, start)), None
+        for node in self.trees[place.file].around(at):
+            found = node if node in self.statement_set else found
+        return found
 
     def nearest(self, node: Node, kinds: frozenset[str]) -> list[Node]:
         """The outermost nodes of these kinds below the node."""
@@ -260,7 +316,14 @@ class Parsed(Sources):
         reshapes = [edit for edit in edits if isinstance(edit, Reshape)]
         changes = [change for splice in splices for change in splice.changes]
         changes += self.removal(node for edit in reshapes for node in edit.drops)
+        gone = {edit.part for edit in edits if isinstance(edit, Cut)}
+        cuts, is_only_cut = list(self.outline.without(gone)) if gone else [], not changes
+        changes += (change for _, some, _ in cuts for change in some)
         result = self.edited(changes, (name for splice in splices for name in splice.removes))
+        if is_only_cut:
+            kept = (cut for cut in cuts if cut[0] in result.documents)
+            moved = {name: (result.documents[name].data, part) for name, _, part in kept}
+            result._outlines = self._outlines | moved
         result._first_names = self._first_names | {
             new: self._first_names.get(old, old) for edit in reshapes for old, new in edit.renames
         }
@@ -268,6 +331,8 @@ class Parsed(Sources):
 
     def repaired(self, before: Self) -> Probing[Self | None]:
         program = yield from self.probed()
+        if before.is_outlined:
+            return program if program.code_bytes > self.outlined_down_to else program.opened()
         if self.is_worse(before):
             return None
         while dead := [s for key, s in program._unused.items() if key in before._used]:
@@ -291,15 +356,24 @@ class Parsed(Sources):
 
     @cached_property
     def sort_key(self) -> SortKey:
-        """Tokens count first, then names: a constant is simpler than a variable."""
-        text = b"\n".join(document.data for document in self.documents.values())
-        words = [word for word in WORD.findall(text) if word != self.grammar.filler]
-        telling = sum(not NEUTRAL.fullmatch(word) for word in words)
-        tokens = len(TOKEN.findall(text))
-        return tokens, len(self.documents), len(words), telling, len(text), sum(text)
+        texts = [document.data for document in self.documents.values()]
+        return order.sort_key(texts, self.grammar.filler, self.code_bytes)
 
     def identities(self) -> Mapping[str, str]:
+        return self._identities
+
+    @cached_property
+    def _identities(self) -> Mapping[str, str]:
+        """Any word of a large input counts as a name, so that no failure waits for a parse."""
+        if self._input._began_outlined:
+            return ChainMap(self._first_names, self._input._words)
         return {name: self._first_names.get(name, name) for name in self.own_names()}
+
+    @cached_property
+    def _words(self) -> dict[str, str]:
+        texts = (data for name, data in self.inputs.items() if self.is_code(name))
+        words = map(os.fsdecode, {word for text in texts for word in outline.WORD.findall(text)})
+        return {word: word for word in sorted(words)}
 
     def origin(self) -> Origin:
         lines = super().origin().lines
@@ -309,11 +383,19 @@ class Parsed(Sources):
 
     def _owners(self, file: str, lines: Iterable[int]) -> Iterator[str]:
         """The innermost function of each of these lines."""
-        owners: dict[int, str] = {}
-        for function in (f for f in self.functions if f.node.span.file == file):
-            data, (_, start, end) = self.data(function.node), function.node.span
-            first, last = (data.count(b"\n", 0, at) + 1 for at in (start, end - 1))
-            owners.update(dict.fromkeys(range(first, last + 1), self.spell(function.name)))
+        if file not in self.documents or not self.is_code(file):
+            return iter(())
+        data, owners = self.documents[file].data, dict[int, str]()
+        if self.is_outlined:
+            parts = sorted(self.outline_of(file).walk(), key=lambda part: part.start)
+            found = [(p.start, p.end, os.fsdecode(p.function)) for p in parts if p.function]
+        else:
+            own = (f for f in self.functions if f.node.span.file == file)
+            found = [(f.node.span.start, f.node.span.end, self.spell(f.name)) for f in own]
+        starts = line_starts(data)
+        for start, end, name in found:
+            first, last = (bisect_right(starts, at) for at in (start, end - 1))
+            owners.update(dict.fromkeys(range(first, last + 1), name))
         return (owners[line] for line in lines if line in owners)
 
     @cached_property

@@ -7,9 +7,8 @@ from one program to the next, and a result can say which lines of the input surv
 
 import copy
 import re
-from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -18,11 +17,12 @@ from typing import NamedTuple, Self
 from irreduce.core.candidate import Candidate, Files
 from irreduce.core.failure import Place
 from irreduce.core.program import Edit, Origin, Program, SortKey
+from irreduce.source.marks import Marks
 
 # A mark is an offset into the input's files laid end to end. Each later copy of a byte adds a
 # multiple of this, so marks stay unique; new text gets negative marks.
 COPY = 1 << 40
-BLANKS = b" \t\r\n"
+TEXT = re.compile(rb"[^ \t\r\n][^\n]*")
 
 
 class Span(NamedTuple):
@@ -53,7 +53,7 @@ class Splice(Edit):
 
 class Document(NamedTuple):
     data: bytes
-    marks: "array[int]"
+    marks: Marks
 
 
 class Sources(Program):
@@ -64,7 +64,7 @@ class Sources(Program):
         self.inputs = dict(files)
         self._bases = [0, *accumulate(map(len, files.values()))]
         self.documents = {
-            name: Document(data, array("q", range(base, base + len(data))))
+            name: Document(data, Marks(base, len(data)))
             for (name, data), base in zip(files.items(), self._bases, strict=False)
         }
         self._copies = self._new_bytes = 0
@@ -126,7 +126,7 @@ class Sources(Program):
         result.documents = dict(self.documents)
         for name, data in files.items():
             base = result._bases[-1]
-            result.documents[name] = Document(data, array("q", range(base, base + len(data))))
+            result.documents[name] = Document(data, Marks(base, len(data)))
             result._bases.append(base + len(data))
         return result
 
@@ -160,12 +160,7 @@ class Sources(Program):
         return list(dict.fromkeys(filter(None, found)))
 
     def origin(self) -> Origin:
-        kept = sorted(
-            mark % COPY
-            for text in self.documents.values()
-            for byte, mark in zip(text.data, text.marks, strict=True)
-            if mark >= 0 and byte not in BLANKS
-        )
+        kept = sorted(at for document in self.documents.values() for at in _origins(document))
         lines: dict[str, tuple[int, ...]] = {}
         for (name, data), base in zip(self.inputs.items(), self._bases, strict=False):
             starts = [*accumulate((len(line) + 1 for line in data.split(b"\n")), initial=base)]
@@ -176,6 +171,15 @@ class Sources(Program):
         return Origin(lines=lines)
 
 
+def _origins(document: Document) -> Iterator[int]:
+    """An offset into the input for each piece of a line that survives."""
+    start = 0
+    for first, length in document.marks.runs(0, len(document.data)):
+        for text in TEXT.finditer(document.data, start, start + length) if first >= 0 else ():
+            yield first % COPY + text.start() - start
+        start += length
+
+
 class _Writer:
     def __init__(
         self, result: Sources, documents: Mapping[str, Document], changes: Iterable[Change]
@@ -184,12 +188,12 @@ class _Writer:
         self._changes: dict[str, list[Change]] = {}
         for change in sorted(dict.fromkeys(changes), key=_outermost_first):
             self._changes.setdefault(change.span.file, []).append(change)
-        self._data, self._marks = bytearray(), array("q")
+        self._data, self._marks = bytearray(), Marks()
 
     def document(self, name: str) -> Document:
         if name not in self._changes:
             return self._documents[name]
-        self._data, self._marks = bytearray(), array("q")
+        self._data, self._marks = bytearray(), Marks()
         self._write(Span(name, 0, len(self._documents[name].data)), (), 0)
         return Document(bytes(self._data), self._marks)
 
@@ -219,10 +223,8 @@ class _Writer:
         result, replaced = self._result, open_changes[-1].span
         if isinstance(piece, bytes):
             self._data += piece
-            self._marks.extend(
-                range(-result._new_bytes - 1, -result._new_bytes - 1 - len(piece), -1)
-            )
             result._new_bytes += len(piece)
+            self._marks.append(-result._new_bytes, len(piece))
             return
         if not (piece.file == replaced.file and replaced.start <= piece.start < replaced.end):
             result._copies += 1
@@ -232,10 +234,9 @@ class _Writer:
     def _keep(self, span: Span, shift: int) -> None:
         data, marks = self._documents[span.file]
         self._data += data[span.start : span.end]
-        kept = marks[span.start : span.end]
-        self._marks.extend(
-            (m % COPY + shift if m >= 0 else m - shift for m in kept) if shift else kept
-        )
+        for first, length in marks.runs(span.start, span.end):
+            copy_of = first % COPY + shift if first >= 0 else first - shift
+            self._marks.append(copy_of if shift else first, length)
 
 
 def _outermost_first(change: Change) -> tuple[int, bool, int, int]:

@@ -1,6 +1,8 @@
 """Syntax trees in one shape, whichever parser made them."""
 
 import codecs
+import functools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -47,6 +49,15 @@ class Node:
             yield node
             node = node.parent
 
+    def around(self, offset: int) -> Iterator["Node"]:
+        """The nodes below this one that hold a byte, outermost first."""
+        inner: Node | None = self
+        while inner := inner and next((c for c in inner.children if c.covers(offset)), None):
+            yield inner
+
+    def covers(self, offset: int) -> bool:
+        return self.span.start <= offset < self.span.end
+
     def holds(self, other: "Node") -> bool:
         return self.span.file == other.span.file and (
             self.span.start <= other.span.start and other.span.end <= self.span.end
@@ -79,6 +90,11 @@ def line_start(data: bytes, offset: int) -> int:
     """A byte order mark is no part of the first line."""
     first = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
     return data.rfind(b"\n", 0, offset) + 1 or min(first, offset)
+
+
+@functools.lru_cache(maxsize=8)
+def line_starts(data: bytes) -> list[int]:
+    return [0, *(end.end() for end in re.finditer(b"\n", data))]
 
 
 def whole_lines(data: bytes, span: Span) -> Span:

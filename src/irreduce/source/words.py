@@ -141,9 +141,7 @@ def _may_change(program: Sources, file: str, offset: int) -> bool:
         return True
     if file not in program.trees:
         return not MANIFESTS.fullmatch(posixpath.basename(file))
-    node = program.trees[file]
-    while inner := next((c for c in node.children if c.span.start <= offset < c.span.end), None):
-        node = inner
+    *_, node = program.trees[file], *program.trees[file].around(offset)
     return not (node.kind in (*program.grammar.comments, "verbatim") and program.is_fixed(node))
 
 

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Self
 
 from irreduce.core.program import SortKey
-from irreduce.languages.cxx import scopes, tree
+from irreduce.languages.cxx import outline, scopes, tree
 from irreduce.languages.cxx.tree import CLASSES, NAMES
 from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
+from irreduce.source.outline import Part
 from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change
 from irreduce.source.syntax import ERROR, Node
@@ -61,9 +62,17 @@ PLACES = {
 
 class CxxProgram(Parsed):
     grammar = GRAMMAR
+    # tree-sitter misreads much of a system header, so the outline is the better guide to the end.
+    outlined_down_to = 0
+
+    def is_code(self, file: str) -> bool:
+        return bool(SOURCE.fullmatch(file))
+
+    def outline_parts(self, file: str, data: bytes) -> Sequence[Part]:
+        return outline.parts(data)
 
     def parse(self, file: str, data: bytes) -> Node | None:
-        return tree.parse(file, data) if SOURCE.fullmatch(file) else None
+        return tree.parse(file, data) if self.is_code(file) else None
 
     # Names.
 

@@ -70,6 +70,8 @@ def _compile_command(label: str, entry: str, options: Options) -> str:
 
 def _with_headers(program: CxxProgram, source: Input) -> CxxProgram | None:
     """None if it includes no header from beside it."""
+    if not re.search(rb"#\s*include", program.documents[program.entry].data):
+        return None  # As in preprocessed text, which takes seconds to parse.
     files, known = dict(program.candidate.files), 0
     while len(files) > known:
         known, program = len(files), CxxProgram(files, source.name)

@@ -43,6 +43,7 @@ class Loader:
         self._slot, self._project, self._entry = slot, project, entry
         self._parser, self._notebook = parser, notebook
         self.trace: Trace | None = None
+        self._last: JuliaProgram | None = None
         self.is_paste = False
         """Whether the statements are in a notebook's display order."""
 
@@ -55,7 +56,9 @@ class Loader:
         data = files.get(self._entry, b"")
         kind = pluto.PlutoProgram if cells(data) and not self._notebook else JuliaProgram
         program = kind(files, self._entry, self._parser, surroundings, self._notebook)
-        yield from program.probed()
+        if self._last and type(self._last) is kind:
+            program.knowing_files_of(self._last)
+        self._last = yield from program.probed()
         is_saved = data.startswith(pluto.TITLE) and pluto.ORDER.strip() in data
         if not is_saved if kind is pluto.PlutoProgram else self.is_paste:
             program = yield from sorted_by_need(program).probed()

@@ -7,7 +7,8 @@ from itertools import count, pairwise
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.source.layout import LINE_WIDTH, line_start
-from irreduce.source.parsed import NEUTRAL, Parsed
+from irreduce.source.order import NEUTRAL
+from irreduce.source.parsed import Parsed
 from irreduce.source.passes.expressions import QUOTED
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node, whole_lines

@@ -9,7 +9,7 @@ from irreduce.core.program import Edit, Pass, Stage
 from irreduce.languages.cxx.passes import declarations, preprocessor, templates
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import passes as shared
-from irreduce.source.passes import text
+from irreduce.source.passes import coarse, text
 
 
 def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
@@ -20,6 +20,8 @@ def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
 
 
 PASSES: tuple[Pass[Any], ...] = (
+    Pass("line-markers", preprocessor.line_markers, Stage.FIRST),
+    *coarse.PASSES,
     Pass("files", preprocessor.files),
     *shared.PASSES,
     Pass("merge-includes", preprocessor.merge_includes),

@@ -14,6 +14,29 @@ from irreduce.source.syntax import Node, whole_lines
 
 CONTINUATION = re.compile(rb"[ \t]*\\(?=\r?\n)")
 ONCE = re.compile(rb"#\s*pragma\s+once\s*")
+MARKER = re.compile(
+    rb'(?m)^#(?:line)? +\d+(?: +"(?:\\.|[^"\\\n])*"( [12])?( 3)?(?: 4)?)? *\r?\n\s*?^(?=.|\Z)'
+)
+
+
+def line_markers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove the preprocessor's `# 12 "file"` lines; or else keep which code is a system's.
+
+    Markers nest, so they cannot go one by one. Compilers forgive more in a system header.
+    """
+    for file in filter(program.is_code, program.documents):
+        markers = list(MARKER.finditer(program.documents[file].data))
+        spans = [Span(file, *marker.span()) for marker in markers]
+        borders, was_system = [], False
+        for marker, span in zip(markers, spans, strict=True):
+            is_system = bool(marker[2])
+            text = b'# 1 "system.h" 3\n' if is_system else b'# 1 "own"\n'
+            borders.append(Change(span, (text,) if is_system != was_system else ()))
+            was_system = is_system
+        if markers:
+            at = Span(file, 1 << 60, 0)
+            yield program.splice("markers", at, map(Change, spans), "all")
+            yield program.splice("markers", at, borders, "borders")
 
 
 def includes(program: CxxProgram) -> Iterator[tuple[Node, str]]:

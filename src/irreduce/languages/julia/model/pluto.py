@@ -27,6 +27,11 @@ end
 
 
 class PlutoProgram(JuliaProgram):
+    @property
+    def is_large(self) -> bool:
+        """An outline knows nothing of cells."""
+        return False
+
     def parse(self, file: str, data: bytes) -> Node | None:
         root = super().parse(file, data)
         for statement in root.parts if root and file == self.entry else ():

@@ -11,14 +11,24 @@ from irreduce.core.explanation import Package
 from irreduce.core.failure import Place
 from irreduce.core.oracle import Call, Oracle, Probe, Probing
 from irreduce.core.program import Edit, Origin, SortKey
-from irreduce.languages.julia.model import calls, gaps, imports, reach, scopes, tree, values
+from irreduce.languages.julia.model import (
+    calls,
+    gaps,
+    imports,
+    outline,
+    reach,
+    scopes,
+    tree,
+    values,
+)
 from irreduce.languages.julia.model.observed import Observed, Trace, loose_words, observe, origin_of
 from irreduce.languages.julia.model.scopes import FileNames
 from irreduce.languages.julia.model.values import COMPOUNDS, GRAMMAR
 from irreduce.source import layout
 from irreduce.source.grammar import Assignment, Function, Invocation
 from irreduce.source.notebook import Notebook
-from irreduce.source.parsed import Parsed, Reshape
+from irreduce.source.outline import Part
+from irreduce.source.parsed import LARGE_BYTES, Parsed, Reshape
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
 
@@ -55,9 +65,10 @@ class JuliaProgram(Parsed):
         surroundings: Surroundings | None = None,
         notebook: Notebook | None = None,
     ) -> None:
-        super().__init__(files, entry, notebook)
         self._parser, self.surroundings = parser, surroundings or Surroundings()
-        self._fresh_trees: dict[str, Node] = {}
+        super().__init__(files, entry, notebook)
+        self._replies: dict[str, tuple[bytes, bytes]] = {}
+        """By file, its text and the parser's reply. A reply is read only when a pass needs it."""
         self._known_names: dict[Node, FileNames] = {}
         self._is_vouched_for = False
         self.observed = Observed()
@@ -66,19 +77,42 @@ class JuliaProgram(Parsed):
         self.credits: dict[str, Package] = {}
         """The installed packages that were loaded, by the folder that a copy has."""
 
+    def is_code(self, file: str) -> bool:
+        return (
+            file.endswith(".jl") or file == self.entry
+        ) and file not in self.surroundings.carried
+
+    @property
+    def is_large(self) -> bool:
+        """An edit to one of many small files is cheap, and there a trace saves more calls."""
+        files = filter(self.is_code, self.documents)
+        return any(len(self.documents[file].data) > LARGE_BYTES for file in files)
+
+    def outline_parts(self, file: str, data: bytes) -> Sequence[Part]:
+        return outline.parts(self.trees[file], data) if file in self.trees else ()
+
     def probed(self) -> Probing[Self]:
-        self._fresh_trees = {}
-        for file, (data, _) in self.documents.items():
-            is_julia = file.endswith(".jl") or file == self.entry
-            if is_julia and file not in self.surroundings.carried and not self._is_known(file):
+        known, self._replies = self._replies, {}
+        for file in filter(self.is_code, self.documents):
+            data = self.documents[file].data
+            if file in known and known[file][0] is data:
+                self._replies[file] = known[file]
+            else:
                 call = Call(Candidate({file: data}, file), probe="parse")
-                reply = yield Probe(self._parser, call)
-                self._fresh_trees[file] = tree.parse(reply.data, file, data)
-        _ = self.trees
+                self._replies[file] = data, (yield Probe(self._parser, call)).data
         return self
 
     def parse(self, file: str, data: bytes) -> Node | None:
-        return self._fresh_trees.get(file)
+        text, reply = self._replies.get(file, (None, b""))
+        return tree.parse(reply, file, data) if text is data else None
+
+    def knowing_files_of(self, other: "JuliaProgram") -> Self:
+        """Spares parsing again the files that it shares with another program."""
+        self._replies, self._known_names = other._replies, other._known_names
+        self._parses = {
+            name: (other.documents[name].data, root) for name, root in other.trees.items()
+        }
+        return self
 
     def observing(self, trace: Trace) -> Self:
         """A twin that knows what a run of this very text showed."""
@@ -325,6 +359,8 @@ class JuliaProgram(Parsed):
 
     def repaired(self, before: Self) -> Probing[Self | None]:
         """Drop what the edit left unreachable. That may be what used a name which it removed."""
+        if before.is_outlined:
+            return (yield from super().repaired(before))
         edited = yield from self._without_gaps(before).probed()
         if edited._errors > before._errors:
             return None

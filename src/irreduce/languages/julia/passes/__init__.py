@@ -11,6 +11,7 @@ from irreduce.core.program import Edit, Pass, Stage
 from irreduce.languages.julia.model.program import JuliaProgram
 from irreduce.languages.julia.passes import control, files, forms, macros, strings, traced, types
 from irreduce.source import passes as shared
+from irreduce.source.passes import coarse
 
 # Above this a program is mostly packages, whose signatures dispatch leaves little room to change.
 MANY_LINES = 500
@@ -24,6 +25,7 @@ def _once_small(
 
 SHARED = {row.name: row for row in shared.PASSES}
 OWN: tuple[Pass[Any], ...] = (
+    *coarse.PASSES,
     Pass("unused-files", files.unused_files),
     Pass("idle-methods", traced.idle_methods),
     Pass("unreachable", forms.unreachable),

@@ -6,26 +6,24 @@ import posixpath
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
 import tree_sitter
-import tree_sitter_python
 
 from irreduce.core.candidate import Files
 from irreduce.core.oracle import Probing
-from irreduce.core.program import SortKey
 from irreduce.languages.python.frameworks.registry import GPU_MODULES, TOOLS
-from irreduce.languages.python.model import scopes, wrapping
+from irreduce.languages.python.model import outline, scopes, wrapping
 from irreduce.languages.python.model.modules import Import, Modules
 from irreduce.source.grammar import Grammar
 from irreduce.source.notebook import Notebook
+from irreduce.source.outline import Part
 from irreduce.source.parsed import Parsed
 from irreduce.source.passes.cosmetics import spare_lines
 from irreduce.source.syntax import Node, from_tree_sitter
 
-LANGUAGE = tree_sitter.Language(tree_sitter_python.language())
 ATOMS = scopes.COMPREHENSIONS | {
     *("identifier", "attribute", "call", "subscript", "parenthesized_expression"),
     *("integer", "float", "string", "concatenated_string", "true", "false", "none"),
@@ -52,8 +50,6 @@ GRAMMAR = Grammar(
     builtins=frozenset(dir(builtins)),
     blank_lines=2,
 )
-# Parsing this much Python, and resolving its names, takes about as long as a warm call.
-OPEN_BYTES = 100_000
 
 
 @functools.lru_cache(maxsize=256)
@@ -80,67 +76,62 @@ class PythonNames(Parsed):
         main: str | None = None,
         package: str = "",
     ) -> None:
-        super().__init__(files, entry, notebook)
         self.main = main or entry
         """The file that the command runs, where that is known."""
+        super().__init__(files, entry, notebook)
         self.package = package
         self._roots = {"", "src/", posixpath.join(posixpath.dirname(self.main), "")}
         packages = {posixpath.dirname(name) for name in files if name.endswith("/__init__.py")}
         homes = set(map(posixpath.dirname, packages)) - packages
         self._roots |= {posixpath.join(home, "") for home in homes}
-        self._parsed: Collection[str] | None = None if self._is_small or notebook else ()
+        self._parsed: Collection[str] | None = () if self.is_outlined else None
 
     @property
     def is_open(self) -> bool:
-        """False while the program is so large that only outline.py works on it."""
+        """False while the program is so large that only its outline is known."""
         return self._parsed is None
 
     def parsing(self, files: Collection[str] | None) -> Self:
         """A twin that has trees for these files, or for all."""
         twin = self.copied()
-        twin._parsed, twin._parses = files, {}
+        twin._parsed, twin._parses, twin.is_outlined = files, {}, files is not None
         return twin
+
+    def opened(self) -> Self:
+        return super().opened().parsing(None)
 
     def gaining(self, files: Files) -> Self:
         grown = super().gaining(files)
         grown._input = type(self)(grown.inputs, self.entry, main=self.main, package=self.package)
-        return grown.parsing(None if grown._is_small else ())
+        return grown.parsing(() if grown.is_large else None)
 
     def repaired(self, before: Self) -> Probing[Self | None]:
-        if before.is_open:
-            program = yield from super().repaired(before)
-            # At every step, so that a run that is stopped early reads well too.
-            gaps = [*spare_lines(program), *wrapping.long_calls(program)] if program else []
-            return program.edited(gaps) if program and gaps else program
-        return self.parsing(None) if self._is_small else self
-
-    @cached_property
-    def sort_key(self) -> SortKey:
-        if self._is_small or (self.notebook and self.is_open):
-            return super().sort_key
-        return sys.maxsize, self.candidate.size.bytes, len(self.documents)
-
-    def _owners(self, file: str, lines: Iterable[int]) -> Iterator[str]:
-        return Parsed._owners(self if self.is_open else self.parsing([file]), file, lines)
+        program = yield from super().repaired(before)
+        if not program or not before.is_open:
+            return program
+        # At every step, so that a run that is stopped early reads well too.
+        gaps = [*spare_lines(program), *wrapping.long_calls(program)]
+        return program.edited(gaps) if gaps else program
 
     def identities(self) -> Mapping[str, str]:
         # The input's failure was read with no names known, so later ones must be read alike.
         was_open = isinstance(self._input, PythonNames) and self._input.is_open
-        return {new: old for new, old in super().identities().items() if was_open or new != old}
+        return super().identities() if was_open else self._first_names
 
     @property
     def python_files(self) -> list[str]:
-        return [name for name in self.documents if name == self.main or name.endswith(".py")]
+        return list(filter(self.is_code, self.documents))
 
-    @property
-    def _is_small(self) -> bool:
-        return sum(len(self.documents[name].data) for name in self.python_files) <= OPEN_BYTES
+    def is_code(self, file: str) -> bool:
+        return file == self.main or file.endswith(".py")
+
+    def outline_parts(self, file: str, data: bytes) -> Sequence[Part]:
+        return outline.parts(data)
 
     def parse(self, file: str, data: bytes) -> Node | None:
-        is_python = file == self.main or file.endswith(".py")
-        if not is_python or (self._parsed is not None and file not in self._parsed):
+        if not self.is_code(file) or (self._parsed is not None and file not in self._parsed):
             return None
-        return from_tree_sitter(tree_sitter.Parser(LANGUAGE).parse(data), file)
+        return from_tree_sitter(tree_sitter.Parser(outline.LANGUAGE).parse(data), file)
 
     def bindings(self, root: Node) -> Iterator[tuple[Node, Node]]:
         declared = {

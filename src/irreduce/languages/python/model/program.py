@@ -149,6 +149,8 @@ class PythonProgram(LibraryUse):
 
     def is_fixed(self, node: Node) -> bool:
         parent = node.parent
+        if node.kind == "pass_statement" and parent and parent.kind == "block":
+            return len(self.parts(parent)) == 1  # It would only be put back.
         if node.kind == "comment":
             is_early = self.data(node).count(b"\n", 0, node.span.start) < 2
             return is_early and bool(CODING.match(self.text(node.span)))

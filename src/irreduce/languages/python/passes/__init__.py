@@ -10,6 +10,7 @@ from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.passes import flatten, outline, project, strings, traced, values
 from irreduce.source import layout
 from irreduce.source import passes as shared
+from irreduce.source.passes import coarse
 from irreduce.source.spans import Change
 
 CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause")
@@ -112,11 +113,11 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
     """`trace_seconds` limits a traced run. None where the oracle cannot make one."""
     study = partial(traced.study, trace_seconds) if trace_seconds else None
     table: list[Pass[Any]] = [
-        Pass("launch", traced.launch, study=study),
-        Pass("unloaded", outline.unloaded, study=study),
-        Pass("uncalled", outline.uncalled, study=study),
-        Pass("package-imports", outline.package_imports),
-        Pass("top-level", outline.top_level, Stage.FINE),
+        Pass("launch", traced.launch, Stage.FIRST, study=study),
+        Pass("unloaded", outline.unloaded, Stage.FIRST, study=study),
+        Pass("uncalled", outline.uncalled, Stage.FIRST, study=study),
+        Pass("package-imports", outline.package_imports, Stage.FIRST),
+        *coarse.PASSES,
         Pass("unrun", traced.unrun, study=study),
         Pass("recorded-values", traced.recorded_values, study=study),
         Pass("files", project.files),
@@ -139,7 +140,5 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("decorators", decorators, Stage.FINE),
         Pass("annotations", annotations, Stage.FINE),
         Pass("data", project.data_lines, Stage.FINE),
-        # Last, so that the coarse passes are the first to see the opened program.
-        Pass("open", lambda program, hints: (), Stage.POLISH, study=outline.open_anyway),
     ]
     return [row for row in table if may_remove_files or row.name not in ("files", "merge")]

@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import PurePosixPath
 
@@ -16,7 +17,7 @@ from irreduce.languages.python.passes import outline
 from irreduce.source import layout
 from irreduce.source.grammar import Function
 from irreduce.source.spans import Change
-from irreduce.source.syntax import Node
+from irreduce.source.syntax import Node, line_starts
 
 # A traced run is dear, so it is repeated only for a program that has shrunk to this share.
 RETRACE_SHRINK = 0.6
@@ -26,7 +27,7 @@ MOST_LAUNCHES = 12
 def study(seconds: float, program: PythonProgram, ask: Ask) -> PythonProgram:
     candidate = program.candidate
     is_recent = program.trace and candidate.size.bytes > RETRACE_SHRINK * program.trace.size
-    if program.trace and is_recent and program.trace.was_open:
+    if program.trace and is_recent and program.trace.was_open == program.is_open:
         return program
     return knowing(program, ask(Call(candidate, seconds, probe="trace")).data)
 
@@ -121,7 +122,8 @@ def launch(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
 
 
 def _line(program: PythonProgram, node: Node, offset: int | None = None) -> int:
-    return program.data(node).count(b"\n", 0, node.span.start if offset is None else offset) + 1
+    starts = line_starts(program.data(node))
+    return bisect_right(starts, node.span.start if offset is None else offset)
 
 
 def _unrun(program: PythonProgram, lines: set[tuple[str, int]], compiled: set[str]) -> list[Node]:
