@@ -1,12 +1,23 @@
 """What the shared passes need to be told about a language."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from irreduce.source.syntax import Node
 
 Kinds = frozenset[str]
+Operators = Mapping[bytes, Callable[[Any, Any], int | float]]
+ARITHMETIC: Operators = {
+    b"+": operator.add,
+    b"-": operator.sub,
+    b"*": operator.mul,
+    b"/": operator.truediv,
+    b"%": operator.mod,
+    b"<<": operator.lshift,
+    b">>": operator.rshift,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +38,11 @@ class Grammar:
     numbers: Kinds
     strings: Kinds
     comments: Kinds = frozenset({"comment"})
+    updates: Kinds = frozenset()
+    """Assignments such as `a += b`."""
+    operators: Operators = field(default_factory=lambda: ARITHMETIC)
+    concatenation: bytes = b""
+    """The operator that joins strings."""
     constants: tuple[bytes, ...] = (b"0",)
     """What to try in place of an expression."""
     filler: bytes = b""

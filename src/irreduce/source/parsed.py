@@ -4,10 +4,10 @@ import os
 from abc import abstractmethod
 from bisect import bisect_right
 from collections import ChainMap
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from irreduce.core.candidate import Candidate, Files
 from irreduce.core.failure import Place
@@ -15,12 +15,13 @@ from irreduce.core.oracle import Probing
 from irreduce.core.program import Edit, Origin, SortKey
 from irreduce.source import layout, order, outline
 from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
-from irreduce.source.names import Names
+from irreduce.source.names import Names, Symbol
 from irreduce.source.notebook import Notebook
 from irreduce.source.outline import Outline, Part
 from irreduce.source.spans import Change, Sources, Span, Splice, covered
 from irreduce.source.syntax import ERROR, Node, line_starts
 
+T = TypeVar("T")
 # To parse more than this, and to resolve its names, takes longer than a quick call.
 LARGE_BYTES = 20_000
 
@@ -53,6 +54,9 @@ class Parsed(Sources):
         self._input = self
         self._parses: dict[str, tuple[bytes, Node | None]] = {}
         self._outlines: dict[str, tuple[bytes, Part]] = {}
+        self._analyses: dict[str, dict[Node, Any]] = {}
+        self._orphans: list[Symbol] = []
+        """What the last edit left undefined, as far as was plain without parsing its result."""
         self._first_names: dict[str, str] = {}
         self.is_outlined = self._began_outlined = not notebook and self.is_large
         """While this holds, edits are listed from the outline, and candidates are not parsed."""
@@ -205,10 +209,24 @@ class Parsed(Sources):
     @cached_property
     def trees(self) -> dict[str, Node]:
         self._parses = {
-            name: self._parses[name] if self._is_known(name) else (data, self.parse(name, data))
+            name: self._parses[name] if self._is_known(name) else (data, self._settled(name, data))
             for name, (data, _) in self.documents.items()
         }
         return {name: root for name, (_, root) in self._parses.items() if root}
+
+    def _settled(self, file: str, data: bytes) -> Node | None:
+        if root := self.parse(file, data):
+            root.settle()
+        return root
+
+    def per_file(self, analyse: Callable[[Node], T]) -> dict[Node, T]:
+        """By root. What depends on one file alone is kept for as long as that is unchanged."""
+        known = self._analyses.get(analyse.__name__, {})
+        found = {
+            root: known[root] if root in known else analyse(root) for root in self.trees.values()
+        }
+        self._analyses = self._analyses | {analyse.__name__: found}
+        return found
 
     def _is_known(self, file: str) -> bool:
         """A file that no edit has touched keeps its tree."""
@@ -228,12 +246,18 @@ class Parsed(Sources):
     @cached_property
     def statements(self) -> list[Node]:
         """In source order, each before those that it holds."""
-        return [node for node in self.nodes if node in self.statement_set]
+        return [s for found in self.per_file(self._file_statements).values() for s in found]
+
+    def _file_statements(self, root: Node) -> list[Node]:
+        found = {part for block in root.find(*self.grammar.blocks) for part in self.parts(block)}
+        return [node for node in root.walk() if node in found]
+
+    def statements_in(self, node: Node) -> list[Node]:
+        return [inner for inner in node.walk() if inner in self.statement_set]
 
     @cached_property
     def statement_set(self) -> set[Node]:
-        blocks = (node for node in self.nodes if node.kind in self.grammar.blocks)
-        return {part for block in blocks for part in self.parts(block)}
+        return set(self.statements)
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -244,7 +268,8 @@ class Parsed(Sources):
         return self.documents[node.span.file].data
 
     def spell(self, node: Node) -> str:
-        return self.text(node.span).decode(errors="replace")
+        file, start, end = node.span
+        return self.documents[file].data[start:end].decode(errors="replace")
 
     def statement_of(self, node: Node) -> Node:
         """The innermost statement that is, or holds, the node."""
@@ -315,7 +340,9 @@ class Parsed(Sources):
         splices = [edit for edit in edits if isinstance(edit, Splice)]
         reshapes = [edit for edit in edits if isinstance(edit, Reshape)]
         changes = [change for splice in splices for change in splice.changes]
-        changes += self.removal(node for edit in reshapes for node in edit.drops)
+        drops = [node for edit in reshapes for node in edit.drops]
+        orphans = self.names.orphaned(drops) if drops and not changes else []
+        changes += self.removal(drops)
         gone = {edit.part for edit in edits if isinstance(edit, Cut)}
         cuts, is_only_cut = list(self.outline.without(gone)) if gone else [], not changes
         changes += (change for _, some, _ in cuts for change in some)
@@ -324,18 +351,21 @@ class Parsed(Sources):
             kept = (cut for cut in cuts if cut[0] in result.documents)
             moved = {name: (result.documents[name].data, part) for name, _, part in kept}
             result._outlines = self._outlines | moved
+        result._orphans = [s for s in orphans if s.name not in self.grammar.builtins]
         result._first_names = self._first_names | {
             new: self._first_names.get(old, old) for edit in reshapes for old, new in edit.renames
         }
         return result
 
     def repaired(self, before: Self) -> Probing[Self | None]:
+        if self._orphans:
+            return None
         program = yield from self.probed()
         if before.is_outlined:
             return program if program.code_bytes > self.outlined_down_to else program.opened()
         if self.is_worse(before):
             return None
-        while dead := [s for key, s in program._unused.items() if key in before._used]:
+        while dead := program.names.dead(s for k, s in program._inert.items() if k in before._used):
             program = yield from program.edited(program.removal(dead)).probed()
         return program if program is self or not program.is_worse(before) else self
 
@@ -400,19 +430,19 @@ class Parsed(Sources):
 
     @cached_property
     def _errors(self) -> int:
-        return sum(node.kind == ERROR for node in self.nodes)
+        return sum(self.per_file(_count_errors).values())
 
     @cached_property
     def _inert(self) -> dict[Hashable, Node]:
         return {self.identity(s): s for s in self.inert()}
 
     @cached_property
-    def _unused(self) -> dict[Hashable, Node]:
-        return {key: s for key, s in self._inert.items() if not self.names.uses_outside(s)}
-
-    @cached_property
     def _used(self) -> set[Hashable]:
-        return self._inert.keys() - self._unused.keys()
+        return {key for key, s in self._inert.items() if self.names.is_used_outside(s)}
 
     def whole(self, file: str) -> Span:
         return Span(file, 0, len(self.documents[file].data))
+
+
+def _count_errors(root: Node) -> int:
+    return len([*root.find(ERROR)])

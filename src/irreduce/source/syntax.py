@@ -3,7 +3,8 @@
 import codecs
 import functools
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import tree_sitter
@@ -23,6 +24,17 @@ class Node:
     """False for punctuation and keywords."""
     parent: "Node | None" = field(default=None, repr=False)
     children: list["Node"] = field(default_factory=list, repr=False)
+    _all: Sequence["Node"] = field(default=(), repr=False)
+    _first: int = field(default=0, repr=False)
+    _end: int = field(default=0, repr=False)
+
+    def settle(self) -> None:
+        """Say that the tree will not change any more, so that a walk is a slice of one list."""
+        nodes = list(self.walk())
+        for index in range(len(nodes) - 1, -1, -1):
+            node = nodes[index]
+            node._all, node._first = nodes, index
+            node._end = node.children[-1]._end if node.children else index + 1
 
     @property
     def parts(self) -> list["Node"]:
@@ -30,10 +42,16 @@ class Node:
         return [child for child in self.children if child.named and child.kind != "comment"]
 
     def child(self, role: str) -> "Node | None":
-        return next((child for child in self.children if child.role == role), None)
+        for child in self.children:
+            if child.role == role:
+                return child
+        return None
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, in source order."""
+        return iter(self._all[self._first : self._end]) if self._all else self._descend()
+
+    def _descend(self) -> Iterator["Node"]:
         waiting = [self]
         while waiting:
             node = waiting.pop()
@@ -51,12 +69,13 @@ class Node:
 
     def around(self, offset: int) -> Iterator["Node"]:
         """The nodes below this one that hold a byte, outermost first."""
-        inner: Node | None = self
-        while inner := inner and next((c for c in inner.children if c.covers(offset)), None):
-            yield inner
-
-    def covers(self, offset: int) -> bool:
-        return self.span.start <= offset < self.span.end
+        node = self
+        while after := bisect_right(node.children, offset, key=lambda child: child.span.start):
+            # An empty node may sit at the start of its neighbour.
+            before = node.children[max(after - 2, 0) : after]
+            if not (inner := [c for c in before if c.span.start <= offset < c.span.end]):
+                return
+            yield (node := inner[0])
 
     def holds(self, other: "Node") -> bool:
         return self.span.file == other.span.file and (

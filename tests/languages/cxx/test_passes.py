@@ -30,6 +30,21 @@ def outcomes(program, name):
             "template <class T> void f(T a) {}\nvoid k(half x) { f(x); }",
             "void f(half a) {}\nvoid k(half x) { f(x); }",
         ),
+        ("fold", "int a[2 * 8 + 7 / 2];", "int a[19];"),
+        ("updates", "void f() { a <<= b; }", "void f() { a = b; }"),
+        ("loops", "void f() { for (int i = 3; i < 4; ++i) g(i); }", "void f() { g(3); }"),
+        ("loops", "void f() { for (auto &x : {a}) { g(x); } }", "void f() { g(a); }"),
+        ("bases", "struct S : B<int> {};", "struct S {};"),
+        (
+            "ranges",
+            "void f(vector<K> &v) { for (auto &k : v) g(k); }",
+            "void f(vector<K> &v) { K k; g(k); }",
+        ),
+        (
+            "namespaces",
+            "namespace n {\nint a;\n}\nnamespace n {\nint b = n::a;\n}\n",
+            "int a;\nint b = a;\n",
+        ),
         ("aliases", "struct L { using S = int; };\ntypename L::S x;", "int x;"),
         (
             "namespaces",

@@ -44,6 +44,18 @@ def text(program):
 @pytest.mark.parametrize(
     ("name", "before", "after"),
     [
+        ("fold", "f(2 * 4 * 2^1)", "f(16)"),
+        ("fold", 'f("a" * "b")', 'f("ab")'),
+        ("updates", "a = f()\na += b", "a = f()\na = b"),
+        ("loops", "for i in 3:3\n    f(i)\nend\n", "f(3)\n"),
+        ("comprehensions", "g([f(x) for x in [a]])", "g([f(a)])"),
+        ("lambdas", "k(i) = f(i)\ngo(k, 8)", "go(i -> f(i), 8)"),
+        ("inline-functions", "@inline f(a) = h(a)\ng(f(3))", "g(h(3))"),
+        (
+            "llvm-arguments",
+            'Base.llvmcall("%2 = add i8 %0, 1", Int8, Tuple{Int8}, x)',
+            'Base.llvmcall("%1 = add i8 undef, 1", Int8, Tuple{})',
+        ),
         ("docstrings", '"Adds."\nf(x) = x\nf(1)', "f(x) = x\nf(1)"),
         ("parameters", "f(a, b) = a\nf(1, 2)", "f(a) = a\nf(1)"),
         ("parameters", "f(a; k = 1) = a\nf(1, k = 2)", "f(a) = a\nf(1)"),
@@ -74,7 +86,7 @@ def text(program):
         ("macros", "@inline f(x) = x", "f(x) = x"),
         ("unquote", "@generated f(x) = :(g($x))", "f(x) = g(x)"),
         ("lets", "let a = g()\n    h(a, a)\nend", "a = g()\nh(a, a)"),
-        ("loops", "for T in (A, B)\n    f(T)\nend\n", "f(B)\n"),
+        ("loops", "for T in (A, B)\n    f(T)\nend\n", "f(A)\n"),
         ("hoist", "if a\n    f()\nelseif b\n    g()\nelse\n    h()\nend\n", "g()\n"),
         ("items", "f((a, b))", "f((a,))"),
         ("items", "using A, B", "using B"),

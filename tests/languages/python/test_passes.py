@@ -8,6 +8,24 @@ from irreduce.core.failure import Hints, Place
 from irreduce.languages.python.model.program import PythonProgram
 
 EDITS = [
+    ("fold", "f(2 * (3 + 5))\n", "f(16)\n"),
+    ("fold", "f(7 // 2, 1 / 2)\n", "f(7 // 2, 0.5)\n"),
+    ("fold", 'f("a " + "b")\n', 'f("a b")\n'),
+    ("updates", "a = 0\na += b\n", "a = 0\na = b\n"),
+    ("hoist", "for i in range(1):\n    f(i)\n", "f(0)\n"),
+    ("loops", "for i in range(3, 9):\n    f(i)\n", "i = 3\nf(i)\n"),
+    ("comprehensions", "g([f(x) for x in [a]])\n", "g([f(a)])\n"),
+    ("zips", "for a, b, c in zip(x, y, z):\n    a + c\n", "for a, c in zip(x, z):\n    a + c\n"),
+    ("zips", "for i, a in enumerate(x):\n    f(a)\n", "for a in x:\n    f(a)\n"),
+    ("wrappers", "class B:\n    item: int\nb = B(x)\nf(b.item)\n", "b = x\nf(b)\n"),
+    ("plain-attributes", 'getattr(a, "b")()\n', "a.b()\n"),
+    ("expressions", 'f({a: "b"}[c])\n', 'f("b")\n'),
+    ("interpolations", 'print(f"{g()}")\n', "print(g())\n"),
+    (
+        "classes",
+        "class C:\n    def __init__(self, a):\n        f(a)\nC(1)\n",
+        "def C(a):\n    f(a)\nC(1)\n",
+    ),
     ("statements", "if a:\n    b\n", "if a:\n    pass\n"),
     ("statements", "a; b\n", "b\n"),
     ("statements", "import os, sys\nos.x\nsys.y\n", "import sys\nsys.y\n"),

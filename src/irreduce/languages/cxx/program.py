@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
+from irreduce.core.oracle import Probing
 from irreduce.core.program import SortKey
 from irreduce.languages.cxx import outline, scopes, tree
 from irreduce.languages.cxx.tree import CLASSES, NAMES
-from irreduce.source.grammar import Assignment, Function, Grammar, Invocation
+from irreduce.source.grammar import ARITHMETIC, Assignment, Function, Grammar, Invocation
 from irreduce.source.outline import Part
 from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change
-from irreduce.source.syntax import ERROR, Node
+from irreduce.source.syntax import Node
 
 SOURCE = re.compile(r".*\.(?:cu|cuh|hip|[ch](?:|c|h|pp|xx)|ii?|inl|inc|[it]pp)", re.IGNORECASE)
 ATOMS = frozenset(
@@ -45,9 +46,13 @@ GRAMMAR = Grammar(
     identifiers=NAMES,
     numbers=frozenset({"number_literal"}),
     strings=frozenset({"string_literal"}),
+    updates=frozenset({"assignment_expression"}),
+    operators={**ARITHMETIC, b"/": lambda a, b: a // b if type(a) is type(b) is int else a / b},
 )
 # A function with none of these is compiled whether or not anything calls it.
 ON_DEMAND = re.compile(rb"\b(?:template|static|inline|constexpr|__device__|__forceinline__)\b")
+# This much is analysed in less time than a compiler takes to start.
+SHORT_BYTES = 2000
 ASM_CONSTANTS = {b'"l"': b"0L", b'"f"': b"0.f", b'"d"': b"0.0"}
 PLACES = {
     ("assignment_expression", "left"),
@@ -89,6 +94,15 @@ class CxxProgram(Parsed):
     def own_names(self) -> Iterable[str]:
         return (name for name in super().own_names() if name != "main")
 
+    def repaired(self, before: Self) -> Probing[Self | None]:
+        """What is left of system headers takes longer to analyse than to compile.
+
+        So only the candidates that are accepted get parsed, and `unused` removes what they leave.
+        """
+        if self._began_outlined and not before.is_outlined and self.code_bytes > SHORT_BYTES:
+            return None if self._orphans else self
+        return (yield from super().repaired(before))
+
     def is_worse(self, before: Self) -> bool:
         """Where macros defeat the parser, only the loss of a definition's text is sure."""
         if not before.is_misparsed:
@@ -99,11 +113,14 @@ class CxxProgram(Parsed):
 
     @cached_property
     def is_misparsed(self) -> bool:
-        return any(node.kind == ERROR for node in self.nodes)
+        return self._errors > 0
 
     @cached_property
     def _bindings(self) -> dict[Node, list[tuple[Node, Node]]]:
-        return {root: list(scopes.bindings(root, self.spell)) for root in self.trees.values()}
+        return self.per_file(self._file_bindings)
+
+    def _file_bindings(self, root: Node) -> list[tuple[Node, Node]]:
+        return list(scopes.bindings(root, self.spell))
 
     # Functions.
 

@@ -30,7 +30,8 @@ def parse(file: str, data: bytes) -> Node:
             _show_names(node, data)
         elif node.kind in CONDITIONALS or node.kind == "case_statement":
             _gather_statements(node, data)
-        _absorb_punctuation(node)
+        if node.children:
+            _absorb_punctuation(node)
     return root
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from irreduce.core.program import Pass, Stage
 from irreduce.source import words
-from irreduce.source.passes import cosmetics, expressions, functions, statements
+from irreduce.source.passes import constants, cosmetics, expressions, functions, statements
 
 PASSES: tuple[Pass[Any], ...] = (
     Pass("focus", statements.focus),
@@ -18,6 +18,8 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("expressions", expressions.expressions, Stage.FINE),
     Pass("items", expressions.items, Stage.FINE),
     Pass("inline-variables", expressions.inline_variables, Stage.FINE),
+    Pass("updates", constants.updates, Stage.FINE),
+    Pass("fold", constants.fold, Stage.FINE),
     Pass("definitions", statements.definitions, Stage.POLISH),
     Pass("unused-expressions", expressions.unused_expressions, Stage.POLISH),
     Pass("equal-numbers", expressions.equal_numbers, Stage.POLISH),

@@ -76,9 +76,10 @@ def _opened(program: Parsed, ask: Ask) -> Parsed:
     return program.opened() if program.is_outlined else program
 
 
+BODIES = Pass("outline-bodies", bodies, Stage.FIRST)
 PASSES: tuple[Pass[Any], ...] = (
-    Pass("outline-bodies", bodies, Stage.FIRST),
     Pass("outline-roots", roots, Stage.FIRST),
+    BODIES,
     Pass("outline-members", members, Stage.FIRST),
     Pass("outline-namesakes", namesakes, Stage.FIRST),
     Pass("outline-steps", steps, Stage.FIRST),

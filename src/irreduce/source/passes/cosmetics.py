@@ -6,7 +6,7 @@ from itertools import count, pairwise
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
-from irreduce.source.layout import LINE_WIDTH, line_start
+from irreduce.source.layout import LINE_WIDTH, indent_at, line_start
 from irreduce.source.order import NEUTRAL
 from irreduce.source.parsed import Parsed
 from irreduce.source.passes.expressions import QUOTED
@@ -38,12 +38,11 @@ def layout(program: Parsed, hints: Hints) -> Iterator[Edit]:
             yield program.splice(("layout", file), Span(file, 1 << 60, 0), changes)
 
 
-def spare_lines(program: Parsed, files: Iterable[str] = ()) -> Iterator[Change]:
-    for file in files or program.trees:
-        changes = list(_spare_lines(program, file))
-        strings = list(program.trees[file].find(*program.grammar.strings)) if changes else []
-        for change in changes:
-            if not any(s.span.start < change.span.start < s.span.end for s in strings):
+def spare_lines(program: Parsed, files: Iterable[str]) -> Iterator[Change]:
+    for file in files:
+        for change in _spare_lines(program, file):
+            around = program.trees[file].around(change.span.start)
+            if not any(node.kind in program.grammar.strings for node in around):
                 yield change
 
 
@@ -82,18 +81,25 @@ def neutral_strings(program: Parsed, hints: Hints) -> Iterator[Edit]:
 
 def _spare_lines(program: Parsed, file: str) -> Iterator[Change]:
     data = program.documents[file].data
-    functions = {
-        line_start(data, f.node.span.start)
-        for f in program.functions
-        if f.node.span.file == file and f.node.parent and f.node is not f.node.parent.parts[0]
-    }
     for run in BLANK_LINES.finditer(data):
         lines = run[0].splitlines(keepends=True)
         is_outside = run.start() > 0 and data[run.end() : run.end() + 1].strip()
         closes = re.match(rb"[})\]]|end\b", data[run.end() : run.end() + 4])
-        kept = program.grammar.blank_lines if is_outside and not closes else run.end() in functions
+        is_between = is_outside and not closes
+        kept = program.grammar.blank_lines if is_between else _is_function(program, file, run.end())
         if len(lines) > kept:
             yield Change(Span(file, run.start() + len(b"".join(lines[:kept])), run.end()))
+
+
+def _is_function(program: Parsed, file: str, line: int) -> bool:
+    """Whether one begins on the line at this offset, and is not the first of its block."""
+    at = line + len(indent_at(program.documents[file].data, line))
+    here = (node for node in program.trees[file].around(at) if node.span.start == at)
+    return any(
+        node.parent and node is not node.parent.parts[0] and program.function(node)
+        for node in here
+        if node in program.statement_set
+    )
 
 
 def _joined(program: Parsed, node: Node) -> Iterator[Change]:

@@ -58,7 +58,7 @@ def items(program: Parsed, hints: Hints) -> Iterator[Edit]:
     for node in program.nodes:
         for item in reversed(program.parts(node)) if node.kind in program.grammar.lists else ():
             if item not in paired and not program.is_fixed(item):
-                is_used = bool(program.names.uses_outside(item))
+                is_used = program.names.is_used_outside(item)
                 yield program.edit("item", item, drops=[item], variant=is_used)
 
 
@@ -70,9 +70,8 @@ def inline_variables(program: Parsed, hints: Hints) -> Iterator[Edit]:
         if not assignment or not symbol or len(symbol.definitions) > 1 or not symbol.uses:
             continue
         value, uses = assignment.value, symbol.uses
-        is_short = len(program.text(value.span)) * len(uses) < 80 and len(value.children) < 4
         fits = all(_width_with(program, use, value) <= LINE_WIDTH for use in uses)
-        if (len(uses) == 1 or is_short) and fits and not any(map(statement.holds, uses)):
+        if fits and not any(map(statement.holds, uses)):
             changes = [program.substitute(use, value) for use in uses]
             yield program.edit(
                 "variable", statement, changes, drops=[statement], variant=min(len(uses), 3)
@@ -81,8 +80,11 @@ def inline_variables(program: Parsed, hints: Hints) -> Iterator[Edit]:
 
 def _width_with(program: Parsed, use: Node, value: Node) -> int:
     """Of the use's line, with the value in its place. Zero if that is no longer than now."""
-    data, growth = program.data(use), len(program.text(value.span)) - len(program.text(use.span))
-    line = data[line_start(data, use.span.start) :].partition(b"\n")[0]
+    data, text = program.data(use), program.text(value.span)
+    if value.kind in program.grammar.strings:
+        text = text.partition(b"\n")[0]  # Its other lines stay as they are.
+    growth, end = len(text) - len(program.text(use.span)), data.find(b"\n", use.span.start)
+    line = data[line_start(data, use.span.start) : end if end >= 0 else None]
     return len(line) + growth if growth > 0 else 0
 
 

@@ -16,14 +16,15 @@ MOST_DEPENDANTS = 6
 def focus(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """In each function that the message points into, keep only that line and what it needs."""
     named = [s for s in map(program.statement_at, hints.places) if s]
-    for function in program.functions:
+    around = {node for statement in named for node in statement.ancestors()}
+    for function in (f for f in program.functions if f.node in around or f.node in named):
         inside = [s for s in named if function.body.holds(s)]
         if inside:
             symbols = (s for s in program.names.symbols.values() if s.name in hints.names)
             defining = (program.statement_of(d) for s in symbols for d in s.definitions)
             inside += filter(function.body.holds, defining)
             needed = _needed(program, inside, function.body)
-            others = [s for s in program.statements if function.body.holds(s) and s not in needed]
+            others = [s for s in program.statements_in(function.body) if s not in needed]
             if others := [s for s in others if not program.is_fixed(s)]:
                 yield program.edit("focus", function.node, drops=others)
 
@@ -34,19 +35,13 @@ def unused(program: Parsed, hints: Hints) -> Iterator[Edit]:
 
 
 def dead_statements(program: Parsed) -> list[Node]:
-    names, dead = program.names, dict[Node, None]()
-    waiting = {
-        s: [{use, *use.ancestors()} for use in names.uses_outside(s)]
+    return program.names.dead(
+        s
         for s in reversed(program.statements)
         if (program.is_inert(s) or program.function(s) or program.assignment(s))
         and not (program.is_fixed(s) or program.is_exported(s))
-        and names.defined_by(s)
-    }
-    while found := [s for s, uses in waiting.items() if all(u & dead.keys() for u in uses)]:
-        for statement in found:
-            dead[statement] = None
-            del waiting[statement]
-    return list(dead)
+        and program.names.defined_by(s)
+    )
 
 
 def statements(program: Parsed, hints: Hints) -> Iterator[Edit]:
@@ -102,7 +97,7 @@ def _before(node: Node) -> list[Node]:
 
 def _removal(program: Parsed, statement: Node) -> Edit:
     # A definition deserves a second chance as soon as its last use has gone.
-    is_used = bool(program.names.uses_outside(statement)) or program.is_exported(statement)
+    is_used = program.names.is_used_outside(statement) or program.is_exported(statement)
     return program.edit("statement", statement, drops=[statement], variant=is_used)
 
 
@@ -122,6 +117,6 @@ def _needed(program: Parsed, statements: Iterable[Node], within: Node) -> set[No
             if symbol and program.statement_of(use) is statement:
                 for definition in map(program.statement_of, symbol.definitions):
                     whole = program.function(definition) and not definition.holds(statement)
-                    inner = [s for s in program.statements if whole and definition.holds(s)]
+                    inner = program.statements_in(definition) if whole else []
                     waiting += [definition, *inner]
     return needed

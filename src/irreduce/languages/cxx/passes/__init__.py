@@ -21,18 +21,24 @@ def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
 
 PASSES: tuple[Pass[Any], ...] = (
     Pass("line-markers", preprocessor.line_markers, Stage.FIRST),
-    *coarse.PASSES,
+    # Bodies use operators and constructors without naming them, so those can go only afterwards.
+    coarse.BODIES,
+    *(row for row in coarse.PASSES if row is not coarse.BODIES),
     Pass("files", preprocessor.files),
+    # Each type that goes takes templates along, so these come before the edits of expressions.
+    Pass("bases", declarations.bases, Stage.FINE),
+    Pass("types", declarations.types, Stage.FINE),
+    Pass("aliases", templates.aliases, Stage.FINE),
     *shared.PASSES,
     Pass("merge-includes", preprocessor.merge_includes),
     Pass("conditionals", preprocessor.conditionals),
     Pass("namespaces", declarations.namespaces),
+    Pass("ranges", declarations.ranges),
     Pass("template-arguments", templates.template_arguments),
-    Pass("aliases", templates.aliases, Stage.FINE),
     Pass("macros", preprocessor.macros, Stage.FINE),
     Pass("deduced-types", templates.deduced_types, Stage.FINE),
-    Pass("types", declarations.types, Stage.FINE),
     Pass("declarators", declarations.declarators, Stage.FINE),
+    Pass("loops", declarations.loops, Stage.FINE),
     Pass("loop-headers", declarations.loop_headers, Stage.FINE),
     Pass("results", declarations.results, Stage.POLISH),
     Pass("assembly", declarations.assembly, Stage.POLISH),

@@ -8,12 +8,13 @@ from irreduce.core.program import Edit
 from irreduce.languages.cxx import tree
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import layout
+from irreduce.source.names import Symbol
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
 
 QUALIFIERS = frozenset(
     {"type_qualifier", "storage_class_specifier", "attribute_specifier", "attribute_declaration"}
-    | {"launch_bounds", "gnu_asm_qualifier", "base_class_clause", "noexcept", "virtual_specifier"}
+    | {"launch_bounds", "gnu_asm_qualifier", "noexcept", "virtual_specifier"}
     | {"explicit_function_specifier", "requires_clause", "alignas_qualifier", "typename"}
     | {"__host__", "__forceinline__", "__noinline__", "virtual"}
 )
@@ -23,21 +24,33 @@ INSTRUCTION = re.compile(rb'(?<=["\n;{])(?:\\[nt]|\s)*[^";{}]+;(?:\\[nt])*')
 
 def namespaces(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace a namespace or an `extern "C"` with its content, and drop its name everywhere."""
+    alike: dict[Symbol | Node, list[Node]] = {}
     for node in program.statements:
-        body, name = node.child("body"), node.child("name")
-        if node.kind not in ("namespace_definition", "linkage_specification") or not body:
-            continue
-        content = body.parts if body.kind == "declaration_list" else [body]
-        if not content:
-            continue
-        changes = layout.unwrapped(program.data(node), node.span, layout.covering(content))
-        symbol, drops = name and program.names.defines.get(name), []
-        for use in symbol.uses if symbol and len(symbol.definitions) == 1 else ():
+        if node.kind in ("namespace_definition", "linkage_specification") and node.child("body"):
+            name = node.child("name")
+            alike.setdefault((name and program.names.defines.get(name)) or node, []).append(node)
+    for symbol, nodes in alike.items():
+        # A namespace that is opened several times goes all at once.
+        changes, drops = list[Change](), list[Node]()
+        for node in nodes:
+            body = node.child("body") or node
+            if content := body.parts if body.kind == "declaration_list" else [body]:
+                changes += layout.unwrapped(program.data(node), node.span, layout.covering(content))
+            else:
+                drops.append(node)
+        for use in symbol.uses if isinstance(symbol, Symbol) else ():
             if program.statement_of(use).kind == "using_declaration":
                 drops.append(program.statement_of(use))
             elif use.parent and use.role == "scope":
                 changes.append(Change(use.span._replace(end=use.parent.parts[-1].span.start)))
-        yield program.edit("namespace", node, changes, drops=drops)
+        yield program.edit("namespace", nodes[0], changes, drops=drops)
+
+
+def bases(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove the base classes of a class."""
+    for node in reversed(program.nodes):
+        if node.kind == "base_class_clause":
+            yield program.edit("bases", node, [_without(program, node)])
 
 
 def types(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
@@ -83,7 +96,7 @@ def assembly(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
 
 
 def qualifiers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
-    """Remove a qualifier, an attribute or a base class."""
+    """Remove a qualifier or an attribute."""
     for node in program.nodes:
         if node.kind in QUALIFIERS and not (node.parent and node.parent.kind in QUALIFIERS):
             yield program.edit("qualifier", node, [_without(program, node)])
@@ -96,6 +109,38 @@ def _without(program: CxxProgram, node: Node) -> Change:
     if gap := len(rest) - len(rest.lstrip()):
         return Change(Span(file, start, end + gap))
     return Change(Span(file, start - (data[start - 1 : start] == b" "), end))
+
+
+def loops(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a `for` with its body, for the first value of its variable."""
+    for loop in (s for s in program.statements if s.kind in ("for_statement", "for_range_loop")):
+        holder, items = (loop.child("initializer") or loop).child("declarator"), loop.child("right")
+        value = holder.child("value") if holder else None
+        if items and items.kind == "initializer_list":
+            value = next(iter(items.parts), None)
+        name, body = tree.declared(holder), loop.child("body")
+        symbol = program.names.defines.get(name) if name else None
+        steps = (body.parts if body.kind == "compound_statement" else [body]) if body else []
+        if symbol and value and steps:
+            kept = layout.covering(steps)
+            changes = layout.unwrapped(program.data(loop), loop.span, kept)
+            uses = (use for use in symbol.uses if use.span.start >= kept.start)
+            changes += (program.substitute(use, value) for use in uses)
+            yield program.edit("loop", loop, changes, variant=program.identity(value))
+
+
+def ranges(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Turn `for (auto &x : items)` into `T x;`, where `items` is declared as a `container<T>`."""
+    for loop in (s for s in program.statements if s.kind == "for_range_loop"):
+        name, items = tree.declared(loop.child("declarator")), loop.child("right")
+        symbol, body = items and program.names.refers.get(items), loop.child("body")
+        holders = symbol.definitions[0].ancestors() if symbol else ()
+        kind = next(filter(None, (holder.child("type") for holder in holders)), None)
+        arguments = next(kind.find("template_argument_list"), None) if kind else None
+        if name and body and arguments and arguments.parts:
+            header = loop.span._replace(end=body.span.start)
+            change = Change(header, (arguments.parts[0].span, b" ", name.span, b"; "))
+            yield program.edit("range", loop, [change])
 
 
 def loop_headers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:

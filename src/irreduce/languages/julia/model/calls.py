@@ -1,10 +1,14 @@
 """Methods, and which arguments of a call go to which of their parameters."""
 
+import re
+
 from irreduce.languages.julia.model.scopes import defined_name, targets
 from irreduce.languages.julia.model.tree import bare_signature, parts, undecorated
 from irreduce.source.grammar import Function, Invocation
 from irreduce.source.parsed import Parsed
 from irreduce.source.syntax import Node
+
+HINT = re.compile(r"(?:Base\.)?@?(?:inline|noinline|propagate_inbounds)")
 
 
 def function(statement: Node) -> Function | None:
@@ -46,8 +50,15 @@ def invocation(program: Parsed, method: Function, use: Node) -> Invocation | Non
             arguments[index] = argument_by_name
     # `@cuda f(x)` launches f, and `f.(x)` maps it.
     is_direct = call.kind == "call" and not (call.parent and call.parent.kind == "do")
-    is_plain = method.node.kind == "function" and not is_variadic
+    is_plain = _is_plain(program, method.node) and not is_variadic
     return Invocation(call, arguments, is_direct and is_plain)
+
+
+def _is_plain(program: Parsed, statement: Node) -> bool:
+    """No macro rewrites its body."""
+    while statement.kind == "macrocall" and HINT.fullmatch(program.spell(statement.parts[0])):
+        statement = statement.parts[-1]
+    return statement.kind == "function"
 
 
 def _handed_over(items: Node, callee: Node, wanted: list[Node]) -> Invocation | None:

@@ -361,6 +361,10 @@ class JuliaProgram(Parsed):
         """Drop what the edit left unreachable. That may be what used a name which it removed."""
         if before.is_outlined:
             return (yield from super().repaired(before))
+        # A global's users may be about to go as unreachable.
+        if not self._is_vouched_for and any(symbol.scope.parent for symbol in self._orphans):
+            return None
+        self._orphans = []
         edited = yield from self._without_gaps(before).probed()
         if edited._errors > before._errors:
             return None

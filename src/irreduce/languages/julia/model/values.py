@@ -1,6 +1,8 @@
 """Which nodes are values, and how one is written in the place of another."""
 
-from irreduce.source.grammar import Grammar
+import operator
+
+from irreduce.source.grammar import ARITHMETIC, Grammar
 from irreduce.source.syntax import Node
 
 COMPOUNDS = frozenset({"if", "for", "while", "try", "begin", "let", "do"})
@@ -22,6 +24,9 @@ GRAMMAR = Grammar(
     identifiers=frozenset({"identifier"}),
     numbers=frozenset({"number"}),
     strings=frozenset({"string", "string_macro"}),
+    updates=frozenset({"update"}),
+    operators={**ARITHMETIC, b"^": operator.pow},
+    concatenation=b"*",
     constants=(b"1",),
     builtins=frozenset({"Float64", "Float32", "Int", "first", "nothing"}),
 )

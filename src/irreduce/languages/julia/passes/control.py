@@ -11,8 +11,7 @@ from irreduce.source.passes import functions
 from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
 
-MOST_ITERATIONS = 4
-
+# Each element that is tried costs a call, and the elements of a long table are data.
 MOST_ELEMENTS = 6
 
 
@@ -33,7 +32,7 @@ def lets(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
 
 
 def loops(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
-    """Replace a loop with its body, for one of the values that it runs over."""
+    """Replace a loop with its body, for the first value. `items` makes the culprit the first."""
     for loop in (node for node in program.nodes if node.kind == "for"):
         heads, body = list(loop.parts[0].find("in")), loop.parts[-1].parts
         if len(heads) != 1 or not body or heads[0].parts[0].kind != "identifier":
@@ -41,12 +40,46 @@ def loops(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
         variable, values = heads[0].parts[0], heads[0].parts[-1]
         uses = _uses(program, variable)
         unwrap = layout.unwrapped(program.data(loop), loop.span, layout.covering(body))
-        for value in values.parts[:MOST_ITERATIONS] if values.kind in ("tuple", "vect") else ():
+        for value in _first(program, values):
             changes = [*unwrap, *(program.substitute(use, value) for use in uses)]
             yield program.edit("loop", loop, changes, variant=program.identity(value))
         if len(uses) == 1 and values.kind not in ("tuple", "vect", "binary"):
             first = Change(uses[0].span, (b"first(", values.span, b")"))
             yield program.edit("loop", loop, [*unwrap, first])
+
+
+def comprehensions(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Turn `[f(x) for x in [a]]` into `[f(a)]`."""
+    for node in program.nodes:
+        generator = node.parts[-1] if node.kind == "comprehension" else node
+        loops = generator.parts[1:] if generator is not node else []
+        heads = [head for part in loops for head in part.find("in")]
+        if len(heads) == 1 and heads[0].parts[0].kind == "identifier":
+            tail = Change(generator.span._replace(start=generator.parts[0].span.end))
+            for value in _first(program, heads[0].parts[-1]):
+                uses = (program.substitute(use, value) for use in _uses(program, heads[0].parts[0]))
+                yield program.edit("unroll", node, [tail, *uses], variant=program.identity(value))
+
+
+def _first(program: JuliaProgram, values: Node) -> list[Node]:
+    is_range = values.kind == "binary" and program.spell(values.children[1]) == ":"
+    return values.parts[:1] if is_range or values.kind in ("tuple", "vect") else []
+
+
+def lambdas(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Write a function of one expression where it is handed over, if that is its only use."""
+    for function in program.functions:
+        symbol, body = program.names.defines.get(function.name), function.body
+        if not symbol or len(symbol.definitions) > 1 or len(symbol.uses) != 1:
+            continue
+        use, items = symbol.uses[0], function.node.parts[0].parts[-1:]
+        is_short = function.node.kind == "function" and body.kind != "block"
+        if is_short and use.parent and use.parent.kind == "arguments" and items:
+            is_bare = [parameter.kind for parameter in function.parameters] == ["identifier"]
+            head = function.parameters[0] if is_bare else items[0]
+            if items[0].kind == "arguments" and not function.node.holds(use):
+                change = Change(use.span, (head.span, b" -> ", body.span))
+                yield program.edit("lambda", function.node, [change], drops=[function.node])
 
 
 def lookups(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:

@@ -17,6 +17,8 @@ FLAG = re.compile(
     rb" (?:fast|nsw|nuw|exact|inbounds|nnan|ninf|nsz|arcp|contract|reassoc|afn|noundef|#\d+)\b"
     rb"|\btail (?=call)|, align \d+"
 )
+NUMBERED = re.compile(rb"%(\d+)\b")
+# Each entry that is tried costs a call, and one that works leaves no need for the others.
 MOST_ENTRIES = 4
 
 
@@ -58,6 +60,22 @@ def llvm_flags(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
     for string in _long_strings(program):
         for _, span in _matches(program, FLAG, string):
             yield program.splice("flag", span, [Change(span)])
+
+
+def llvm_arguments(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove the arguments of an `llvmcall` with their types. Their uses become `undef`."""
+    for call in program.nodes:
+        is_llvm = call.kind == "call" and program.spell(call.parts[0]).endswith("llvmcall")
+        given = call.parts[-1].parts if is_llvm else []
+        if given[3:] and given[0].kind == "string" and given[2].kind == "curly":
+            count, uses = len(given) - 3, _matches(program, NUMBERED, given[0].span)
+            numbered = ((int(use[1]), span) for use, span in uses)
+            # The values after the arguments are numbered on from them.
+            changes = [
+                Change(span, (b"undef" if number < count else b"%%%d" % (number - count),))
+                for number, span in numbered
+            ]
+            yield program.edit("llvm", call, changes, drops=[*given[2].parts[-1].parts, *given[3:]])
 
 
 def interpolations(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import operator
 import posixpath
 import re
 import sys
@@ -17,7 +18,7 @@ from irreduce.core.oracle import Probing
 from irreduce.languages.python.frameworks.registry import GPU_MODULES, TOOLS
 from irreduce.languages.python.model import outline, scopes, wrapping
 from irreduce.languages.python.model.modules import Import, Modules
-from irreduce.source.grammar import Grammar
+from irreduce.source.grammar import ARITHMETIC, Grammar
 from irreduce.source.notebook import Notebook
 from irreduce.source.outline import Part
 from irreduce.source.parsed import Parsed
@@ -46,6 +47,9 @@ GRAMMAR = Grammar(
     identifiers=frozenset({"identifier"}),
     numbers=frozenset({"integer", "float"}),
     strings=frozenset({"string"}),
+    updates=frozenset({"augmented_assignment"}),
+    operators={**ARITHMETIC, b"//": operator.floordiv, b"**": operator.pow},
+    concatenation=b"+",
     filler=b"pass",
     builtins=frozenset(dir(builtins)),
     blank_lines=2,
@@ -110,7 +114,8 @@ class PythonNames(Parsed):
         if not program or not before.is_open:
             return program
         # At every step, so that a run that is stopped early reads well too.
-        gaps = [*spare_lines(program), *wrapping.long_calls(program)]
+        touched = [f for f, root in program.trees.items() if root is not before.trees.get(f)]
+        gaps = [*spare_lines(program, touched), *wrapping.long_calls(program, touched)]
         return program.edited(gaps) if gaps else program
 
     def identities(self) -> Mapping[str, str]:
@@ -133,7 +138,17 @@ class PythonNames(Parsed):
             return None
         return from_tree_sitter(tree_sitter.Parser(outline.LANGUAGE).parse(data), file)
 
-    def bindings(self, root: Node) -> Iterator[tuple[Node, Node]]:
+    def bindings(self, root: Node) -> Iterable[tuple[Node, Node]]:
+        return self._bindings[root]
+
+    @cached_property
+    def _bindings(self) -> dict[Node, list[tuple[Node, Node]]]:
+        def file_bindings(root: Node) -> list[tuple[Node, Node]]:
+            return list(self._bound_in(root))
+
+        return self.per_file(file_bindings)
+
+    def _bound_in(self, root: Node) -> Iterator[tuple[Node, Node]]:
         declared = {
             (next(scopes.visible_scopes(name)), self.spell(name)): statement.kind
             for statement in root.find("global_statement", "nonlocal_statement")
@@ -233,10 +248,7 @@ class PythonNames(Parsed):
 
     @cached_property
     def _identifiers(self) -> dict[Node, dict[Node, Node | None]]:
-        return {
-            root: {node: scopes.binding_scope(node) for node in root.find("identifier")}
-            for root in self.trees.values()
-        }
+        return self.per_file(scopes.identifiers)
 
     @cached_property
     def _starred(self) -> dict[str, list[str]]:

@@ -218,6 +218,10 @@ class PythonProgram(LibraryUse):
         callee = node.child("function")
         is_lambda = callee and [part.kind for part in callee.parts] == ["lambda"]
         found = callee.parts[0].parts[-1:] if callee and is_lambda else []
+        table = node.children[0] if node.kind == "subscript" else node
+        if table is not node and table.kind in ("dictionary", "list", "tuple"):
+            # Only once the other entries have gone, so that each does not cost a call.
+            found += [item.child("value") or item for item in table.parts if not table.parts[1:]]
         for operand in super().operands(node):
             if operand.role == "function" and operand.kind == "attribute":
                 operand = operand.children[0]

@@ -34,6 +34,11 @@ def visible_scopes(node: Node) -> Iterator[Node]:
         inner = outer
 
 
+def identifiers(root: Node) -> dict[Node, Node | None]:
+    """Each with the scope in which it defines a name, if it does."""
+    return {node: binding_scope(node) for node in root.find("identifier")}
+
+
 def binding_scope(identifier: Node) -> Node | None:
     """The scope in which this identifier defines a name, if it does."""
     node, parent = identifier, identifier.parent

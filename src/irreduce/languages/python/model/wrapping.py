@@ -1,6 +1,6 @@
 """Breaks the lines that inlining or a replayed launch has made too long."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from irreduce.source import layout
@@ -8,10 +8,10 @@ from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change, Span
 
 
-def long_calls(program: Parsed) -> Iterator[Change]:
+def long_calls(program: Parsed, files: Iterable[str]) -> Iterator[Change]:
     """Give each argument of the longest call a line. A line that the user wrote so stays."""
-    for file, root in program.trees.items():
-        data, start = program.documents[file].data, 0
+    for file in files:
+        root, data, start = program.trees[file], program.documents[file].data, 0
         for line in data.split(b"\n"):
             end = start + len(line)
             is_long = len(line.rstrip()) > layout.LINE_WIDTH

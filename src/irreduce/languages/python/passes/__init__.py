@@ -7,7 +7,15 @@ from typing import Any
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
 from irreduce.languages.python.model.program import PythonProgram
-from irreduce.languages.python.passes import flatten, outline, project, strings, traced, values
+from irreduce.languages.python.passes import (
+    flatten,
+    loops,
+    outline,
+    project,
+    strings,
+    traced,
+    values,
+)
 from irreduce.source import layout
 from irreduce.source import passes as shared
 from irreduce.source.passes import coarse
@@ -91,11 +99,14 @@ def unpack(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
 
 
 def interpolations(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
-    """Remove a field of an f-string, or the text between two."""
+    """Remove a field of an f-string or the text between two, or replace one of a single field."""
     for node in program.nodes:
         fields = [child for child in node.children if child.kind == "interpolation"]
         for piece in node.children[1:-1] if fields else ():
             yield program.edit("field", piece, [Change(piece.span)])
+        if len(fields) == 1 and len(node.children) == 3:
+            yield program.edit("value", node, [program.substitute(node, fields[0].parts[0])])
+            yield program.edit("value", node, [Change(node.span, (b'"a"',))], variant="text")
         if node.kind == "string" and not fields and program.text(node.span)[:2] in (b'f"', b"f'"):
             yield program.edit("field", node, [Change(node.span._replace(end=node.span.start + 1))])
 
@@ -126,7 +137,11 @@ def passes(trace_seconds: float | None, may_remove_files: bool = True) -> list[P
         Pass("fields", flatten.fields, Stage.FINE),
         Pass("classes", flatten.classes, Stage.FINE),
         Pass("generators", flatten.generators, Stage.FINE),
-        Pass("loops", flatten.loops, Stage.FINE),
+        Pass("loops", loops.loops, Stage.FINE),
+        Pass("comprehensions", loops.comprehensions, Stage.FINE),
+        Pass("zips", loops.zips, Stage.FINE),
+        Pass("wrappers", flatten.wrappers, Stage.FINE),
+        Pass("plain-attributes", flatten.plain_attributes, Stage.FINE),
         Pass("unpack", unpack, Stage.FINE),
         Pass("bare-values", bare_values, Stage.FINE),
         Pass("clauses", clauses, Stage.FINE),

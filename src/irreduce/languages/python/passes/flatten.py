@@ -1,4 +1,4 @@
-"""Passes that take away what only carries a call: a class, a generator, a loop over one item."""
+"""Passes that take away what only carries a call: a class, a generator, a lookup."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ def classes(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
         name = program.definition(statement).child("name")
         symbol = program.names.defines.get(name) if name else None
         for method in methods if name and symbol else ():
-            if not name or not symbol or program.spell(method.name) == "__init__":
+            if not name or not symbol or (program.spell(method.name) == "__init__" and methods[1:]):
                 continue
             receivers = [
                 p for p in method.parameters[:1] if program.spell(p) in ("self", "cls", "ctx")
@@ -41,7 +41,7 @@ def classes(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
             text = layout.copied(data, program.definition(method.node).span, indent, swaps)
             changes = [Change(statement.span, (*text,))]
             wanted = (program.spell(method.name), "apply")
-            for use in symbol.uses:
+            for use in symbol.uses if program.spell(method.name) != "__init__" else ():
                 made = use.parent if use.parent and use.role == "function" else use
                 if (
                     made.parent
@@ -129,21 +129,42 @@ def generators(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
             yield program.edit("generator", function.node, changes, drops=[function.node])
 
 
-def loops(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
-    """Replace a loop over a list that is written out with its body, for one of the items."""
-    for statement in program.statements:
-        target, items, body = map(statement.child, ("left", "right", "body"))
-        if statement.kind != "for_statement" or not (target and items and body):
+def wrappers(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a class of one field with what it wraps: `Box(x).item` becomes `x`."""
+    for statement, methods in _methods(program):
+        name, body = map(program.definition(statement).child, ("name", "body"))
+        symbol = program.names.defines.get(name) if name else None
+        members = program.parts(body) if body else []
+        if not symbol or methods or len(members) != 1 or not members[0].children:
             continue
-        data = program.data(statement)
-        indent = layout.indent_at(data, statement.span.start)
-        steps = layout.copied(data, layout.covering(program.parts(body)), indent)
-        for item in (
-            program.parts(items) if items.kind in ("list", "tuple", "expression_list") else ()
-        ):
-            pieces = (target.span, b" = ", item.span, layout.newline(data) + indent, *steps)
-            change = Change(statement.span, pieces)
-            yield program.edit("loop", statement, [change], variant=program.identity(item))
+        field = program.spell(next(members[0].find("identifier"), members[0]))
+        calls = [use.parent for use in symbol.uses if use.parent and use.role == "function"]
+        made = [(call, given) for call in calls for given in call.children[1].parts[:1]]
+        changes = [program.substitute(call, program.argument_value(given)) for call, given in made]
+        reads = [n.parent for n in program.attributes if n.parent and program.spell(n) == field]
+        # Other objects may have a field of that name, and those are often parameters.
+        fewer = [read for read in reads if not _is_parameter(program, read.children[0])]
+        for some in [reads, *[fewer] * (fewer != reads)] if made else ():
+            cuts = [Change(r.span._replace(start=r.children[0].span.end)) for r in some]
+            yield program.edit(
+                "wrapper", statement, [*changes, *cuts], drops=[statement], variant=len(some)
+            )
+
+
+def _is_parameter(program: PythonProgram, node: Node) -> bool:
+    symbol = program.names.refers.get(node)
+    return bool(symbol and any(n.kind == "parameters" for n in symbol.definitions[0].ancestors()))
+
+
+def plain_attributes(program: PythonProgram, hints: Hints) -> Iterator[Edit]:
+    """Turn `getattr(x, "name")` into `x.name`."""
+    for call in program.nodes:
+        is_lookup = call.kind == "call" and program.spell(call.children[0]) == "getattr"
+        given = call.children[1].parts if is_lookup else []
+        name = program.spell(given[1])[1:-1] if given[1:] and given[1].kind == "string" else ""
+        if name.isidentifier() and given[0].kind in program.grammar.atoms:
+            change = Change(call.span, (given[0].span, f".{name}".encode()))
+            yield program.edit("getattr", call, [change])
 
 
 def _uses(program: PythonProgram, parameter: Node) -> list[Node]:
