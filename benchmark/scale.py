@@ -87,7 +87,7 @@ def preprocessed(lines: int) -> str:
 
 
 def julia(lines: int) -> str:
-    """Functions in short chains, each chain called. The call in the middle throws."""
+    """Functions in chains of ten, of which every tenth is called. The middle one throws."""
     count = lines // 11
     functions = (
         f"function step{i}(x, k = {i % 7 + 1})\n    total = 0\n    for j in 1:k\n"
@@ -95,7 +95,8 @@ def julia(lines: int) -> str:
         f"    return {f'step{i - 1}(total)' if i % 10 else 'isqrt(total)'}\nend\n\n\n"
         for i in range(count)
     )
-    calls = (f"step{i}({-1 if i // 10 == count // 20 else 0})\n" for i in range(9, count, 10))
+    called = range(9, count, 100)
+    calls = (f"step{i}({-1 if i == called[len(called) // 2] else 0})\n" for i in called)
     return "".join((*functions, *calls))
 
 

@@ -277,17 +277,22 @@ class Parsed(Sources):
             node = node.parent
         return node
 
-    def statement_at(self, place: Place) -> Node | None:
-        """The innermost statement that holds the first word of a line."""
-        if place.file not in self.trees:
+    def first_word(self, place: Place) -> tuple[str, int] | None:
+        """The file and the offset of a line's text. A compiler may give the entry's whole path."""
+        file = self.entry if place.file.endswith(f"/{self.entry}") else place.file
+        file = place.file if place.file in self.documents else file
+        if file not in self.documents:
             return None
-        data = self.documents[place.file].data
+        data = self.documents[file].data
         starts = line_starts(data)
         start = starts[min(max(place.line, 1), len(starts)) - 1]
-        at, found = start + len(layout.indent_at(data, start)), None
-        for node in self.trees[place.file].around(at):
-            found = node if node in self.statement_set else found
-        return found
+        return file, start + len(layout.indent_at(data, start))
+
+    def statement_at(self, place: Place) -> Node | None:
+        """The innermost statement that holds the first word of a line."""
+        file, at = self.first_word(place) or ("", 0)
+        around = [*self.trees[file].around(at)] if file in self.trees else []
+        return next((node for node in reversed(around) if node in self.statement_set), None)
 
     def nearest(self, node: Node, kinds: frozenset[str]) -> list[Node]:
         """The outermost nodes of these kinds below the node."""

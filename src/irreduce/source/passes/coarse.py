@@ -11,12 +11,12 @@ from irreduce.source.parsed import Cut, Parsed
 
 def roots(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """Remove a top-level statement that defines nothing, or nothing that is mentioned."""
-    return _cuts(program, "root", _roots(program, are_members=False))
+    return _cuts(program, hints, "root", _roots(program, are_members=False))
 
 
 def members(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """The same inside a class or a branch, whose parts often need each other without a mention."""
-    return _cuts(program, "root", _roots(program, are_members=True))
+    return _cuts(program, hints, "root", _roots(program, are_members=True))
 
 
 def _roots(program: Parsed, are_members: bool) -> Iterator[tuple[str, Part]]:
@@ -32,9 +32,11 @@ def _roots(program: Parsed, are_members: bool) -> Iterator[tuple[str, Part]]:
 
 def bodies(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """Empty a function."""
+    needed = _pointed_at(program, hints)
     for file, part in program.outline.walk(into_bodies=False):
         for body in [part] if part.role is Role.BODY and part.function else part.parts:
-            if body.role is Role.BODY and (body is part or not body.function):
+            is_own = body is part or not body.function
+            if body.role is Role.BODY and is_own and body not in needed:
                 target = "body", program.mark(file, part.start)
                 yield Cut(target, body, saves=body.end - body.start)
 
@@ -48,7 +50,7 @@ def namesakes(program: Parsed, hints: Hints) -> Iterator[Edit]:
         if part.names and part not in outline.roots
         if all(outline.definitions[name] > 1 for name in part.names)
     )
-    return _cuts(program, "namesake", found)
+    return _cuts(program, hints, "namesake", found)
 
 
 def steps(program: Parsed, hints: Hints) -> Iterator[Edit]:
@@ -60,16 +62,30 @@ def steps(program: Parsed, hints: Hints) -> Iterator[Edit]:
         for part in body.walk()
         if _can_go(part) and [part] != body.parts
     )
-    return _cuts(program, "step", found)
+    return _cuts(program, hints, "step", found)
 
 
 def _can_go(part: Part) -> bool:
     return part.role is Role.STATEMENT or (part.role is Role.SCOPE and not part.parts)
 
 
-def _cuts(program: Parsed, role: str, parts: Iterable[tuple[str, Part]]) -> Iterator[Edit]:
+def _cuts(
+    program: Parsed, hints: Hints, role: str, parts: Iterable[tuple[str, Part]]
+) -> Iterator[Edit]:
+    needed = _pointed_at(program, hints)
     for file, part in parts:
-        yield Cut((role, program.mark(file, part.start)), part, saves=part.end - part.start)
+        if part not in needed:
+            yield Cut((role, program.mark(file, part.start)), part, saves=part.end - part.start)
+
+
+def _pointed_at(program: Parsed, hints: Hints) -> set[Part]:
+    """What holds a line that the message names. If it can go after all, a later pass finds that."""
+    found: set[Part] = set()
+    for file, at in filter(None, map(program.first_word, hints.places)):
+        part = program.outline.files.get(file)
+        while part := part and next((p for p in part.parts if p.start <= at < p.end), None):
+            found.add(part)
+    return found
 
 
 def _opened(program: Parsed, ask: Ask) -> Parsed:

@@ -10,11 +10,27 @@ from irreduce.languages.cxx.passes import declarations, preprocessor, templates
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import passes as shared
 from irreduce.source.passes import coarse, text
+from irreduce.source.spans import Span, Splice
+from irreduce.source.syntax import ERROR
+
+
+def _touches(edit: Edit, spans: list[Span]) -> bool:
+    changes = edit.changes if isinstance(edit, Splice) else ()
+    return any(
+        file == span.file and start <= span.end and span.start <= end
+        for (file, start, end), _ in changes
+        for span in spans
+    )
 
 
 def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
+    """A pass over plain text, for the statements that the parser could not read."""
+
     def edits(program: CxxProgram, hints: Hints) -> Iterable[Edit]:
-        return row.edits(program, hints) if program.is_misparsed else ()
+        if not program.is_misparsed:
+            return ()
+        lost = [program.statement_of(node).span for node in program.nodes if node.kind == ERROR]
+        return (edit for edit in row.edits(program, hints) if _touches(edit, lost))
 
     return replace(row, name=f"text-{row.name}", edits=edits, stage=Stage.POLISH)
 
@@ -24,6 +40,7 @@ PASSES: tuple[Pass[Any], ...] = (
     # Bodies use operators and constructors without naming them, so those can go only afterwards.
     coarse.BODIES,
     *(row for row in coarse.PASSES if row is not coarse.BODIES),
+    Pass("noise", preprocessor.noise, Stage.FIRST),
     Pass("files", preprocessor.files),
     # Each type that goes takes templates along, so these come before the edits of expressions.
     Pass("bases", declarations.bases, Stage.FINE),

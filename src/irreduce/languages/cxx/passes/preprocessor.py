@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import reduce
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
@@ -14,8 +15,11 @@ from irreduce.source.syntax import Node, whole_lines
 
 CONTINUATION = re.compile(rb"[ \t]*\\(?=\r?\n)")
 ONCE = re.compile(rb"#\s*pragma\s+once\s*")
-MARKER = re.compile(
-    rb'(?m)^#(?:line)? +\d+(?: +"(?:\\.|[^"\\\n])*"( [12])?( 3)?(?: 4)?)? *\r?\n\s*?^(?=.|\Z)'
+MARKER = re.compile(rb'(?m)^#(?:line)? +\d+(?: +"(?:\\.|[^"\\\n])*"( [12])?( 3)?(?: 4)?)? *\r?\n')
+BLANK_LINES = re.compile(rb"(?m)^(?:[ \t]*\r?\n)+")
+ATTRIBUTE = re.compile(
+    rb"\s*\b(?:__attribute__|noexcept)\s*%s|\b__extension__\s+|\[\[\w+\]\]\s*"
+    % reduce(lambda inner, _: rb"\((?:[^()]|%s)*+\)" % inner, range(4), rb"\([^()]*\)")
 )
 
 
@@ -37,6 +41,16 @@ def line_markers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
             at = Span(file, 1 << 60, 0)
             yield program.splice("markers", at, map(Change, spans), "all")
             yield program.splice("markers", at, borders, "borders")
+
+
+def noise(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove the blank lines of a large file, and its attributes, which often defeat the parser."""
+    for file in program.outline.files:
+        data = program.documents[file].data
+        if blanks := [Change(Span(file, *run.span())) for run in BLANK_LINES.finditer(data)]:
+            yield program.splice("blanks", blanks[0].span, blanks)
+        for span in (Span(file, *found.span()) for found in ATTRIBUTE.finditer(data)):
+            yield program.splice("attribute", span, [Change(span)])
 
 
 def includes(program: CxxProgram) -> Iterator[tuple[Node, str]]:

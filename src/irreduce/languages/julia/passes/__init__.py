@@ -25,6 +25,7 @@ def _once_small(
 
 SHARED = {row.name: row for row in shared.PASSES}
 OWN: tuple[Pass[Any], ...] = (
+    Pass("outline-idle", traced.idle_at_first, Stage.FIRST),
     *coarse.PASSES,
     Pass("unused-files", files.unused_files),
     Pass("idle-methods", traced.idle_methods),

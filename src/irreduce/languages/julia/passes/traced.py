@@ -53,6 +53,12 @@ def idle_methods(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
         yield Traced(target, None, (), drops=(statement,))
 
 
+def idle_at_first(program: JuliaProgram, hints: Hints) -> Iterator[Edit]:
+    """The same for a large input, while the trace and its tree are at hand."""
+    if program.is_outlined and program.observed.lines == program.candidate.size.lines:
+        yield from idle_methods(program, hints)
+
+
 def _package(name: Node) -> str:
     """Globals are one space to us, but two packages may well have a function of the same name."""
     return name.span.file.rpartition("src/")[0]
