@@ -1,4 +1,6 @@
+import json
 import os
+import subprocess
 
 import pytest
 from support import irreduce, need, reduce_case
@@ -46,3 +48,15 @@ def test_an_architecture_that_nvcc_does_not_know(tmp_path):
     done = irreduce("a.cu", "--gpu", "sm_13")
     assert done.returncode == 2
     assert "check --gpu" in done.stderr
+
+
+def test_preprocessed_headers_go_but_for_what_the_error_needs(tmp_path):
+    need("g++")
+    source = '#include <utility>\nint f(std::pair<int, int> p) { return p.first("a"); }\n'
+    command = ["g++", "-E", "-x", "c++", "-o", tmp_path / "a.ii", "-"]
+    subprocess.run(command, input=source, text=True, check=True)
+    done = irreduce("a.ii", "--run", "g++ -fsyntax-only {}", "--json", "facts.json", "-j1")
+    assert done.returncode == 0, done.stderr
+    result = (tmp_path / "a.reduced.ii").read_text()
+    assert "first" in result and len(result) < 200, result
+    assert json.loads((tmp_path / "facts.json").read_text())["oracle_calls"] < 200

@@ -245,3 +245,13 @@ def test_an_edit_starts_no_parser_until_it_is_repaired(ask):
     made = program.apply([edit])
     probe = next(made.repaired(program))
     assert (probe.oracle, probe.call.candidate) == (PARSER, made.candidate)
+
+
+def test_a_large_file_is_cut_without_a_tree_for_each_candidate(ask, monkeypatch):
+    spare = "".join(f'"{"." * 500}"\nf{n}!(x) = f{n + 1}!(x)\n' for n in range(50))
+    kept = "function g()\n    h()\nend\ng()\n"
+    program = read(ask, {"a.jl": f"module M\n{spare}end\n{kept}".encode()})
+    assert program.outline.files
+    monkeypatch.setattr(JuliaProgram, "parse", lambda *_: pytest.fail("it was parsed"))
+    results = outcomes(ask, program, "outline-roots")
+    assert list(map(text, results)) == [f"module M\n{spare}end\n", f"module M\nend\n{kept}"]

@@ -204,3 +204,21 @@ def test_random_walks_only_meet_valid_programs_with_their_line_ends(name):
             compile(data, name, "exec")
             assert data.count(b"\n") == data.count(b"\r\n")
     assert steps > 30
+
+
+def test_a_lone_pass_is_not_offered_for_removal():
+    assert not list(PASSES["statements"].edits(program("if a:\n    pass\n"), Hints()))[1:]
+
+
+def test_an_edit_that_plainly_leaves_a_name_undefined_is_not_parsed(monkeypatch):
+    before = program("a = f()\ng(a)\n")
+    _, definition = PASSES["statements"].edits(before, Hints())
+    monkeypatch.setattr(PythonProgram, "parse", lambda *_: pytest.fail("it was parsed"))
+    assert edited(before, [definition]) is None
+
+
+@pytest.mark.parametrize(
+    "sum", ["1 // 0", "9**99", "2 ** 31 * 4", "1.5 << 1", "010 + 1", "'a' * 2"]
+)
+def test_what_has_no_plain_value_is_not_folded(sum):
+    assert not texts("fold", f"f({sum})\n")
