@@ -83,7 +83,7 @@ def preprocessed(lines: int) -> str:
         for i in range(count)
     ]
     classes.insert(count // 2, "void share(std::unique_ptr<int> &p) { auto q = p; }\n")
-    return text + "".join(classes)
+    return text.replace("<stdin>", "store.cpp") + "".join(classes)
 
 
 def julia(lines: int) -> str:

@@ -138,6 +138,8 @@ def test_the_line_of_the_message_is_not_offered():
     hints = Hints(places=(Place("/tmp/work/a.ii", 2),))
     results = after_each(read("a.ii", "int a;\nint b;\n"), "outline-roots", hints)
     assert list(map(text, results)) == ["int b;\n"]
+    results = after_each(read("a.ii", "int f() { a; }\nint g() { b; }\n"), "outline-bodies", hints)
+    assert list(map(text, results)) == ["int f();\nint g() { b; }\n"]
 
 
 def test_the_origin_needs_no_parse():

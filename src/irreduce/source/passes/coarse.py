@@ -14,6 +14,12 @@ def roots(program: Parsed, hints: Hints) -> Iterator[Edit]:
     return _cuts(program, hints, "root", _roots(program, are_members=False))
 
 
+def unmentioned(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """The same, but only for definitions, which is the safer guess."""
+    found = ((file, part) for file, part in _roots(program, are_members=False) if part.names)
+    return _cuts(program, hints, "root", found)
+
+
 def members(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """The same inside a class or a branch, whose parts often need each other without a mention."""
     return _cuts(program, hints, "root", _roots(program, are_members=True))
@@ -36,7 +42,7 @@ def bodies(program: Parsed, hints: Hints) -> Iterator[Edit]:
     for file, part in program.outline.walk(into_bodies=False):
         for body in [part] if part.role is Role.BODY and part.function else part.parts:
             is_own = body is part or not body.function
-            if body.role is Role.BODY and is_own and body not in needed:
+            if body.role is Role.BODY and is_own and part not in needed:
                 target = "body", program.mark(file, part.start)
                 yield Cut(target, body, saves=body.end - body.start)
 
@@ -92,10 +98,9 @@ def _opened(program: Parsed, ask: Ask) -> Parsed:
     return program.opened() if program.is_outlined else program
 
 
-BODIES = Pass("outline-bodies", bodies, Stage.FIRST)
 PASSES: tuple[Pass[Any], ...] = (
     Pass("outline-roots", roots, Stage.FIRST),
-    BODIES,
+    Pass("outline-bodies", bodies, Stage.FIRST),
     Pass("outline-members", members, Stage.FIRST),
     Pass("outline-namesakes", namesakes, Stage.FIRST),
     Pass("outline-steps", steps, Stage.FIRST),

@@ -43,6 +43,7 @@ def inline_functions(program: Parsed, hints: Hints) -> Iterator[Edit]:
         if not calls or any(function.node.holds(c.node) or not c.inlinable for c in calls):
             continue
         steps, result = _body(program, function)
+        # A second copy of several statements is seldom shorter, and never easier to read.
         if (steps or result) and (len(calls) == 1 or len(steps) <= 1):
             changes = [c for call in calls for c in _inlined(program, function, call)]
             # A body that was too much to inline may have become little enough.

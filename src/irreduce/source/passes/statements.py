@@ -9,9 +9,6 @@ from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
 
-# A definition with more dependants than this is what the whole program stands on.
-MOST_DEPENDANTS = 6
-
 
 def focus(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """In each function that the message points into, keep only that line and what it needs."""
@@ -57,15 +54,16 @@ def definitions(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """Remove a definition together with the statements that use it."""
     named = set(map(program.statement_at, hints.places))
     for statement in reversed(program.statements):
-        gone = [statement]
+        gone, known = [statement], {statement}
         for going in gone:
-            users = dict.fromkeys(map(program.statement_of, program.names.uses_outside(going)))
-            gone += [user for user in users if user not in gone]
-            if len(gone) > MOST_DEPENDANTS:
+            if going in named or program.is_fixed(going):
                 break
-        stays = any(s in named or program.is_fixed(s) for s in gone)
-        if 1 < len(gone) <= MOST_DEPENDANTS and not stays:
-            yield program.edit("definition", statement, drops=gone)
+            users = dict.fromkeys(map(program.statement_of, program.names.uses_outside(going)))
+            gone += [user for user in users if user not in known]
+            known.update(users)
+        else:
+            if gone[1:]:
+                yield program.edit("definition", statement, drops=gone)
 
 
 def hoist(program: Parsed, hints: Hints) -> Iterator[Edit]:

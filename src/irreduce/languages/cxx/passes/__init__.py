@@ -37,9 +37,9 @@ def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
 
 PASSES: tuple[Pass[Any], ...] = (
     Pass("line-markers", preprocessor.line_markers, Stage.FIRST),
+    Pass("outline-unmentioned", coarse.unmentioned, Stage.FIRST),
     # Bodies use operators and constructors without naming them, so those can go only afterwards.
-    coarse.BODIES,
-    *(row for row in coarse.PASSES if row is not coarse.BODIES),
+    *sorted(coarse.PASSES, key=lambda row: row.edits is not coarse.bodies),
     Pass("noise", preprocessor.noise, Stage.FIRST),
     Pass("files", preprocessor.files),
     # Each type that goes takes templates along, so these come before the edits of expressions.
