@@ -248,7 +248,8 @@ def test_an_edit_starts_no_parser_until_it_is_repaired(ask):
 
 
 def test_a_large_file_is_cut_without_a_tree_for_each_candidate(ask, monkeypatch):
-    spare = "".join(f'"{"." * 500}"\nf{n}!(x) = f{n + 1}!(x)\n' for n in range(50))
+    spare = "".join(f'"{"." * 2500}"\nf{n}!(x) = f{n + 1}!(x)\n' for n in range(50))
+    spare = f"const f50 = 1\n{spare}"
     kept = "function g()\n    h()\nend\ng()\n"
     program = read(ask, {"a.jl": f"module M\n{spare}end\n{kept}".encode()})
     assert program.outline.files

@@ -19,7 +19,7 @@ PARAGRAPH = re.compile(rb"(?m)^[ \t\r]*\n(?=[ \t]*\S)")
 OPENING = re.compile(rb".[ \t]*[%@$#!^.]?[A-Za-z_]+")
 VALUE = re.compile(rb"[%@$#!^][\w.]+")
 DEFINITION = re.compile(rb"[ \t]*(%s)\S* = " % VALUE.pattern)
-# Following uses no further than this keeps the cost linear.
+# Following uses no further than this keeps the cost of a long chain of values linear.
 MOST_DEPENDENTS = 32
 # `@f` and `f` are one name, but `%1` is not `1`.
 NAME = re.compile(rb"[%@$#!^]?([A-Za-z_.\x80-\xff].*)|([%@$#!^]\d+)")

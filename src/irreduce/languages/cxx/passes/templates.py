@@ -9,6 +9,7 @@ from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
 
+# Each guess costs a call, and a template in a header can have dozens of instantiations.
 MOST_GUESSES = 4
 COMMON_TYPES = (b"int", b"float")
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from irreduce.languages.julia.model.scopes import defined_name
+from irreduce.languages.julia.model.scopes import assigned, defined_name
 from irreduce.languages.julia.model.tree import undecorated
+from irreduce.languages.julia.model.values import runs_code
 from irreduce.source.outline import WORD, Part, Role
 from irreduce.source.syntax import Node
 
@@ -20,18 +21,19 @@ def parts(root: Node, data: bytes) -> list[Part]:
 
     def statement(node: Node, is_global: bool, depth: int) -> Part:
         part, form = Part(*node.span[1:]), undecorated(node)
-        name = defined_name(form)
+        # Any call might be the one that fails.
+        is_constant = form.kind == "assignment" and not runs_code(form)
+        name = assigned(form) if is_constant else defined_name(form)
         word = data[name.span.start : name.span.end].rstrip(b"!") if name else b""
         if form.kind == "module":
             part.role = Role.SCOPE
             part.parts = [statement(inner, True, depth + 1) for inner in form.parts[-1].parts]
             return part
-        part.function = data[name.span.start : name.span.end] if name and word else b""
-        is_plain = node is form or (node.kind == "doc" and node.parts[-1] is form)
+        is_plain = node is form or (node.kind in ("doc", "const") and node.parts[-1] is form)
         if is_global and is_plain and WORD.fullmatch(word) and word not in implicit:
             part.names = [word]
         is_function = form.kind in ("function", "macro")
-        part.function = part.function if is_function else b""
+        part.function = data[name.span.start : name.span.end] if name and is_function else b""
         blocks = (block.parts for block in _blocks(form) if block.parts and depth < DEEPEST)
         part.parts = [
             Part(

@@ -28,10 +28,12 @@ from irreduce.source import layout
 from irreduce.source.grammar import Assignment, Function, Invocation
 from irreduce.source.notebook import Notebook
 from irreduce.source.outline import Part
-from irreduce.source.parsed import LARGE_BYTES, Parsed, Reshape
+from irreduce.source.parsed import Parsed, Reshape
 from irreduce.source.spans import Change, Span
 from irreduce.source.syntax import Node
 
+# A call compiles the program, so up to this size names save more time than they cost.
+LARGE_BYTES = 100_000
 PLAIN_STRING = re.compile(rb'"[^"$\\]*"')
 FOREIGN_CALL = re.compile(r"(?:\w+\.)?(?:llvmcall|ccall)")
 
@@ -56,6 +58,7 @@ class Traced(Reshape):
 
 class JuliaProgram(Parsed):
     grammar = GRAMMAR
+    outlined_down_to = LARGE_BYTES
 
     def __init__(
         self,
