@@ -20,7 +20,9 @@ from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
 
 DEFINITIONS = ("function", "macro", "struct", "abstract", "primitive", "module")
+# A script's `main` and the phases that it calls. Below those, a step takes little along.
 MAIN_LINE_DEPTH = 2
+# Below this, `statements` needs few calls in any order, and `top_down` would only repeat them.
 SOME_LINES = 200
 
 

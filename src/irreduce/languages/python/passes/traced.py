@@ -21,6 +21,7 @@ from irreduce.source.syntax import Node, line_starts
 
 # A traced run is dear, so it is repeated only for a program that has shrunk to this share.
 RETRACE_SHRINK = 0.6
+# Each costs a call that compiles, and the innermost, which come first, are the likeliest.
 MOST_LAUNCHES = 12
 
 
