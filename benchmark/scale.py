@@ -149,7 +149,6 @@ class Cost(NamedTuple):
     megabytes: float
     own_seconds: float
     status: int
-    output: bytes
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.megabytes:.0f} MB"
@@ -157,16 +156,14 @@ class Cost(NamedTuple):
 
 def measure(command: list[str], folder: Path) -> Cost:
     start, peak, own = time.perf_counter(), 0, 0.0
-    with tempfile.TemporaryFile() as output:
-        child = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
-        while child.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                own = sum(child.cpu_times()[:2])
-                family = [child, *child.children(recursive=True)]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
-            time.sleep(0.02)
-        output.seek(0)
-        return Cost(time.perf_counter() - start, peak / 1e6, own, child.returncode, output.read())
+    child = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while child.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            own = sum(child.cpu_times()[:2])
+            family = [child, *child.children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in family))
+        time.sleep(0.02)
+    return Cost(time.perf_counter() - start, peak / 1e6, own, child.returncode)
 
 
 def write(series: Series, count: int, folder: Path) -> Path:
@@ -189,11 +186,12 @@ def lines_in(path: Path) -> int:
 def row(series: Series, count: int, folder: Path) -> list[str]:
     entry, given = write(series, count, folder), folder / series.name
     lines = lines_in(given)
-    command = [sys.executable, "-m", "irreduce", series.name, "--json", *series.options]
+    command = [sys.executable, "-m", "irreduce", series.name, "--json", "facts.json"]
+    command += series.options
     ours, theirs = measure(command, folder), measure([*series.tool, str(entry)], folder)
     if ours.status:
         sys.exit(f"irreduce exits {ours.status} on {count} {series.unit}")
-    calls = json.loads(ours.output)["oracle_calls"]
+    calls = json.loads((folder / "facts.json").read_text())["oracle_calls"]
     result = lines_in(given.with_name(f"big.reduced{given.suffix}"))
     costs = [str(theirs), str(ours), f"{ours.own_seconds:.1f} s"]
     return [f"{count:,} {series.unit}", f"{lines:,}", *costs, f"{calls:,}", f"{result} lines"]
