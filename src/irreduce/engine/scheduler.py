@@ -207,8 +207,8 @@ class Scheduler:
     def _plan_sweep(self, menu: Menu, busy: set[Edit]) -> bool:
         """Each success means another sweep, so the likeliest go first: those longest untried."""
         if self._swept != menu.stamp or not self._sweep:
-            listed = ((p, menu.listing(p, is_starting=True)) for p in reversed(self._passes))
-            singles = {edit: Chunk(p, (edit,)) for p, edits in listed for edit in edits}
+            listed = [(p, menu.listing(p, is_starting=True)) for p in self._passes]
+            singles = {edit: Chunk(p, (edit,)) for p, edits in reversed(listed) for edit in edits}
             due = (e for e in singles if self._tried_on.get(e) != menu.stamp and e not in busy)
             ages = {edit: age for age, edit in enumerate(self._tried_on)}
             self._sweep = deque(singles[e] for e in sorted(due, key=lambda e: ages.get(e, -1)))

@@ -47,9 +47,11 @@ class Version:
     def listing(self, source: Pass[Any], is_starting: bool) -> dict[Edit, Edit]:
         if is_starting and source.study and self.needs_study(source):
             self._studied.add(source.name)
-            self.program = source.study(self.program, partial(self._ask, self._task.oracle))
-            self._listings.pop(source.name, None)
-            self._built.clear()
+            studied = source.study(self.program, partial(self._ask, self._task.oracle))
+            if studied is not self.program:
+                self.program = studied
+                self._listings.clear()
+                self._built.clear()
         if source.name not in self._listings:
             edits = source.edits(self.program, self.hints)
             self._listings[source.name] = {edit: edit for edit in edits}
