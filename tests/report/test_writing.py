@@ -18,11 +18,11 @@ from irreduce import UsageError, reduce
 DOMINANCE = """\
 declare i32 @secret_rate(ptr)
 declare void @secret_sink(i32)
-define void @secret_pricing(i1 %secret_flag) {
+define void @secret_pricing() personality ptr null {
 secret_start:
-  br i1 %secret_flag, label %secret_then, label %secret_join
+  %secret_value = invoke i32 @secret_rate(ptr null) to label %secret_join unwind label %secret_then
 secret_then:
-  %secret_value = call i32 @secret_rate(ptr null)
+  %secret_caught = landingpad i8 cleanup
   br label %secret_join
 secret_join:
   call void @secret_sink(i32 %secret_value)
@@ -98,7 +98,7 @@ def test_a_verifier_report_is_whole_and_reproduces():
         assert part in issue
     assert passes_lit("bug/test.ll")
     test = Path("bug/test.ll")
-    test.write_text(re.sub(r"(?m)^  br i1 .*", "  br label %secret_then", test.read_text()))
+    test.write_text(test.read_text().replace("(i32 %secret_value)", "(i32 0)"))
     assert not passes_lit(test)
 
 

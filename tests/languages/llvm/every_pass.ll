@@ -18,6 +18,7 @@ $helper = comdat any
 declare i32 @printf(ptr, ...)
 declare i32 @may_throw(i32)
 declare i32 @twin(i32)
+declare void @llvm.donothing()
 declare i32 @personality(...)
 
 define linkonce_odr i32 @helper(i32 noundef %x, i32 %unused, i8 %other) #0 comdat !dbg !5 {
@@ -72,6 +73,7 @@ done:
   store double %dead, ptr null
   store <4 x i16> <i16 1, i16 2, i16 3, i16 4>, ptr addrspacecast (ptr addrspace(3) @row to ptr)
   store i32 %total, ptr addrspace(3) @tile
+  call void @llvm.donothing()
   %unread = or i32 %total, 4
   ret i32 %total
 }

@@ -418,6 +418,11 @@ FIXTURES = [
         within().replace("define", "define ptx_kernel"),
     ),
     ("members", "@a = external global [4294967296 x i8]", "@a = external global [1 x i8]"),
+    (
+        "intrinsics",
+        "declare void @llvm.trap()\n" + within("call void @llvm.trap()"),
+        within("call void @llvm.trap()"),
+    ),
     ("widths", within("%i64 = add i64 1, 1"), within("%i64 = add i32 1, 1")),
     ("types", within("%a = alloca { i8, [3 x i32] }"), within("%a = alloca [16 x i8]")),
     (
@@ -570,7 +575,14 @@ def test_derivative_arguments_go_with_their_parameter():
 
 
 def test_every_pass_has_a_fixture():
-    apart = {"focus", "quoted-instructions", "derivative-root", "derivative-arguments", "tables"}
+    apart = {
+        "focus",
+        "quoted-instructions",
+        "derivative-root",
+        "derivative-arguments",
+        "tables",
+        "mistyped-values",
+    }
     assert {*(name for name, _, _ in FIXTURES), *apart} == set(BY_NAME)
 
 
@@ -630,3 +642,9 @@ def test_the_size_of_deeply_nested_types_is_found_or_given_up():
     nested = "".join(f"%t{i} = type {{ %t{i + 1}, %t{i + 1} }}\n" for i in range(400))
     layouts = Module.read("t.ll", f"{nested}%t400 = type {{ i8 }}\n".encode()).layouts
     assert (layouts.of("%t360").size, layouts.of("%t0")) == (1 << 40, None)
+
+
+def test_a_value_of_the_wrong_type_stays_wrong_as_a_parameter():
+    before = within("%x = and i64 1, 1", "store i32 %x, ptr %p")
+    (after,) = candidates("mistyped-values", before, broken=True)
+    assert re.match(r"define void @f\(ptr %p, i64 (%\w+)\) {\n  store i32 \1,", after)

@@ -17,7 +17,8 @@ from irreduce.languages.llvm.oracles.installs import bundled
 from irreduce.languages.llvm.oracles.verifier import VerifierOracle
 from irreduce.languages.llvm.passes import ANONYMIZE, PASSES
 
-ROWS = {row.name: row for row in (*PASSES, ANONYMIZE)}
+ROWS = {row.name: row for row in (*PASSES, ANONYMIZE) if row.name != "mistyped-values"}
+"""That one has edits only for a module that does not parse."""
 HINTS = Hints(names=("guarded",), quotes=("%sum = add nuw i32 %value, %early",))
 # These passes guess, since LLVM's releases differ in what they require, and the screen drops the
 # wrong guesses. Any other complaint, or one about any other pass, is a fault in our repairs.
@@ -27,7 +28,7 @@ WRONG_GUESSES = {
     "metadata-nodes": "cannot be null|missing (required field|one of)|\n!\\d+ = ",
     "module-data": "not listed in llvm.dbg.cu",
     "phi-entries": "^PHI|in phi value list",  # Its input is invalid already.
-    "types": "constant expression type mismatch|initializer with struct type",
+    "types": "constant expression type mismatch|initializer with struct type|defined with type",
 }
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -49,7 +50,7 @@ def starts():
 def starts_for(name):
     stray = starts()[2].text.replace("[ 0, %2 ]", "[ 0, %2 ], [ 1, %odd ]")
     table = f"@a = global [10000 x i32] [{', '.join(['i32 77'] * 10000)}]"
-    special = {"phi-entries": stray, "tables": f"{table}\n{starts()[2].text}"}
+    special = {"phi-entries": stray, "tables": f"{starts()[2].text}{table}"}
     choices = [Module.read("t.ll", special[name].encode())] if name in special else starts()
     return [start for start in choices if listed(name, start)]
 

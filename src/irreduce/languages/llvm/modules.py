@@ -23,7 +23,7 @@ from irreduce.languages.llvm.oracles.converting import AssemblingOracle
 from irreduce.languages.llvm.oracles.installs import Llvm, Respelling
 from irreduce.languages.llvm.oracles.screen import ValidityScreen
 from irreduce.languages.llvm.oracles.verifier import VerifierOracle
-from irreduce.languages.llvm.passes import ANONYMIZE, PASSES, TRIPLE
+from irreduce.languages.llvm.passes import ANONYMIZE, INTRINSICS, PASSES, TRIPLE
 
 IF_UNPARSED = "Name your tool's LLVM with --llvm to screen them out."
 
@@ -199,8 +199,10 @@ class ModuleTasks:
     def _passes(self) -> list[Pass[Module]]:
         options = self.context.options
         # Without its triple, the failure would show only on a host like this one.
-        needed = TRIPLE if readers.compiles_for_the_triple(options) else None
-        return [row for row in PASSES if row is not needed] + [ANONYMIZE] * options.anonymize
+        unfit = [TRIPLE] if readers.compiles_for_the_triple(options) else []
+        # Only the user's own tools can show that the result is read without the declarations.
+        unfit += [] if readers.tools_named(options) else [INTRINSICS]
+        return [row for row in PASSES if row not in unfit] + [ANONYMIZE] * options.anonymize
 
     def _readers(self) -> Iterator[Llvm]:
         if self.reader:

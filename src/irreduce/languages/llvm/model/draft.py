@@ -24,6 +24,7 @@ from irreduce.languages.llvm.model.edits import (
     ReturnVoid,
     Rewrite,
     Sink,
+    ToParameter,
     ToRegister,
 )
 from irreduce.languages.llvm.model.header import Header, Parameter
@@ -78,6 +79,8 @@ class Draft:
         singles = sorted(of_type(edits, Delete), key=lambda edit: edit.value or "")
         deletes = {edit.instruction: edit.value for edit in singles}
         deletes |= {i: None for edit in of_type(edits, DeleteAll) for i in edit.instructions}
+        promoted = sorted(of_type(edits, ToParameter), key=lambda edit: edit.instruction)
+        deletes |= {edit.instruction: self._parameter(edit.type) for edit in promoted}
         deletes |= dict.fromkeys(self._dependents({e.instruction for e in of_type(edits, Purge)}))
         if deletes:
             self._delete(deletes)

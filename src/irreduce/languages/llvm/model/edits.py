@@ -133,6 +133,14 @@ class Delete(Local):
 
 
 @dataclass(frozen=True)
+class ToParameter(Local):
+    """Replace an instruction with a parameter of this type, whatever its users take it for."""
+
+    instruction: int
+    type: str
+
+
+@dataclass(frozen=True)
 class DeleteAll(Local):
     instructions: tuple[int, ...] = field(compare=False)
     with_blocks: bool

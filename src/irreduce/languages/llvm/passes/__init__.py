@@ -20,6 +20,7 @@ from irreduce.languages.llvm.passes import (
 )
 
 TRIPLE: Pass[Module] = Pass("triple", entities.triple, Stage.POLISH)
+INTRINSICS: Pass[Module] = Pass("intrinsics", entities.intrinsics, Stage.POLISH)
 PASSES: tuple[Pass[Module], ...] = (
     Pass("focus", guesses.focus, Stage.FIRST),
     Pass("debug-info", guesses.debug_info, Stage.FIRST),
@@ -57,6 +58,7 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("initializer-members", variables.initializer_members, Stage.FINE),
     Pass("pool-slots", variables.pool_slots, Stage.FINE),
     Pass("constant-values", values.constant_values, Stage.FINE),
+    Pass("mistyped-values", values.mistyped_values, Stage.FINE),
     Pass("chain-branches", control.chain_branches, Stage.FINE, batch=False),
     Pass("phi-entries", control.phi_entries, Stage.FINE),
     Pass("operands", operands.operands, Stage.POLISH),
@@ -73,6 +75,7 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("to-returns", signatures.to_returns, Stage.POLISH, batch=False),
     Pass("types", types.types, Stage.POLISH, batch=False),
     Pass("members", types.members, Stage.POLISH),
+    INTRINSICS,
     Pass("opcodes", details.opcodes, Stage.POLISH, batch=False),
     Pass("quoted-instructions", guesses.quoted_instructions, Stage.EXHAUSTIVE),
     Pass("lone-entities", guesses.lone_entities, Stage.EXHAUSTIVE),

@@ -119,6 +119,13 @@ def _is_only_called(module: Module, entity: Entity) -> bool:
     return entity.kind is Kind.DECLARATION and 0 < calls == module.text.count(entity.key) - 1
 
 
+def intrinsics(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove the declaration of an intrinsic, which LLVM 19 and later do without."""
+    for entity in module.of_kind(Kind.DECLARATION):
+        if entity.key.startswith("@llvm."):
+            yield Substitute((entity.key, "implied"), entity.key, entity.key)
+
+
 def inline(module: Module, hints: Hints) -> Iterator[Edit]:
     """Inline a function at each of its few calls, and drop it."""
     for key, body in module.bodies() if len(module.functions) > 1 else ():

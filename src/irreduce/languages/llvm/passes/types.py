@@ -12,7 +12,7 @@ from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.syntax import Tokens
 from irreduce.languages.llvm.model.types import SEQUENCE, fields
 
-COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*")
+COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*|.*\)$")
 INTEGER = re.compile(rf"{STRING}|(?<![-\w.$%@])i(\d+)(?![-\w.$:])")
 PLAIN_BITS = 32
 

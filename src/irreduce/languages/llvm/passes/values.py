@@ -6,7 +6,7 @@ from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.model import hinted
 from irreduce.languages.llvm.model.body import Body
-from irreduce.languages.llvm.model.edits import Delete, DeleteAll, Sink, ToRegister
+from irreduce.languages.llvm.model.edits import Delete, DeleteAll, Sink, ToParameter, ToRegister
 from irreduce.languages.llvm.model.instruction import PADS, Instruction
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.registers import slot_type
@@ -25,6 +25,14 @@ def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
             for i in reversed(block.instructions):
                 if not (i.is_terminator or i in spared or (is_entered and i.opcode in PADS)):
                     yield Delete((key, i.id), key, i.id)
+
+
+def mistyped_values(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Make a parameter of a value that is used with the wrong type, and keep that mistake."""
+    for key, body in module.bodies() if module.is_broken else ():
+        for i in body.instructions():
+            if i.name and i.type and i.type != body.type_of(i) and not i.is_terminator:
+                yield ToParameter((key, i.id, "parameter"), key, i.id, i.type)
 
 
 def constant_values(module: Module, hints: Hints) -> Iterator[Edit]:
