@@ -45,10 +45,10 @@ class Dice(Oracle, Session):
 def reduce(monkeypatch):
     Path("in.txt").write_text(LINES)
 
-    def reduce(dice, jobs=1):
+    def reduce(dice, jobs=1, run=None):
         monkeypatch.setattr(command, "_oracle", lambda *arguments: dice)
         events = []
-        options = Options(test="dice", jobs=jobs)
+        options = Options(test=None if run else "dice", run=run, jobs=jobs)
         with Job(inputs.read("in.txt"), options, events.append) as job:
             reduction = job.reduce(job.failures()[0], None)
         notes = [event.text for event in events if isinstance(event, Note)]
@@ -113,3 +113,21 @@ def test_a_result_is_not_minimal_on_the_strength_of_a_call_that_was_cut_off(redu
     assert text.split() == ["3", "17", "50"]
     assert not reduction.is_minimal
     assert "cut off" in reduction.ending.value
+
+
+@dataclass(frozen=True)
+class Overlooking(Dice):
+    """A warm server that misses the complaint which line 18 draws once line 60 has gone."""
+
+    warm = True
+
+    def run(self, call):
+        lines = set(call.candidate.files["in.txt"].split())
+        said = ["error: the bug"] * (b"17" in lines)
+        said += ["error: another"] * (call.cold and b"18" in lines and b"60" not in lines)
+        return Outcome("\n".join(said), int(bool(said)), 0.01)
+
+
+def test_a_complaint_that_only_cold_runs_show_on_the_way_costs_no_restart(reduce):
+    reduction, text, notes = reduce(Overlooking(0, 1, 0), run="dice {}")
+    assert (text.split(), reduction.is_minimal, notes) == (["17"], True, "")

@@ -82,9 +82,9 @@ class Goal:
         """The goal's failure as a candidate shows it, if it still does."""
         if not self.loose and any(f.complaint not in self.complaints for f in failures):
             return None
-        return next(filter(self._is_same, failures), None)
+        return next(filter(self.is_same, failures), None)
 
-    def _is_same(self, failure: Failure) -> bool:
+    def is_same(self, failure: Failure) -> bool:
         if self.wanted and not self.wanted.search(failure.text):
             return False
         if self.loose:

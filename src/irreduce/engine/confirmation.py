@@ -32,21 +32,31 @@ class Confirmation:
         """The smallest state that can be trusted."""
         self._oracle, self._judge, self._observe = oracle, judge, observe
         self._unconfirmed: list[State] = []
+        self._checked_bytes = start.program.candidate.size.bytes
         self._fewest_waves = 0 if oracle.warm else FEWEST_FORKED_WAVES
 
     def add(self, state: State) -> None:
         """Take note of a state that the search has accepted."""
         if self._judge.repeats:
-            self._confirmed = state
+            self._confirmed, self._checked_bytes = state, state.program.candidate.size.bytes
         elif not self._oracle.quick:
             self._unconfirmed.append(state)
         if self._judge.repeats or not self._judge.is_warm:
             self._keep(state)
 
     def is_due(self, program: Program, waves_since: float) -> bool:
-        now, then = program.candidate.size, self._confirmed.program.candidate.size
-        has_shrunk = self._judge.is_warm and now.bytes < SHRINK * then.bytes
+        has_shrunk = (
+            self._judge.is_warm and program.candidate.size.bytes < SHRINK * self._checked_bytes
+        )
         return waves_since > MOST_WAVES or (has_shrunk and waves_since > self._fewest_waves)
+
+    def check_midway(self, program: Program) -> State | None:
+        """As `check`. But a complaint that a warm server missed is no reason to start over yet: the
+        failure is still there, and the code that draws the complaint is likely to go."""
+        self._checked_bytes = program.candidate.size.bytes
+        if self._oracle.warm and self._unconfirmed and self._judge.adds_a_complaint(program):
+            return None
+        return self.check(program)
 
     def check(self, program: Program, is_hurried: bool = False) -> State | None:
         """Run the program again. If the search must start over, returns from where."""
@@ -62,6 +72,7 @@ class Confirmation:
             self._back_up()
         self._unconfirmed.clear()
         self._keep(self._confirmed)
+        self._checked_bytes = self._confirmed.program.candidate.size.bytes
         return None if failure and self._judge.flaky == was_flaky else self._confirmed
 
     def _back_up(self) -> None:

@@ -49,7 +49,7 @@ class Driver:
                 self._fill_the_slots(limit)
                 if self._search.out:
                     self._learn(limit)
-                elif self._confirm():
+                elif self._confirm(self._confirmation.check):
                     is_unproven = self._search.base.stamp in self._unproven
                     return Ending.CUT_OFF if is_unproven else Ending.MINIMAL
         self._runner.stop()
@@ -86,7 +86,7 @@ class Driver:
         self._report(trial)
         waves = (self._runner.calls - self._confirmed_at) / self._slots
         if self._confirmation.is_due(self.current, waves):
-            self._confirm()
+            self._confirm(self._confirmation.check_midway)
 
     def _move_to(self, state: State | None) -> None:
         if state:
@@ -98,9 +98,9 @@ class Driver:
         self.steps.append(Step(name, self._runner.calls, size))
         self._observe(Progress(name, size, self._runner.calls))
 
-    def _confirm(self) -> bool:
+    def _confirm(self, check: Callable[[Program], State | None]) -> bool:
         """False if that showed that there is more to do."""
-        restart = self._confirmation.check(self.current)
+        restart = check(self.current)
         self._confirmed_at = self._runner.calls
         if restart:
             self._start_from(restart)

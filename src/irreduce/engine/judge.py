@@ -110,6 +110,13 @@ class Judge:
         self._begin_repeating("A result did not fail when it was run again")
         return None
 
+    def adds_a_complaint(self, program: Program) -> bool:
+        """Whether its next confirmation will show the failure, but beside a new complaint."""
+        attempt = self._attempts[program.candidate.digest] + 1
+        outcome = self._runner.ask(self._task.oracle, self._fresh_call(program, attempt))
+        failures = self._task.read(outcome, program)
+        return any(map(self._goal.is_same, failures)) and not self._goal.find(failures)
+
     def rate(self, program: Program) -> float:
         """How often the program shows the failure, from fresh runs."""
         hits = sum(map(bool, self._fresh(program, flakiness.SAMPLE_RUNS)))
@@ -148,14 +155,16 @@ class Judge:
         self._observe(Note(f"The failure is flaky ({hits} of {runs} runs): tests are repeated."))
 
     def _fresh(self, program: Program, runs: int) -> list[Failure | None]:
-        candidate, limit = program.candidate, self._timeouts.limit(cold=True)
-        first = self._attempts[candidate.digest] + 1
-        self._attempts[candidate.digest] += runs
-        cold = self._task.oracle.warm
-        calls = [Call(candidate, limit, cold, attempt=first + i) for i in range(runs)]
+        first = self._attempts[program.candidate.digest] + 1
+        self._attempts[program.candidate.digest] += runs
+        calls = [self._fresh_call(program, first + i) for i in range(runs)]
         return [
             self._shown(outcome, program) for outcome in self._runner.run(self._task.oracle, calls)
         ]
+
+    def _fresh_call(self, program: Program, attempt: int) -> Call:
+        limit = self._timeouts.limit(cold=True)
+        return Call(program.candidate, limit, self._task.oracle.warm, attempt=attempt)
 
     def _shown(self, outcome: Outcome, program: Program) -> Failure | None:
         failures = self._task.read(outcome, program)
