@@ -1,14 +1,15 @@
 """How much sooner 16 Dask slots finish than one, and whether losing a worker changes the result.
 
-    python benchmark/cluster.py [--sleep SECONDS]
+    python benchmark/cluster.py [--sleep SECONDS] [CASE]
 
-It reduces corpus/ll-ptxas-shared-overflow on four worker processes of four threads, on loopback.
-Each call first sleeps, as a stand-in for a slow compile. Needs llc-19 and ptxas.
+It reduces a case of the corpus that has a --run, on four worker processes of four threads, on
+loopback. Each call first sleeps, as a stand-in for a slow compile.
 """
 
 import argparse
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,18 +20,19 @@ from pathlib import Path
 
 from distributed import Client, LocalCluster
 
-CASE = Path(__file__).parent.parent / "corpus/ll-ptxas-shared-overflow"
+CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 WORKERS, THREADS = 4, 4
 
 
-def reduce(address, slots, sleep, folder):
-    case = tomllib.loads((CASE / "case.toml").read_text())
+def reduce(address, slots, sleep, home):
+    case = tomllib.loads((home / "case.toml").read_text())
+    folder = home.parent
     arguments = [f"sleep {sleep}; {word}" if word == case["run"] else word for word in case["args"]]
     result, facts = folder / "result.ll", folder / "facts.json"
-    command = [sys.executable, "-m", "irreduce", CASE / case["input"], *arguments, "-o", result]
+    command = [sys.executable, "-m", "irreduce", case["input"], *arguments, "-o", result]
     command += ["--json", facts, "--scheduler", address, "-j", str(slots)]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    if done.returncode or subprocess.run([CASE / "check.sh", result]).returncode:
+    done = subprocess.run(command, cwd=home, capture_output=True, text=True)
+    if done.returncode or subprocess.run([home / "check.sh", result]).returncode:
         sys.exit(f"no true result:\n{done.stderr}")
     return json.loads(facts.read_text()), result.read_bytes(), done.stderr
 
@@ -43,14 +45,17 @@ def show(title, facts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sleep", type=float, default=1.0)
-    sleep, slots = parser.parse_args().sleep, WORKERS * THREADS
+    parser.add_argument("case", nargs="?", default="ll-ptxas-shared-overflow")
+    options = parser.parse_args()
+    sleep, slots = options.sleep, WORKERS * THREADS
     shape = {"n_workers": WORKERS, "threads_per_worker": THREADS, "silence_logs": "CRITICAL"}
     with (
         LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **shape) as cluster,
         Client(cluster) as client,
         tempfile.TemporaryDirectory() as scratch,
     ):
-        address, folder = cluster.scheduler_address, Path(scratch)
+        address = cluster.scheduler_address
+        folder = shutil.copytree(CORPUS / options.case, Path(scratch, "home"))
         many, result, _ = reduce(address, slots, sleep, folder)
         show(f"{slots} slots", many)
 

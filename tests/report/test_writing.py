@@ -204,7 +204,7 @@ def test_the_page_needs_no_network_and_follows_the_colour_scheme(tmp_path):
         command = ["chromium", *flags, *own, (tmp_path / "probe.html").as_uri()]
         dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
         measured = json.loads(re.search("<title>(.*?)</title>", dom)[1])
-        assert measured == [f"rgb({paper})", f"rgb({red})", 1, 0, True]
+        assert measured == [f"rgb({paper})", f"rgb({red})", 2, 0, True]
 
 
 def test_the_home_directory_is_scrubbed_and_the_script_still_finds_it(tmp_path, monkeypatch):
@@ -235,18 +235,19 @@ def test_anonymize_leaves_nothing_of_the_input():
     text = (
         'source_filename = "/data/secret.c"\n$secret_pricing = comdat any\n$secret_c = comdat any\n'
         '@secret_key = constant [7 x i8] c"secret\\00", section "secret_s", comdat($secret_c)\n'
-        + DOMINANCE.replace("%secret_flag) {", "%secret_flag) comdat {")
-        .replace("ptr null)", "ptr @secret_key), !tag !0")
+        + DOMINANCE.replace("() personality", "() comdat personality")
+        .replace("ptr null)", "ptr @secret_key)")
+        .replace("(i32 %secret_value)", "(i32 %secret_value), !tag !0")
         .replace("  ret void", "  ret void ; secret")
         + '!0 = !{!"secret note"}\n'
     )
-    needed = ("source_filename", 'c"', "section", "comdat {", "comdat(", '!"')
+    needed = ("source_filename", 'c"', "section", "comdat personality", "comdat(", '!"')
     command = "".join(f"grep -qF '{word}' {{}} && " for word in needed) + VERIFY + " {}"
     summary = report("secret.ll", text, "--run", command, "--oracle", "dominate", "--anonymize")
     assert "secret_pricing" in summary  # The user's own terminal still says where it came from.
     assert "reproduce.sh shows the failure." in summary
     assert "secret" not in everything()
-    assert "reaches the use" in Path("bug/issue.md").read_text()
+    assert "normal edge" in Path("bug/issue.md").read_text()
 
 
 def test_anonymize_hides_source_locations():

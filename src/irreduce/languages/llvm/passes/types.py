@@ -9,7 +9,7 @@ from irreduce.languages.llvm.model.edits import Narrow, Retype, Substitute, Toge
 from irreduce.languages.llvm.model.entity import Kind
 from irreduce.languages.llvm.model.lexer import STRING
 from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.model.syntax import Tokens
+from irreduce.languages.llvm.model.syntax import LONG_BRACKETS, Tokens
 from irreduce.languages.llvm.model.types import SEQUENCE, fields
 
 COMPOSITE = re.compile(r"[{\[<]|.*addrspace|.*\*\*|.*\)$")
@@ -79,7 +79,8 @@ def _used_types(module: Module) -> list[str]:
         found += (i.first_type for i in body.instructions() if not i.call)
         found += (i.type or "" for i in body.instructions())
         found += (operand.type for i in body.instructions() for operand in i.operands)
-    variables = (e for e in module.of_kind(Kind.VARIABLE) if not e.key.startswith("@llvm."))
+    short = (e for e in module.of_kind(Kind.VARIABLE) if e.size <= LONG_BRACKETS)
+    variables = (entity for entity in short if not entity.key.startswith("@llvm."))
     found += (entity.variable.type for entity in variables if entity.variable)
     return [type_text for type_text in dict.fromkeys(found) if type_text]
 
