@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -29,6 +29,9 @@ class Candidate:
     """The file that `{}` stands for. Empty when that is the folder itself."""
     command: str | None = None
     """Replaces the oracle's command, where the command is being reduced too."""
+
+    def emptied(self) -> "Candidate":
+        return replace(self, files=dict.fromkeys(self.files, b""))
 
     @cached_property
     def digest(self) -> str:

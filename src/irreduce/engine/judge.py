@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from irreduce.core.candidate import Candidate
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure, Goal
 from irreduce.core.oracle import Call, Outcome, Probe
@@ -15,9 +16,8 @@ from irreduce.engine.timeouts import Timeouts
 
 # Below this many calls, a high share of unreadable candidates may be chance.
 ENOUGH_TO_JUDGE = 40
-# A compiler takes longer to read more than this than to start, so a fork server would gain little,
-# and its own first run would cost much.
-FORKED_BYTES = 1 << 18
+# A fork server would take little off a slower call, and its own first run would cost as much.
+FORKED_SECONDS = 0.25
 
 
 class Judge:
@@ -59,13 +59,19 @@ class Judge:
         return self._oracle.warm
 
     def warm_up(self, program: Program) -> None:
-        """Once this accepted program is small, go over to a fork server if it shows the failure."""
-        if not self._forking or program.candidate.size.bytes > FORKED_BYTES:
+        """Once calls are short, go over to a fork server if it shows this program's failure."""
+        if not self._forking or self._timeouts.latest > FORKED_SECONDS:
             return
         oracle, self._forking = self._forking, None
-        call = Call(program.candidate, self._timeouts.limit(cold=True))
-        outcome = self._runner.ask(oracle, call)
-        if not outcome.is_cut_off and self._goal.find(self._task.read(outcome, program)):
+
+        def shows(candidate: Candidate) -> bool:
+            outcome = self._runner.ask(oracle, Call(candidate, self._timeouts.limit(cold=True)))
+            failures = self._task.read(outcome, program)
+            return not outcome.is_cut_off and bool(self._goal.find(failures))
+
+        # A script says only "exit 0", which a server that ran nothing might say too.
+        is_script = self._goal.failure.kind == "test"
+        if shows(program.candidate) and not (is_script and shows(program.candidate.emptied())):
             self._oracle = oracle
 
     def has_rejected(self, program: Program) -> bool:

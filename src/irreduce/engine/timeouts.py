@@ -21,6 +21,11 @@ class Timeouts:
         self._recent = deque([first_run], REMEMBERED_RUNS)
         self._hangs = 0
 
+    @property
+    def latest(self) -> float:
+        """The seconds of the last run that showed the failure."""
+        return self._recent[-1]
+
     def accepted(self, seconds: float) -> None:
         self._recent.append(seconds)
 

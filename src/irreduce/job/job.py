@@ -241,8 +241,7 @@ class Job:
     def _refuse_a_blind_command(self, goal: Goal) -> None:
         if not (self.options.has_command or self.options.hang):
             return
-        task, original = self.task, self.task.program.candidate
-        empty = replace(original, files=dict.fromkeys(original.files, b""))
+        task, empty = self.task, self.task.program.candidate.emptied()
         limit = self.options.timeout or 10 * self._original[-1].seconds + 10
         # Twice, since a flaky test may accept anything once.
         calls = (Call(empty, limit, task.oracle.warm, attempt=attempt) for attempt in range(2))

@@ -20,7 +20,7 @@ from irreduce.core.oracle import (
     Session,
 )
 from irreduce.oracles.confinement.needs import privately
-from irreduce.oracles.fork_server import ForkServer, can_fork
+from irreduce.oracles.forking.servers import ForkServer, can_fork, is_plain, relayed_tools
 from irreduce.oracles.scripts import sources
 from irreduce.oracles.tools import ENVIRONMENT, NO_PYC_FILES, is_compiler, version_of
 from irreduce.oracles.workplace import Workplace
@@ -54,12 +54,10 @@ class CommandOracle(Oracle):
         return SymbolizingOracle(self.command, self.workspace, self.is_test)
 
     def forking(self) -> Oracle | None:
-        may_fork = type(self) is CommandOracle and not self.is_test
-        return (
-            ForkingOracle(self.command, self.workspace)
-            if may_fork and can_fork(self.command)
-            else None
-        )
+        if type(self) is not CommandOracle or not can_fork(self.command, self.workspace.cwd):
+            return None
+        relayed = [] if is_plain(self.command) else relayed_tools(self.command, self.workspace.cwd)
+        return ForkingOracle(self.command, self.workspace, self.is_test, tuple(relayed))
 
     def recipe(self, candidate: Candidate) -> Recipe:
         command, cwd = candidate.command or self.command, self.workspace.cwd
@@ -91,7 +89,8 @@ class SymbolizingOracle(CommandOracle):
 
 @dataclass(frozen=True)
 class ForkingOracle(CommandOracle):
-    """For a plain `opt` or `llc`."""
+    relayed: tuple[str, ...] = ()
+    """The tools to fork, unless the command is plainly one of them."""
 
     @property
     def warm(self) -> bool:
@@ -121,12 +120,10 @@ class CommandSession(Session):
     def _run(self, call: Call, path: Path) -> Outcome:
         place, workspace = self._place, self._oracle.workspace
         command = self._command(call)
-        cwd, argv = place.cwd, [self._shell, "-c", shell.fill(command, shlex.quote(str(path)))]
+        cwd, argv = place.cwd, [self._shell, "-c", self._line(command, path)]
         script = (plain := shell.parse(command).plain) and plain.program
         if "{}" not in command and workspace.holds_folder:
             cwd = place.slot
-        elif "{}" not in command:
-            argv[2] = f"exec <{shlex.quote(str(path))}; {command}"
         elif script and "/" in script and command == f"{script} {{}}" and place.has_shebang(script):
             argv = [script, str(path)]  # The shell would add a twentieth to a short call.
         found = place.host.scratch / "probe"
@@ -134,6 +131,11 @@ class CommandSession(Session):
         env = {**self._oracle.environment, **({"PROBE": str(found)} if call.probe else {})}
         ran = place.host.run(argv, call.timeout, cwd, env)
         return replace(ran, data=found.read_bytes() if found.exists() else b"")
+
+    def _line(self, command: str, path: Path) -> str:
+        if "{}" in command or self._oracle.workspace.holds_folder:
+            return shell.fill(command, shlex.quote(str(path)))
+        return f"exec <{shlex.quote(str(path))}; {command}"
 
     def _command(self, call: Call) -> str:
         command = call.probe or call.candidate.command or self._oracle.command
@@ -144,10 +146,11 @@ class CommandSession(Session):
 
 
 class _ForkingSession(CommandSession):
-    def __init__(self, oracle: CommandOracle, containment: Containment) -> None:
+    def __init__(self, oracle: ForkingOracle, containment: Containment) -> None:
         super().__init__(oracle, containment)
-        self._server = ForkServer(self._place.host, self._shell, self._place.cwd, ENVIRONMENT)
+        host, cwd = self._place.host, self._place.cwd
+        self._server = ForkServer(host, self._shell, cwd, ENVIRONMENT, oracle.relayed)
 
     def _run(self, call: Call, path: Path) -> Outcome:
-        command = shell.fill(self._command(call), shlex.quote(str(path)))
-        return self._server.run(command, call.timeout) or super()._run(call, path)
+        line = self._line(self._command(call), path)
+        return self._server.run(line, call.timeout) or super()._run(call, path)

@@ -49,7 +49,7 @@ class LlvmIr(Language):
         from irreduce.oracles.process import start_spare
 
         if options.has_command:  # For the screen, and for a fork server.
-            for confines in [False, True] if options.run else [False]:
+            for confines in (False, True):
                 start_spare(confines, cleanup)
         elif not (options.llvm or options.julia):
             verifier.start_early(installs.bundled(), cleanup)

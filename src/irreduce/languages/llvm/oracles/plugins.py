@@ -1,7 +1,6 @@
 """Tells a command that runs Enzyme, and one that could not load it."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
@@ -30,8 +29,7 @@ def runs_enzyme(options: Options) -> bool:
 
 def check_loads(task: Task, timeout: float | None) -> Probing[None]:
     """An opt of another LLVM than the plugin's may load it, and then crash whatever it is given."""
-    candidate = task.program.candidate
-    empty = replace(candidate, files=dict.fromkeys(candidate.files, b""))
+    empty = task.program.candidate.emptied()
     outcome = yield Probe(task.oracle, Call(empty, timeout))
     crashes = (f.message for f in task.read(outcome, task.program) if f.kind == "crash")
     said = next(iter(NOT_LOADED.findall(outcome.output)), None) or next(crashes, None)

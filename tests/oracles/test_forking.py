@@ -12,11 +12,12 @@ import irreduce
 from irreduce.core.candidate import Candidate
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Containment
+from irreduce.engine import judge
 from irreduce.failures.command import CommandReader
 from irreduce.job import inputs
 from irreduce.languages.llvm.model.module import Module
-from irreduce.oracles import fork_server
 from irreduce.oracles.command import CommandOracle
+from irreduce.oracles.forking import building, servers
 from irreduce.oracles.workspace import Workspace
 
 ATOMIC = (CORPUS / "ll-nvptx-cannot-select/floor.ll").read_text()
@@ -24,21 +25,21 @@ LLC = "llc-19 -mcpu=sm_80 -o /dev/null {}"
 
 
 @pytest.fixture(autouse=True)
-def own_library():
-    need("cc", "llc-19")
-    fork_server.library.cache_clear()
+def however_busy_the_machine(monkeypatch):
+    need("cc", "llc-19", "opt-19")
+    monkeypatch.setattr(judge, "FORKED_SECONDS", 60)
 
 
 @pytest.fixture
 def forked(monkeypatch):
     """Gains, for each call that is offered to a fork server, whether it served it."""
-    run, served = fork_server.ForkServer.run, []
+    run, served = servers.ForkServer.run, []
 
     def watched(*arguments):
         served.append(bool(outcome := run(*arguments)))
         return outcome
 
-    monkeypatch.setattr(fork_server.ForkServer, "run", watched)
+    monkeypatch.setattr(servers.ForkServer, "run", watched)
     return served
 
 
@@ -53,33 +54,55 @@ def shown(command, modules, is_warm):
 
 
 @pytest.mark.parametrize(
-    ("command", "can"),
+    ("command", "how"),
     [
-        ("/build/bin/opt -O2 {} > /dev/null 2>&1", True),
-        ('A=1 opt-22 -passes="$(cat pipeline.txt)" {}  # why', True),
-        ("llc -o out.s {}", True),
-        ("llc {} > out.s", False),
-        ("llc < {}", False),
-        ("llc {} 2>1", False),
-        ("llc @<(cat flags) {}", False),
-        ("llc -O$(wc -l < {}) {}", False),
-        ("llc {} && ptxas k.ptx", False),
-        ("llc {} | grep x", False),
-        ("llc {} &", False),
-        ("timeout 5 llc {}", False),
-        ("LD_PRELOAD=asan.so llc {}", False),
-        ("lli {}", False),
+        ("/build/bin/opt -O2 {} > /dev/null 2>&1", "plain"),
+        ('A=1 opt-19 -passes="$(cat pipeline.txt)" {}  # why', "plain"),
+        ("llc-19 -o out.s {}", "plain"),
+        ("llc-19 {} > out.s", "relayed"),
+        ("llc-19 {} 2>1", "relayed"),
+        ("llc-19 < {}", "relayed"),
+        ("llc-19 -O$(wc -l < {}) {}", "relayed"),
+        ("ulimit -c 0; timeout 5 llc-19 {} && ptxas k.ptx", "relayed"),
+        ("/build/bin/llc {} | grep x", None),
+        ("llc-19 @<(cat flags) {}", None),
+        ("ulimit -v 9000; llc-19 {}", None),
+        ("/usr/bin/time -v llc-19 {}", None),
+        ("LD_PRELOAD=asan.so llc-19 {}", None),
+        ("lli-19 {}", None),
     ],
 )
-def test_only_a_plain_command_is_forked(command, can):
-    assert fork_server.can_fork(command) == can
+def test_how_a_command_is_forked(command, how):
+    way = "plain" if servers.is_plain(command) else "relayed"
+    assert (way if servers.can_fork(command, Path.cwd()) else None) == how
 
 
-def test_a_fork_has_the_status_and_the_stack_of_a_fresh_process(forked):
+@pytest.mark.parametrize(
+    "command",
+    [
+        LLC,
+        "llc-19 -mcpu=sm_80 -o /dev/null",
+        f"set -o pipefail; opt-19 -S {{}} | opt-19 | {LLC[:-3]}",
+    ],
+)
+def test_a_fork_has_the_status_and_the_stack_of_a_fresh_process(command, forked):
     modules = [ATOMIC, "", "define", ATOMIC]
-    cold = shown(LLC, modules, is_warm=False)
-    assert [status for status, _ in cold] == [-6, 0, 1, -6]
-    assert (shown(LLC, modules, is_warm=True), forked) == (cold, [True] * 4)
+    cold = shown(command, modules, is_warm=False)
+    assert [bool(status) for status, _ in cold] == [True, False, True, True]
+    assert (shown(command, modules, is_warm=True), forked) == (cold, [True] * 4)
+
+
+def test_a_script_reaches_the_server_and_leaves_no_process_behind(tmp_path):
+    """The tool waits for ever on its input. Without the server, the relay could run nothing."""
+    body = f"""
+        rm -f "$(command -v llc-19).real"
+        for old in $(cat {tmp_path}/left); do kill -0 $old && exit 9; done
+        mkfifo pipe; setsid sleep 60 > pipe & echo $! >> {tmp_path}/left
+        timeout 0.2 llc-19 -o /dev/null < pipe; [ $? = 124 ] || exit 8
+        llc-19 -o /dev/null "$1"
+    """
+    script(Path("test.sh"), body)
+    assert [status for status, _ in shown("./test.sh {}", [";", "define", ";"], True)] == [0, 1, 0]
 
 
 def test_a_plugin_runs_in_each_fork(forked):
@@ -98,9 +121,8 @@ def test_a_reduction_goes_warm_and_without_a_c_compiler_cold(forked, monkeypatch
     warm = reduced(LLC)
     assert "load atomic" in warm and "add" not in warm and len(forked) > 5 and all(forked)
     forked.clear()
-    fork_server.library.cache_clear()
     monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("other"))
-    monkeypatch.setattr(fork_server, "COMPILE", ("false",))
+    monkeypatch.setattr(building, "COMPILE", ("false",))
     assert (reduced(LLC), any(forked)) == (warm, False)
 
 

@@ -1,0 +1,1 @@
+"""A warm `opt` or `llc`: each call is a fork of the user's own, stopped just before `main`."""

@@ -1,0 +1,112 @@
+"""Which commands can be forked, and how.
+
+A plain `llc {}` is itself the server. For any other command the server is its shell, and each `opt`
+or `llc` that it would find on PATH is a relay to a server of its own.
+"""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from irreduce.core import shell
+from irreduce.core.oracle import Outcome
+from irreduce.oracles.forking.building import built, may_build
+from irreduce.oracles.host import Host
+from irreduce.oracles.process import Process
+from irreduce.oracles.scripts import sources
+from irreduce.oracles.tools import name_of
+
+TOOLS = ("opt", "llc")
+# A plain command's redirections are made once for all calls, so they must be to one of these.
+SINKS = ("&1", "&2", os.devnull)
+# A fork has its server's libraries and limits and only three streams, and is no child to measure.
+NOT_PASSED_ON = re.compile(
+    r"\bLD_\w+|ulimit(?! -c )|[<>]\(|/dev/fd/|/proc/self/"
+    r"|\b(?:time|perf|prlimit|taskset|setarch|nice|gdb|lldb|valgrind|strace|rr)\b"
+)
+
+
+def is_plain(command: str) -> bool:
+    """Whether it is one tool, and the shell's part in it is the same for every candidate."""
+    simple = shell.parse(command).simple
+    if not (simple and simple.words and name_of(simple.words[0].value) in TOOLS):
+        return False
+    naming_it = [word for word in (*simple.settings, *simple.words) if "{}" in word.text]
+    targets = (way.lstrip("&").lstrip(">") + word.value for way, word in simple.redirections)
+    return bool(naming_it) and all(w.is_literal for w in naming_it) and set(targets) <= set(SINKS)
+
+
+def relayed_tools(command: str, cwd: Path) -> list[str]:
+    found = (program for source in sources(command, cwd) for program in source.programs)
+    bare = (program for program in found if name_of(program) in TOOLS and "/" not in program)
+    return sorted(filter(shutil.which, set(bare)))
+
+
+def can_fork(command: str, cwd: Path) -> bool:
+    if "LD_PRELOAD" in os.environ or not may_build():
+        return False
+    if is_plain(command):
+        return not re.search(r"LD_PRELOAD|<\(", command)
+    is_usual = not any(NOT_PASSED_ON.search(source.text) for source in sources(command, cwd))
+    return is_usual and bool(relayed_tools(command, cwd))
+
+
+class ForkServer:
+    def __init__(
+        self, host: Host, shell_path: str, cwd: Path, env: Mapping[str, str], relayed: Sequence[str]
+    ) -> None:
+        """With no tools to relay, the commands are plain."""
+        self._host, self._shell, self._cwd, self._env = host, shell_path, cwd, env
+        self._relayed, self._relays = relayed, host.scratch / "relays"
+        self._process: Process | None = None
+        self._command, self._library = "", built("server.c")
+        if relayed and not self._lay_relays():
+            self._library = None
+
+    def run(self, command: str, timeout: float | None) -> Outcome | None:
+        """None if the program cannot be served, as one that is linked statically cannot."""
+        is_running = self._process and self._process.alive and command == self._command
+        if self._library and not is_running:
+            self._start(command, timeout)
+        if not (self._library and self._process):
+            return None
+        ran = self._process.ask(bytes(self._cwd), timeout)
+        if not self._process.alive:
+            return ran
+        return replace(ran, status=int.from_bytes(ran.data, "little", signed=True), data=b"")
+
+    def _lay_relays(self) -> bool:
+        if not (relay := built("relay.c")):
+            return False
+        self._relays.mkdir()
+        for tool in self._relayed:
+            shutil.copy(relay, self._relays / tool)
+            (self._relays / f"{tool}.real").symlink_to(os.path.abspath(shutil.which(tool) or tool))
+        return True
+
+    def _start(self, command: str, timeout: float | None) -> None:
+        if self._process:
+            self._process.kill()
+        lines = "\n".join(self._lines(command))
+        self._process = self._host.serve([self._shell, "-c", lines], self._cwd, self._env)
+        self._command = command
+        self._process.ask(b"", timeout)
+        if not self._process.alive:
+            self._library = None
+
+    def _lines(self, command: str) -> Iterable[str]:
+        preload = f"LD_PRELOAD={shlex.quote(str(self._library))}"
+        # Without LD_BIND_NOW, each child would look up again the symbols that it calls.
+        loaded = f"LD_BIND_NOW=1 {preload}"
+        if not self._relayed:
+            yield f"{loaded} {shell.parse(command).without_comments().strip()}"
+            return
+        for tool in self._relayed:
+            socket = shlex.quote(f"{self._relays}/{tool}.socket")
+            yield f"IRREDUCE_SOCKET={socket} {loaded} {shlex.quote(tool)} >/dev/null 2>&1 3<&- 4>&-"
+        path = f'PATH={shlex.quote(str(self._relays))}:"$PATH"'
+        yield f"{path} {preload} exec {shlex.join([self._shell, '-c', command])}"
