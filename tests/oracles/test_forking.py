@@ -13,8 +13,10 @@ from irreduce.core.candidate import Candidate
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Containment
 from irreduce.engine import judge
+from irreduce.engine.confirmation import Confirmation
 from irreduce.failures.command import CommandReader
 from irreduce.job import inputs
+from irreduce.job.job import Job
 from irreduce.languages.llvm.model.module import Module
 from irreduce.oracles.command import CommandOracle
 from irreduce.oracles.forking import building, servers
@@ -131,3 +133,17 @@ def test_a_fork_that_does_not_show_the_failure_is_not_used(forked):
     script(Path("llc"), f'[ -n "$LD_BIND_NOW" ] || exec {llc} -mcpu=sm_80 -o /dev/null "$1"')
     assert "add" not in reduced("./llc {}")
     assert forked == [True]
+
+
+def test_ctrl_c_keeps_what_the_forks_have_found(forked, monkeypatch):
+    add = Confirmation.add
+
+    def interrupted(*arguments):
+        add(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Confirmation, "add", interrupted)
+    Path("in.ll").write_text(ATOMIC + "define void @other() {\n  ret void\n}\n")
+    with Job(inputs.read("in.ll"), Options(run=LLC, jobs=1), lambda event: None) as job:
+        reduction = job.reduce(job.failures()[0], None)
+    assert forked and reduction.ending.is_early and b"@other" not in reduction.files["in.ll"]

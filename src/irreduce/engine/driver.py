@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
+from irreduce.core.errors import IrreduceError
 from irreduce.core.events import Observer, Progress
 from irreduce.core.failure import Failure
 from irreduce.core.oracle import Probe
@@ -14,6 +15,7 @@ from irreduce.engine.confirmation import Confirmation, State
 from irreduce.engine.deadline import Deadline, OutOfTime
 from irreduce.engine.judge import Judge
 from irreduce.engine.runner import Runner
+from irreduce.engine.saved import DivergedError
 from irreduce.engine.search import Search, Trial
 from irreduce.engine.version import Version
 
@@ -56,6 +58,14 @@ class Driver:
         self._move_to(self._search.advance())
         self._confirmation.check(self.current, is_hurried=limit.left == 0)
         return Ending.TIME_LIMIT
+
+    def stop(self) -> None:
+        """After Ctrl-C. A forked check is quick enough to confirm what it has found."""
+        self._runner.stop()
+        if self._judge.is_warm and not self._task.oracle.warm:
+            with suppress(KeyboardInterrupt, IrreduceError, DivergedError):
+                self._confirmation.check(self.current, is_hurried=True)
+            self._runner.stop()
 
     def _fill_the_slots(self, limit: Deadline) -> None:
         if limit.left != 0:

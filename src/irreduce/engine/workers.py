@@ -97,3 +97,5 @@ class LocalWorkers:
             session.close()
         if self._threads:
             self._threads.shutdown()
+            for session in self._sessions:  # A call that was just beginning may have laid files.
+                session.close()

@@ -149,7 +149,7 @@ class Job:
             rate = judge.rate(driver.best.program) if judge.flaky else None
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
-            runner.stop()
+            driver.stop()
         self._unfinished |= ending.is_early
         best = grown or Best(task, goal, *driver.best)
         files = task.export(best.program)

@@ -410,7 +410,7 @@ FIXTURES = [
         within("%x = call i8 inttoptr (i64 4711 to ptr)(ptr %p)"),
         within("call void inttoptr (i64 1 to ptr)()"),
     ),
-    ("target", 'target triple = "riscv64-unknown-elf"', 'target triple = "riscv64"'),
+    ("target", 'target triple = "riscv64-unknown-unknown"', 'target triple = "riscv64"'),
     ("target", 'target datalayout = "e-i64:64-n32"', 'target datalayout = "e-n32"'),
     (
         "kernel-list",
@@ -648,3 +648,7 @@ def test_a_value_of_the_wrong_type_stays_wrong_as_a_parameter():
     before = within("%x = and i64 1, 1", "store i32 %x, ptr %p")
     (after,) = candidates("mistyped-values", before, broken=True)
     assert re.match(r"define void @f\(ptr %p, i64 (%\w+)\) {\n  store i32 \1,", after)
+
+
+def test_a_triple_keeps_its_system():
+    assert candidates("target", 'target triple = "x86_64-unknown-linux-gnu"') == []

@@ -85,8 +85,11 @@ def triple(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def target(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Keep only the architecture of the triple, or remove a part of the data layout."""
-    for key, pattern in ((TRIPLE, r'-[^"]*'), (DATA_LAYOUT, r'-[^-"]+')):
+    """Remove a part of the data layout, or an end of the triple that says nothing.
+
+    Without its system, a triple can fail in the same words for another reason.
+    """
+    for key, pattern in ((TRIPLE, r'(?:-unknown)+(?=")'), (DATA_LAYOUT, r'-[^-"]+')):
         if entity := module.entities.get(key):
             rewrites = Rewrites(entity)
             for part in re.finditer(pattern, entity.text):

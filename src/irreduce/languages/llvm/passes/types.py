@@ -65,7 +65,9 @@ def members(module: Module, hints: Hints) -> Iterator[Edit]:
 def widths(module: Module, hints: Hints) -> Iterator[Edit]:
     """Make a wide integer type an `i32`, unless an address or an intrinsic has it."""
     found = {int(bits) for bits in INTEGER.findall(module.text) if bits}
-    for bits in sorted(found, reverse=True) if module.may_change_layout else ():
+    # The verifier's complaint may be about the widths, and is explained by the user's own.
+    may_narrow = module.may_change_layout and not module.is_broken
+    for bits in sorted(found, reverse=True) if may_narrow else ():
         if bits > PLAIN_BITS and not re.search(
             rf"inttoptr \(i{bits} |@llvm\.[\w.]*i{bits}\b", module.text
         ):
