@@ -22,7 +22,7 @@ def test_pasted_pluto_cells_become_a_notebook_that_holds_the_slice(tmp_path):
     done = irreduce("pasted.jl", "--run", run, "-j1", "--json", "facts.json", cwd=home)
     assert done.returncode == 0, done.stderr
     result = (home / "pasted.reduced.jl").read_bytes()
-    assert result.startswith(pluto.TITLE) and len(pluto.cells(result)) == 2
+    assert result.startswith(pluto.TITLE) and len(pluto.cells(result)) == 1
     assert b"z[1:" in result
     assert json.loads((home / "facts.json").read_text())["oracle_calls"] < 150
     assert subprocess.run(["./check.sh", "pasted.reduced.jl"], cwd=home).returncode == 0
