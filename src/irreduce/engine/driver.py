@@ -54,7 +54,8 @@ class Driver:
                 elif self._confirm(self._confirmation.check):
                     is_unproven = self._search.base.stamp in self._unproven
                     return Ending.CUT_OFF if is_unproven else Ending.MINIMAL
-        self._runner.stop()
+        if self._search.out:
+            self._runner.stop()
         self._move_to(self._search.advance())
         self._confirmation.check(self.current, is_hurried=limit.left == 0)
         return Ending.TIME_LIMIT
