@@ -27,7 +27,8 @@ def test_a_destructive_program_is_reduced_and_changes_nothing(user, name):
     is_julia = name.endswith(".jl")
     need(*["julia"] * is_julia)
     shutil.copy(PROGRAMS / name, name)
-    done = user.reduce(name, *() if is_julia else PYTHON, "-j2", "--report", user.folder / "bug")
+    options = ["-j1"] if is_julia else [*PYTHON, "-j2"]  # Each Julia worker takes long to start.
+    done = user.reduce(name, *options, "--report", user.folder / "bug")
     assert keeps_the_key_error(done) and done.changed == []
     assert done.stderr.count("Discarding the writes") == 1
     assert (user.folder / "bug/reproduce.sh").exists()  # It has been run, too.
