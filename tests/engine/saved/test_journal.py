@@ -146,12 +146,12 @@ def test_a_changed_input_script_file_or_tool_is_noticed(tmp_path, monkeypatch, f
 def test_a_rebuilt_shared_library_is_a_changed_tool(tmp_path):
     for part in ("bin", "lib"):
         (tmp_path / part).mkdir()
-    script(tmp_path / "bin/opt", TEST)
+    script(tmp_path / "bin/llvm-as", TEST)
     (tmp_path / "lib/libLLVMCore.so").write_text("old")
-    interrupt(test="../bin/opt {}")
+    interrupt(test="../bin/llvm-as {}")
     (tmp_path / "lib/libLLVMCore.so").write_text("newer")
-    with pytest.raises(api.UsageError, match="bin/opt changed"):
-        reduce(resume=True, test="../bin/opt {}")
+    with pytest.raises(api.UsageError, match="bin/llvm-as changed"):
+        reduce(resume=True, test="../bin/llvm-as {}")
 
 
 def test_a_changed_option_is_noticed():
