@@ -64,7 +64,7 @@ def test_an_earlier_cells_error_does_not_hide_the_one_asked_for(kernel, cells, w
         "cells": [{**blank, "source": cell} for cell in cells],
     }
     (tmp_path / "a.ipynb").write_text(json.dumps(notebook))
-    done = irreduce("a.ipynb", *PYTHON * (kernel == "python"), "--oracle", wanted)
+    done = irreduce("a.ipynb", *PYTHON * (kernel == "python"), "--oracle", wanted, "-j1")
     assert done.returncode == 0, done.stderr
     assert "Cell 1 stops at another error" in done.stderr
     assert (

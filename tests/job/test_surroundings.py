@@ -155,7 +155,7 @@ def test_a_julia_project_with_a_name_that_is_not_utf8():
     os.mkdir("p")
     Path("p/main.jl").write_text("sqrt(-1.0)\n")
     Path("p", f"{CAFE}.jl").write_text("a = 1\n")
-    assert list(reduce("p", entry="main.jl").files) == ["main.jl"]
+    assert list(reduce("p", entry="main.jl", jobs=1).files) == ["main.jl"]
 
 
 def test_a_folder_whose_names_are_not_utf8_is_resumed():
