@@ -75,8 +75,8 @@ def shown(command, modules, is_warm):
     ],
 )
 def test_how_a_command_is_forked(command, how):
-    way = "plain" if servers.is_plain(command) else "relayed"
-    assert (way if servers.can_fork(command, Path.cwd()) else None) == how
+    tools = {"plain": (), "relayed": ("llc-19",)}.get(how)
+    assert servers.relayed_tools(command, Path.cwd()) == tools
 
 
 @pytest.mark.parametrize(
@@ -132,18 +132,43 @@ def test_a_fork_that_does_not_show_the_failure_is_not_used(forked):
     llc = shutil.which("llc-19")
     script(Path("llc"), f'[ -n "$LD_BIND_NOW" ] || exec {llc} -mcpu=sm_80 -o /dev/null "$1"')
     assert "add" not in reduced("./llc {}")
-    assert forked == [True]
+    assert forked == [True, True]  # A candidate, and then the input.
 
 
-def test_ctrl_c_keeps_what_the_forks_have_found(forked, monkeypatch):
+def test_a_wrapper_script_is_not_relayed(monkeypatch):
+    """Its server would be a shell, and would run the candidate."""
+    Path("bin").mkdir()
+    script(Path("bin/llc"), 'exec llc-19 "$@"')
+    monkeypatch.setenv("PATH", os.path.abspath("bin"), prepend=os.pathsep)
+    assert servers.relayed_tools("opt-19 {} | llc", Path.cwd()) == ("opt-19",)
+
+
+def test_the_forks_of_a_folder_run_in_it(forked):
+    Path("project").mkdir()
+    Path("project/x.ll").write_text("")
+    source, command = inputs.read("project"), "llc-19 x.ll -o /dev/null && true"
+    oracle = CommandOracle(command, Workspace.around(source, Options(), command, executes=False))
+    with closing(oracle.forking().start(Containment())) as session:
+        ran = [session.run(Call(Candidate({"x.ll": m}, ""), 20)).status for m in (b"define", b";")]
+    assert (ran, forked) == ([1, 0], [True, True])
+
+
+def test_ctrl_c_keeps_what_the_forks_have_found_and_resumes_exactly(forked, monkeypatch):
     add = Confirmation.add
 
     def interrupted(*arguments):
         add(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Confirmation, "add", interrupted)
+    def run(**more):
+        with Job(inputs.read("in.ll"), Options(run=LLC, jobs=1, **more), lambda _: None) as job:
+            return job.reduce(job.failures()[0], None)
+
     Path("in.ll").write_text(ATOMIC + "define void @other() {\n  ret void\n}\n")
-    with Job(inputs.read("in.ll"), Options(run=LLC, jobs=1), lambda event: None) as job:
-        reduction = job.reduce(job.failures()[0], None)
-    assert forked and reduction.ending.is_early and b"@other" not in reduction.files["in.ll"]
+    whole = run()
+    with monkeypatch.context() as patch:
+        patch.setattr(Confirmation, "add", interrupted)
+        stopped = run()
+    assert forked and stopped.ending.is_early and b"@other" not in stopped.files["in.ll"]
+    resumed = run(resume=True)
+    assert (resumed.has_origin, resumed.files, resumed.calls) == (True, whole.files, whole.calls)

@@ -5,7 +5,7 @@ from irreduce.core.failure import Hints, Place
 from irreduce.languages.cxx import passes as cxx
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.languages.python.model.program import PythonProgram
-from irreduce.source import parsed
+from irreduce.source import parsed, words
 from irreduce.source.passes import coarse
 
 BY_NAME = {row.name: row for row in (*coarse.PASSES, *cxx.PASSES)}
@@ -55,6 +55,12 @@ def after_each(program, name, hints=Hints()):  # noqa: B008
             "outline-roots",
             "enum { X, Y };\ntypedef int (*F)();\nF f = Y;\nchar c = '}';\n",
             ["enum { X, Y };\ntypedef int (*F)();\nF f = Y;\n", "char c = '}';\n"],
+        ),
+        (
+            "a.ii",
+            "outline-roots",
+            "enum { X, /* Why. */ Y };\nint x = Y;\nint y;\n",
+            ["enum { X, /* Why. */ Y };\nint x = Y;\n", "int y;\n"],
         ),
         (
             "a.ii",
@@ -140,6 +146,11 @@ def test_the_line_of_the_message_is_not_offered():
     assert list(map(text, results)) == ["int b;\n"]
     results = after_each(read("a.ii", "int f() { a; }\nint g() { b; }\n"), "outline-bodies", hints)
     assert list(map(text, results)) == ["int f();\nint g() { b; }\n"]
+
+
+def test_any_byte_of_a_large_file_can_be_anonymized():
+    program = CxxProgram({"a.ii": b"// Andr\xe9\nint secret;\n"}, "a.ii")
+    assert next(words._free_words(program, b"n")) == b"n1"
 
 
 def test_the_origin_needs_no_parse():

@@ -39,7 +39,6 @@ class Deadline:
 
     def __exit__(self, *error: object) -> None:
         self._timer.cancel()
-        _computing.set(None)
 
     @contextmanager
     def computing(self) -> Iterator[None]:

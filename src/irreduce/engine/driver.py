@@ -63,7 +63,7 @@ class Driver:
     def stop(self) -> None:
         """After Ctrl-C. A forked check is quick enough to confirm what it has found."""
         self._runner.stop()
-        if self._judge.is_warm and not self._task.oracle.warm:
+        if self._judge.is_forking:
             with suppress(KeyboardInterrupt, IrreduceError, DivergedError):
                 self._confirmation.check(self.current, is_hurried=True)
             self._runner.stop()
@@ -101,8 +101,13 @@ class Driver:
 
     def _move_to(self, state: State | None) -> None:
         if state:
-            self._now = state
+            self._arrive_at(state)
             self._confirmation.add(state)
+
+    def _arrive_at(self, state: State) -> None:
+        self._now = state
+        if self._runner.journal:
+            self._runner.journal.pass_by(lambda: self._task.export(state.program))
 
     def _report(self, trial: Trial) -> None:
         name, size = trial.chunks[-1].source.name, self.current.candidate.size
@@ -125,4 +130,4 @@ class Driver:
         self._search = Search(start, passes, 1 if judge.flaky else self._slots, judge.has_rejected)
         self._calls: deque[Probe] = deque()
         """Those of the trials that are out."""
-        self._now = state
+        self._arrive_at(state)

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from irreduce.core.candidate import Candidate
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure, Goal
-from irreduce.core.oracle import Call, Outcome, Probe
+from irreduce.core.oracle import Call, Oracle, Outcome, Probe
 from irreduce.core.program import Program
 from irreduce.core.task import Execution, Task
 from irreduce.engine import flakiness
@@ -44,6 +43,8 @@ class Judge:
         """That of the search's calls. The task's own confirms them."""
         may_fork = task.execution is Execution.NEVER and not (self._hangs or self._rate.flaky)
         self._forking = task.oracle.forking() if may_fork else None
+        self._witness: Program | None = None
+        """Known to fail. It is kept until the fork server has shown the failure too."""
         if task.execution is Execution.OUTPUT_MATTERS:
             self._begin_repeating("The test judges what edited code computes, which may be chance")
         if self._rate.flaky:
@@ -58,21 +59,19 @@ class Judge:
         """Verdicts come by a short cut, so results must be confirmed."""
         return self._oracle.warm
 
+    @property
+    def is_forking(self) -> bool:
+        return self._oracle is not self._task.oracle
+
     def warm_up(self, program: Program) -> None:
-        """Once calls are short, go over to a fork server if it shows this program's failure."""
+        """Once calls are short, go over to a fork server. The program is one that fails."""
         if not self._forking or self._timeouts.latest > FORKED_SECONDS:
             return
         oracle, self._forking = self._forking, None
-
-        def shows(candidate: Candidate) -> bool:
-            outcome = self._runner.ask(oracle, Call(candidate, self._timeouts.limit(cold=True)))
-            failures = self._task.read(outcome, program)
-            return not outcome.is_cut_off and bool(self._goal.find(failures))
-
         # A script says only "exit 0", which a server that ran nothing might say too.
-        is_script = self._goal.failure.kind == "test"
-        if shows(program.candidate) and not (is_script and shows(program.candidate.emptied())):
-            self._oracle = oracle
+        empty = Call(program.candidate.emptied(), self._timeouts.limit(cold=True))
+        if not (self._goal.failure.kind == "test" and self._shows(oracle, empty, program)):
+            self._oracle, self._witness = oracle, program
 
     def has_rejected(self, program: Program) -> bool:
         is_sure = not (self.flaky or self.was_cut_off(program))
@@ -89,7 +88,7 @@ class Judge:
 
     def verdict(self, program: Program, submitted: Probe) -> Failure | None:
         """The failure as the program shows it, or None."""
-        oracle, first = submitted
+        oracle, first = self._trusted(program, submitted)
         failure, attempts = None, range(self._rate.tries(flakiness.MISS_A_CANDIDATE))
         slots = self._runner.slots(oracle)
         while attempts and not failure:
@@ -110,8 +109,8 @@ class Judge:
             self._measure_input()
             if failure := self._again(program, flakiness.CONFIRMING_RUNS):
                 return failure
-        if self._oracle is not self._task.oracle:  # The fork server's rejections are in doubt too.
-            self._oracle = self._task.oracle
+        if self.is_forking:  # The fork server's rejections are in doubt too.
+            self._oracle, self._witness = self._task.oracle, None
             self._rejected.clear()
         self._begin_repeating("A result did not fail when it was run again")
         return None
@@ -127,6 +126,25 @@ class Judge:
         """How often the program shows the failure, from fresh runs."""
         hits = sum(map(bool, self._fresh(program, flakiness.SAMPLE_RUNS)))
         return hits / flakiness.SAMPLE_RUNS
+
+    def _trusted(self, program: Program, submitted: Probe) -> Probe:
+        """That call, or a cold one in its place if it went to a fork server that is not believed.
+
+        The server must show the failure before it may reject anything. Its first candidate mostly
+        does, which saves a run of the larger witness.
+        """
+        oracle = submitted.oracle
+        if oracle is self._task.oracle:
+            return submitted
+        witness, self._witness = self._witness, None
+        if witness and not self._shows(*submitted, program):
+            call = Call(witness.candidate, self._timeouts.limit(cold=True))
+            self._oracle = oracle if self._shows(oracle, call, witness) else self._task.oracle
+        return submitted if oracle is self._oracle else self.submit(program)
+
+    def _shows(self, oracle: Oracle, call: Call, program: Program) -> bool:
+        outcome = self._runner.ask(oracle, call)
+        return not outcome.is_cut_off and bool(self._goal.find(self._task.read(outcome, program)))
 
     def _begin_repeating(self, why: str) -> None:
         if not self.repeats:

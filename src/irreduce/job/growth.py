@@ -54,11 +54,6 @@ class Trials:
         driver = Driver(task, failure, runner, judge, self._unless_checkpoint)
         last_call = runner.calls + BUDGET_CALLS
 
-        def gives_up() -> bool:
-            if runner.journal:
-                runner.journal.pass_by(lambda: task.export(driver.current))
-            return is_hopeless()
-
         def is_hopeless() -> bool:
             now, since = driver.steps[-1].size.lines, runner.calls - STRETCH_CALLS
             then = next((s.size.lines for s in reversed(driver.steps) if s.calls <= since), None)
@@ -67,7 +62,7 @@ class Trials:
             return is_spent and not growth.is_simpler(driver.best.program)
 
         try:
-            ending = driver.run(self._deadline, gives_up)
+            ending = driver.run(self._deadline, is_hopeless)
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
             runner.stop()

@@ -20,7 +20,7 @@ from irreduce.core.oracle import (
     Session,
 )
 from irreduce.oracles.confinement.needs import privately
-from irreduce.oracles.forking.servers import ForkServer, can_fork, is_plain, relayed_tools
+from irreduce.oracles.forking.servers import ForkServer, relayed_tools
 from irreduce.oracles.scripts import sources
 from irreduce.oracles.tools import ENVIRONMENT, NO_PYC_FILES, is_compiler, version_of
 from irreduce.oracles.workplace import Workplace
@@ -54,10 +54,10 @@ class CommandOracle(Oracle):
         return SymbolizingOracle(self.command, self.workspace, self.is_test)
 
     def forking(self) -> Oracle | None:
-        if type(self) is not CommandOracle or not can_fork(self.command, self.workspace.cwd):
+        relayed = relayed_tools(self.command, self.workspace.cwd)
+        if type(self) is not CommandOracle or relayed is None:
             return None
-        relayed = [] if is_plain(self.command) else relayed_tools(self.command, self.workspace.cwd)
-        return ForkingOracle(self.command, self.workspace, self.is_test, tuple(relayed))
+        return ForkingOracle(self.command, self.workspace, self.is_test, relayed)
 
     def recipe(self, candidate: Candidate) -> Recipe:
         command, cwd = candidate.command or self.command, self.workspace.cwd
@@ -118,19 +118,20 @@ class CommandSession(Session):
         return self._place.run(candidate, lambda path: self._run(call, path), more)
 
     def _run(self, call: Call, path: Path) -> Outcome:
-        place, workspace = self._place, self._oracle.workspace
-        command = self._command(call)
-        cwd, argv = place.cwd, [self._shell, "-c", self._line(command, path)]
+        place, command = self._place, self._command(call)
+        argv = [self._shell, "-c", self._line(command, path)]
         script = (plain := shell.parse(command).plain) and plain.program
-        if "{}" not in command and workspace.holds_folder:
-            cwd = place.slot
-        elif script and "/" in script and command == f"{script} {{}}" and place.has_shebang(script):
+        if script and "/" in script and command == f"{script} {{}}" and place.has_shebang(script):
             argv = [script, str(path)]  # The shell would add a twentieth to a short call.
         found = place.host.scratch / "probe"
         found.unlink(missing_ok=True)
         env = {**self._oracle.environment, **({"PROBE": str(found)} if call.probe else {})}
-        ran = place.host.run(argv, call.timeout, cwd, env)
+        ran = place.host.run(argv, call.timeout, self._cwd(command), env)
         return replace(ran, data=found.read_bytes() if found.exists() else b"")
+
+    def _cwd(self, command: str) -> Path:
+        is_inside = "{}" not in command and self._oracle.workspace.holds_folder
+        return self._place.slot if is_inside else self._place.cwd
 
     def _line(self, command: str, path: Path) -> str:
         if "{}" in command or self._oracle.workspace.holds_folder:
@@ -148,9 +149,9 @@ class CommandSession(Session):
 class _ForkingSession(CommandSession):
     def __init__(self, oracle: ForkingOracle, containment: Containment) -> None:
         super().__init__(oracle, containment)
-        host, cwd = self._place.host, self._place.cwd
-        self._server = ForkServer(host, self._shell, cwd, ENVIRONMENT, oracle.relayed)
+        self._server = ForkServer(self._place.host, self._shell, ENVIRONMENT, oracle.relayed)
 
     def _run(self, call: Call, path: Path) -> Outcome:
-        line = self._line(self._command(call), path)
-        return self._server.run(line, call.timeout) or super()._run(call, path)
+        command = self._command(call)
+        forked = self._server.run(self._line(command, path), self._cwd(command), call.timeout)
+        return forked or super()._run(call, path)

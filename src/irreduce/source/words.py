@@ -1,5 +1,6 @@
 """`--anonymize` without scopes: any word or string gets a neutral one, if the failure stays."""
 
+import os
 import posixpath
 import re
 from collections import ChainMap
@@ -146,7 +147,7 @@ def _may_change(program: Sources, file: str, offset: int) -> bool:
 
 
 def _free_words(program: Sources, letter: bytes) -> Iterator[bytes]:
-    texts = [*(data for _, data in _texts(program)), " ".join(program.identities()).encode()]
+    texts = [*(data for _, data in _texts(program)), os.fsencode(" ".join(program.identities()))]
     taken = {part for text in texts for part in PART.findall(text)}
     return (word for number in count(1) if (word := b"%s%d" % (letter, number)) not in taken)
 

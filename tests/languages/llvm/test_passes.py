@@ -423,6 +423,11 @@ FIXTURES = [
         "declare void @llvm.trap()\n" + within("call void @llvm.trap()"),
         within("call void @llvm.trap()"),
     ),
+    (
+        "types",
+        "%T = type { %T1 }\n%T1 = type { i8 }\n@a = external global %T",
+        "%T1 = type { i8 }\n@a = external global { %T1 }",
+    ),
     ("widths", within("%i64 = add i64 1, 1"), within("%i64 = add i32 1, 1")),
     ("types", within("%a = alloca { i8, [3 x i32] }"), within("%a = alloca [16 x i8]")),
     (

@@ -76,10 +76,12 @@ class Journal:
         return str(self._facts.get("grown_failure", ""))
 
     def pass_by(self, files: Callable[[], Files]) -> None:
-        """A growth that was stopped saved its result on the way, where its replay saves nothing."""
-        is_awaited = self._must_replay and self._reached is not None and self.grown_failure
+        """A run that was stopped saved its result on the way, where its replay may save nothing:
+        in a growth, or between two confirmations."""
+        is_awaited = self._must_replay and self._reached is not None
         if is_awaited and self._file and files() == self._file.best():
-            self._reached = None
+            self._must_replay = False
+            self._reached = None if self.grown_failure else self._reached
 
     def insist_on_the_growth(self) -> None:
         """For a replay that has ended, though perhaps short of such a result."""

@@ -7,6 +7,7 @@ A wrong guess at a name costs a few calls.
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from irreduce.source.outline import Part, Role
@@ -24,7 +25,6 @@ TOKEN = re.compile(
 ALONE = re.compile(rb"%s|(?:public|protected|private)\s*:(?!:)" % DIRECTIVE, re.DOTALL)
 REMOVABLE = re.compile(rb"#(?!\s*(?:if|el|endif))(?:\s*define\s+(\w+))?")
 GOES_ON = re.compile(rb"(?:else|catch)\b")
-ENUMERATOR = re.compile(rb"[{,]\s*(\w+)")
 NAME = re.compile(rb"[A-Za-z_\x80-\xff]")
 CLASS_KEYS = (b"struct", b"class", b"union")
 # What follows these in parentheses is no list of parameters.
@@ -129,12 +129,17 @@ def _declaration(data: bytes, start: int, owner: bytes, depth: int) -> Part:
         return Part(start, end, parts=[body], names=names, function=head.name)
     is_class = head.form is Form.CLASS
     inner, close = _inside(data, at, head.name, depth) if is_class else ([], _closing(data, at))
-    names += ENUMERATOR.findall(data, at, close) if head.form is Form.ENUM else []
+    names += _enumerators(data[at:close]) if head.form is Form.ENUM else []
     mark, end = _next_mark(data, close + 1)
     while mark == b"{":
         mark, end = _next_mark(data, _closing(data, end) + 1)
     names += filter(None, [_head(data, close + 1, end).name])
     return Part(start, end + (mark == b";"), parts=inner, names=names)
+
+
+def _enumerators(body: bytes) -> list[bytes]:
+    tokens = (found["own"] for found in TOKEN.finditer(body) if found["own"])
+    return [name for mark, name in pairwise(tokens) if mark in (b"{", b",") and NAME.match(name)]
 
 
 def _inside(data: bytes, brace: int, owner: bytes | None, depth: int) -> tuple[list[Part], int]:

@@ -49,7 +49,7 @@ class LlvmIr(Language):
         from irreduce.oracles.process import start_spare
 
         if options.has_command:  # For the screen, and for a fork server.
-            for confines in (False, True):
+            for confines in (False, not options.unconfined):
                 start_spare(confines, cleanup)
         elif not (options.llvm or options.julia):
             verifier.start_early(installs.bundled(), cleanup)

@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from irreduce.oracles.scripts import sources
 from irreduce.oracles.tools import name_of
 
 TOOLS = ("opt", "llc")
+ELF_MAGIC = b"\x7fELF"
 # A plain command's redirections are made once for all calls, so they must be to one of these.
 SINKS = ("&1", "&2", os.devnull)
 # A fork has its server's libraries and limits and only three streams, and is no child to measure.
@@ -30,7 +32,7 @@ NOT_PASSED_ON = re.compile(
 )
 
 
-def is_plain(command: str) -> bool:
+def _is_plain(command: str) -> bool:
     """Whether it is one tool, and the shell's part in it is the same for every candidate."""
     simple = shell.parse(command).simple
     if not (simple and simple.words and name_of(simple.words[0].value) in TOOLS):
@@ -40,41 +42,47 @@ def is_plain(command: str) -> bool:
     return bool(naming_it) and all(w.is_literal for w in naming_it) and set(targets) <= set(SINKS)
 
 
-def relayed_tools(command: str, cwd: Path) -> list[str]:
-    found = (program for source in sources(command, cwd) for program in source.programs)
-    bare = (program for program in found if name_of(program) in TOOLS and "/" not in program)
-    return sorted(filter(shutil.which, set(bare)))
-
-
-def can_fork(command: str, cwd: Path) -> bool:
+def relayed_tools(command: str, cwd: Path) -> tuple[str, ...] | None:
+    """No tools for a plain command, and None for one that cannot be forked."""
     if "LD_PRELOAD" in os.environ or not may_build():
-        return False
-    if is_plain(command):
-        return not re.search(r"LD_PRELOAD|<\(", command)
-    is_usual = not any(NOT_PASSED_ON.search(source.text) for source in sources(command, cwd))
-    return is_usual and bool(relayed_tools(command, cwd))
+        return None
+    if _is_plain(command):
+        return None if re.search(r"LD_PRELOAD|<\(", command) else ()
+    scripts = sources(command, cwd)
+    is_usual = not any(NOT_PASSED_ON.search(script.text) for script in scripts)
+    found = (program for script in scripts for program in script.programs)
+    bare = (program for program in found if name_of(program) in TOOLS and "/" not in program)
+    tools = sorted(filter(_is_binary, set(bare)))
+    return tuple(tools) if tools and is_usual else None
+
+
+def _is_binary(tool: str) -> bool:
+    """A wrapper script's server would be its interpreter, which takes other arguments."""
+    with suppress(OSError), open(shutil.which(tool) or "", "rb") as file:
+        return file.read(len(ELF_MAGIC)) == ELF_MAGIC
+    return False
 
 
 class ForkServer:
     def __init__(
-        self, host: Host, shell_path: str, cwd: Path, env: Mapping[str, str], relayed: Sequence[str]
+        self, host: Host, shell_path: str, env: Mapping[str, str], relayed: Sequence[str]
     ) -> None:
         """With no tools to relay, the commands are plain."""
-        self._host, self._shell, self._cwd, self._env = host, shell_path, cwd, env
+        self._host, self._shell, self._env = host, shell_path, env
         self._relayed, self._relays = relayed, host.scratch / "relays"
         self._process: Process | None = None
         self._command, self._library = "", built("server.c")
         if relayed and not self._lay_relays():
             self._library = None
 
-    def run(self, command: str, timeout: float | None) -> Outcome | None:
+    def run(self, command: str, cwd: Path, timeout: float | None) -> Outcome | None:
         """None if the program cannot be served, as one that is linked statically cannot."""
         is_running = self._process and self._process.alive and command == self._command
         if self._library and not is_running:
-            self._start(command, timeout)
+            self._start(command, cwd, timeout)
         if not (self._library and self._process):
             return None
-        ran = self._process.ask(bytes(self._cwd), timeout)
+        ran = self._process.ask(bytes(cwd), timeout)
         if not self._process.alive:
             return ran
         return replace(ran, status=int.from_bytes(ran.data, "little", signed=True), data=b"")
@@ -88,11 +96,11 @@ class ForkServer:
             (self._relays / f"{tool}.real").symlink_to(os.path.abspath(shutil.which(tool) or tool))
         return True
 
-    def _start(self, command: str, timeout: float | None) -> None:
+    def _start(self, command: str, cwd: Path, timeout: float | None) -> None:
         if self._process:
             self._process.kill()
         lines = "\n".join(self._lines(command))
-        self._process = self._host.serve([self._shell, "-c", lines], self._cwd, self._env)
+        self._process = self._host.serve([self._shell, "-c", lines], cwd, self._env)
         self._command = command
         self._process.ask(b"", timeout)
         if not self._process.alive:

@@ -9,6 +9,9 @@ from irreduce.source.parsed import Parsed
 from irreduce.source.spans import Change
 from irreduce.source.syntax import Node
 
+# Following uses no further than this keeps the cost of a long chain of definitions linear.
+MOST_DEPENDANTS = 32
+
 
 def focus(program: Parsed, hints: Hints) -> Iterator[Edit]:
     """In each function that the message points into, keep only that line and what it needs."""
@@ -56,7 +59,7 @@ def definitions(program: Parsed, hints: Hints) -> Iterator[Edit]:
     for statement in reversed(program.statements):
         gone, known = [statement], {statement}
         for going in gone:
-            if going in named or program.is_fixed(going):
+            if going in named or program.is_fixed(going) or len(gone) > MOST_DEPENDANTS:
                 break
             users = dict.fromkeys(map(program.statement_of, program.names.uses_outside(going)))
             gone += [user for user in users if user not in known]

@@ -171,7 +171,7 @@ class Draft:
     def _return_type(self, new: str) -> None:
         if new != self._body.header.return_type:
             self._body = replace(self._body, header=self._body.header.returning(new))
-            text = "ret void" if new == "void" else f"ret {new} {zero(new)}"
+            text = flow.plain_return(self._body)
             self._map(lambda i: i.rewritten(text) if i.opcode == "ret" else i)
 
     def _reshape(self, edits: Sequence[Local], returns: list[Return]) -> None:

@@ -106,7 +106,8 @@ class Module(Program):
         """Each instruction that names a global, with its function's key."""
         for function in self.functions:
             if (key in function.references or key == function.key) and function.body:
-                yield from ((function.key, i) for i in function.body.users.get(key, ()))
+                likely = (i for i in function.body.instructions() if key in i.text)
+                yield from ((function.key, i) for i in likely if key in i.symbols)
 
     def bodies(self) -> Iterator[tuple[str, Body]]:
         """Each function's key and body, callers first where functions live only while called."""

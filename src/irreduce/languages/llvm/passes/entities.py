@@ -118,8 +118,11 @@ def globals_(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def _is_only_called(module: Module, entity: Entity) -> bool:
     """Then it goes with its calls, which are another pass's."""
+    if entity.kind is not Kind.DECLARATION:
+        return False
     calls = sum(i.callee == entity.key for _, i in module.mentions(entity.key))
-    return entity.kind is Kind.DECLARATION and 0 < calls == module.text.count(entity.key) - 1
+    uses = len(re.findall(rf"{re.escape(entity.key)}(?![-\w.$])", module.text)) - 1
+    return 0 < calls == uses
 
 
 def intrinsics(module: Module, hints: Hints) -> Iterator[Edit]:

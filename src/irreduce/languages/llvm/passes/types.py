@@ -7,7 +7,7 @@ from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.model.edits import Narrow, Retype, Substitute, Together
 from irreduce.languages.llvm.model.entity import Kind
-from irreduce.languages.llvm.model.lexer import STRING
+from irreduce.languages.llvm.model.lexer import STRING, symbols
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.syntax import LONG_BRACKETS, Tokens
 from irreduce.languages.llvm.model.types import SEQUENCE, fields
@@ -22,7 +22,7 @@ def types(module: Module, hints: Hints) -> Iterator[Edit]:
     named = module.named_types
     for key, definition in named.items():
         plainer = ["i8", *_as_bytes(module, key)] if module.may_change_layout else []
-        plainer += [definition] if definition != "opaque" and key not in definition else []
+        plainer += [definition] if definition != "opaque" and key not in symbols(definition) else []
         yield from (Substitute(key, key, text) for text in plainer)
     for old in _used_types(module) if module.may_change_layout else ():
         plain = "i8*" if old.endswith("*") else "ptr" if old.startswith("ptr") else "i8"
@@ -47,7 +47,7 @@ def members(module: Module, hints: Hints) -> Iterator[Edit]:
     vectors: dict[int, list[str]] = {}
     for old in dict.fromkeys([*named, *(inner for text in within for inner in _inner(text))]):
         if old in named.values() and not SEQUENCE.fullmatch(old):
-            continue
+            continue  # That would narrow the named struct too, but not its constants.
         parts, sequence = fields(named.get(old, old)), SEQUENCE.fullmatch(old)
         for index in reversed(range(len(parts))):
             yield Narrow((old, parts[index], parts[index:].count(parts[index])), old, (index,))
@@ -64,10 +64,10 @@ def members(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def widths(module: Module, hints: Hints) -> Iterator[Edit]:
     """Make a wide integer type an `i32`, unless an address or an intrinsic has it."""
-    found = {int(bits) for bits in INTEGER.findall(module.text) if bits}
     # The verifier's complaint may be about the widths, and is explained by the user's own.
-    may_narrow = module.may_change_layout and not module.is_broken
-    for bits in sorted(found, reverse=True) if may_narrow else ():
+    if module.is_broken or not module.may_change_layout:
+        return
+    for bits in sorted({int(bits) for bits in INTEGER.findall(module.text) if bits}, reverse=True):
         if bits > PLAIN_BITS and not re.search(
             rf"inttoptr \(i{bits} |@llvm\.[\w.]*i{bits}\b", module.text
         ):
