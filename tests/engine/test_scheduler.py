@@ -110,3 +110,17 @@ def test_only_the_needed_edits_are_left(slots):
     menu = Letters({"p": "abcdefghijklm", "q": "nopqrstuvwxyz"})
     tried(menu, needed="clmnz", slots=slots)
     assert menu.left == {"p": "clm", "q": "nz"}
+
+
+def test_a_pass_that_a_rejected_merge_had_emptied_is_not_skipped():
+    menu = Letters({"p": "ab", "q": "cd", "r": "wxyz"})
+    scheduler = scheduler_of(menu)
+    merged = scheduler.take(menu, 1)
+    scheduler.accepted(merged, gain=1)
+    on_the_merge = Letters({"p": "", "q": "", "r": "wxyz"})
+    guesses = [scheduler.take(on_the_merge, slots) for slots in (3, 2)]
+    assert list(map(spelled, guesses)) == ["wxyz", "wx"]
+    scheduler.rewind(merged.source)
+    for chunk in guesses:
+        scheduler.void(chunk)
+    assert spelled(scheduler.take(menu, 1)) == "cd"

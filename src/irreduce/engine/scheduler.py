@@ -120,6 +120,23 @@ class Scheduler:
             self.done(chunk)
             self._queue.appendleft(chunk)
 
+    def rewind(self, to: Pass[Any]) -> None:
+        """Forget what is planned for the passes after this one, as a merge was rejected.
+
+        That merge may have had nothing left for the passes in between, which are not to be skipped.
+        """
+        self._current = to
+        self._queue = deque(chunk for chunk in self._queue if not self._is_ahead(chunk))
+        self._guilty.intersection_update(self._queue)
+        self._records = {name: was for name, was in self._records.items() if was.calls}
+
+    def void(self, chunk: Chunk) -> None:
+        """For a chunk that was tried on such a merge."""
+        if self._is_ahead(chunk):
+            self.done(chunk)
+        else:
+            self.retry([chunk])
+
     def without(self, chunk: Chunk, useless: Sequence[Edit], stamp: Hashable) -> Chunk:
         """Take edits out of a chunk that were rejected without a call."""
         struck = dict.fromkeys(useless, stamp)
@@ -128,6 +145,9 @@ class Scheduler:
         left = replace(chunk, edits=tuple(edit for edit in chunk.edits if edit not in struck))
         self._out[self._out.index(chunk)] = left
         return left
+
+    def _is_ahead(self, chunk: Chunk) -> bool:
+        return self._passes.index(chunk.source) > self._passes.index(self._current)
 
     def _record(self, source: Pass[Any]) -> Record:
         return self._records.get(source.name, Record())

@@ -5,7 +5,8 @@ verdicts are learnt in the order of the trials, so nothing depends on which call
 
 If `a`, `b` and `c` are all accepted, the program becomes the simplest of them, and the others
 queue for merging. The next trials build on `a + b + c` at once, beside a trial of that merge
-itself. If that is rejected, the longest prefix that holds is taken, and the rest is tried again.
+itself. If that is rejected, what was planned on it is forgotten, the longest prefix that holds is
+taken, and the rest is tried again.
 """
 
 import copy
@@ -145,7 +146,7 @@ class Search:
             self._scheduler.accepted(chunk, gain=max(0, before - after) / max(before, 1))
             self._unmerged.append(chunk)
         elif trial.parent is self._bad_merge:
-            self._scheduler.retry([chunk])
+            self._scheduler.void(chunk)
         else:
             self._scheduler.rejected(chunk, trial.parent.stamp)
 
@@ -194,5 +195,6 @@ class Search:
             self._merge = merge._replace(held=max(merge.held, len(trial.merged)))
         elif merge and trial.version is self._head:
             self._merge, self._head = merge._replace(is_rejected=True), self.base
+            self._scheduler.rewind(merge.chunks[-1].source)
         if not is_accepted and any(other.parent is trial.version for other in self.out):
             self._bad_merge = trial.version
