@@ -7,6 +7,8 @@ from irreduce.core.options import Options
 from irreduce.languages.cxx.language import Cxx
 from irreduce.languages.julia.language import Julia
 from irreduce.languages.llvm.language import LlvmIr
+from irreduce.languages.mir.language import Mir
+from irreduce.languages.mlir.language import Mlir
 from irreduce.languages.python.language import Python
 from irreduce.languages.text.language import Text
 
@@ -14,6 +16,8 @@ LANGUAGES: list[Language] = [
     Julia(),
     Python(),
     Cxx(),
+    Mir(),
+    Mlir(),
     LlvmIr(),
     Text(),
 ]

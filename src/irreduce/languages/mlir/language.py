@@ -1,0 +1,10 @@
+"""Which inputs these are."""
+
+from irreduce.core.input import Input
+from irreduce.core.options import Options
+from irreduce.languages.text.language import Text
+
+
+class Mlir(Text):
+    def claims(self, source: Input, options: Options) -> bool:
+        return False
