@@ -68,7 +68,8 @@ class Result:
         report_folder.check(folder, [reduction.input])
         # The command's relative paths mean what they meant to `reduce()`.
         with contextlib.chdir(self._directory if self._directory.is_dir() else os.curdir):
-            notes = reporting.report(reduction, self._language, folder)
+            explanation = reporting.explain(reduction, self._language)
+            notes, _ = reporting.report(reduction, self._language, folder, explanation)
         for note in notes:
             logging.getLogger("irreduce").info("%s", note)
 

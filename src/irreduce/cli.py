@@ -105,7 +105,7 @@ class GroupedCommand(click.Command):
 @click.option("--report", type=PATH, metavar="DIR", help="A bug report that is ready to file.")
 @click.option("--anonymize", is_flag=True, help="Replace the names that the failure does not need.")
 @click.option("--reduce-passes", is_flag=True, help="Shrink the pipeline of an opt command too.")
-@click.option("--emit-ir", is_flag=True, help="Also reduce the IR that a Python program emits.")
+@click.option("--emit-ir", is_flag=True, help="Also reduce the program's IR, and find the pass.")
 @click.option("-j", "--jobs", type=int, metavar="N", help="Calls at once. Default: the cores.")
 @click.option("--timeout", type=float, metavar="S", help="Limit for one call. Default: adaptive.")
 @click.option("--time-limit", type=float, metavar="S", help="Stop then, with the best result.")

@@ -11,8 +11,9 @@ from irreduce.core.explanation import REPORTED, Explanation, Site
 from irreduce.core.failure import Failure
 from irreduce.core.growth import Best, Trial
 from irreduce.core.input import Input
+from irreduce.core.lowering import Above, Lowering
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Oracle, Outcome, Probe, Probing
+from irreduce.core.oracle import Call, Oracle, Outcome, Probe
 from irreduce.core.reduction import Reduction
 from irreduce.core.task import Task
 
@@ -111,12 +112,10 @@ class Language(ABC):
         """What `--list` prints, if the language can do better than a row for each failure."""
         return None
 
-    def lower(
-        self, reduction: Reduction, context: Context
-    ) -> Probing[tuple[Input, Options] | None]:
-        """For `--emit-ir`: what the result hands to its compiler, as an input to reduce."""
+    def lower(self, above: Above) -> Lowering:
+        """For `--emit-ir`: what the program hands to its compiler."""
         yield from ()
-        return None
+        return ""
 
     def telling_words(self, reduction: Reduction) -> list[str]:
         """For `--anonymize`: what in the result may still give something away."""

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any, Generic, Self, TypeVar
 
 from irreduce.core.candidate import Candidate
-from irreduce.core.failure import Hints
+from irreduce.core.failure import Hints, Place
 from irreduce.core.oracle import Call, Outcome, Probing
 
 P = TypeVar("P", bound="Program")
@@ -100,6 +100,10 @@ class Program(ABC):
 
     @abstractmethod
     def origin(self) -> Origin: ...
+
+    def tracking(self, places: Iterable[Place]) -> Callable[[Self], tuple[Place, ...]]:
+        """A function that finds these lines again in a later version, as far as they survive."""
+        return lambda later: ()
 
     def identities(self) -> Mapping[str, str]:
         """The program's own names as they are now, each with its name in the input."""

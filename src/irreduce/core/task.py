@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from irreduce.core.candidate import Files
-from irreduce.core.failure import Failure
+from irreduce.core.failure import Failure, Place
 from irreduce.core.finding import Finding
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Oracle, Outcome, Probe, Probing
@@ -83,6 +83,20 @@ class Task:
 
     def noting(self, *notes: str) -> "Task":
         return replace(self, notes=(*self.notes, *filter(None, notes)))
+
+    def suspecting(self, places: Sequence[Place], failure: Failure) -> tuple["Task", Failure]:
+        """A twin whose failures also point at these lines of the program; and that failure so."""
+        if not places:
+            return self, failure
+        found = self.program.tracking(places)
+
+        def hinted(failures: Sequence[Failure], program: Program) -> list[Failure]:
+            more = found(program)
+            hints = (replace(f.hints, places=(*f.hints.places, *more)) for f in failures)
+            return [replace(f, hints=new) for f, new in zip(failures, hints, strict=True)]
+
+        twin = replace(self, read=lambda ran, program: hinted(self.read(ran, program), program))
+        return twin, hinted([failure], self.program)[0]
 
     def first_call(self, timeout: float | None) -> Call:
         return Call(self.program.candidate, timeout, cold=self.oracle.warm)

@@ -65,7 +65,7 @@ def read(lines: list[str], status: int | None, identities: Mapping[str, str]) ->
     fatal = next(iter(_where(FATAL, lines)), None)
     if fatal is not None:
         line = lines[fatal].strip()
-        signature = (_essence(line, identities), *_specifics(lines[fatal:], identities), signal)
+        signature = (line_essence(line, identities), *_specifics(lines[fatal:], identities), signal)
         # What was printed just before is part of it, unless that is a failure of its own.
         before = [
             lines[i] for i in range(max(0, fatal - CONTEXT_LINES), fatal) if i not in diagnosed
@@ -107,7 +107,7 @@ def _specifics(lines: list[str], identities: Mapping[str, str]) -> list[str]:
     if "Sanitizer" in line:  # Its program may be the candidate, so only names are stable.
         names = [frame[1] for below in lines if (frame := SANITIZER_FRAME.match(below))]
         return found + names[:SANITIZER_FRAMES]
-    return [*found, *_running_pass(lines), *stack.read(lines).signature(identities)]
+    return [*found, *running_pass(lines), *stack.read(lines).signature(identities)]
 
 
 def _bad_machine_code(lines: list[str], at: int, identities: Mapping[str, str]) -> Failure:
@@ -129,7 +129,7 @@ def hints(line: str, lines: list[str], identities: Mapping[str, str]) -> Hints:
     return Hints(tuple(dict.fromkeys(names)), quotes, places)
 
 
-def _essence(line: str, identities: Mapping[str, str]) -> str:
+def line_essence(line: str, identities: Mapping[str, str]) -> str:
     if node := UNSELECTABLE.search(line):
         return " ".join(["Cannot select:", node[1], *ORDERING.findall(node[2])])
     return mask(line, identities)
@@ -152,7 +152,7 @@ def _diagnostic(lines: list[str], at: int, identities: Mapping[str, str]) -> Fai
 
 def _bare_crash(lines: list[str], signal: str, identities: Mapping[str, str]) -> Failure:
     """A signal with no fatal error, though what was said just before may be its cause."""
-    passes, trace = _running_pass(lines), stack.read(lines)
+    passes, trace = running_pass(lines), stack.read(lines)
     headline = f"{signal} (stack overflow)" if trace.has_overflowed else signal
     places = list(filter(None, [trace.function, *(f"pass {name}" for name in passes)]))
     headline += f" in {', '.join(places)}" if places else ""
@@ -180,7 +180,7 @@ def _cause(lines: list[str], signal: str, identities: Mapping[str, str]) -> Fail
     return _diagnostic([last], 0, identities) if is_abort else None
 
 
-def _running_pass(lines: list[str]) -> list[str]:
+def running_pass(lines: list[str]) -> list[str]:
     """The innermost, if any."""
     names = (found[1] for line in reversed(lines) if (found := PASS.search(line)))
     return [name] if (name := next(names, "") or _failed_pass(lines)) else []

@@ -3,9 +3,10 @@
 import json
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from irreduce.core.candidate import Size
 from irreduce.core.errors import IrreduceError, NotReproducedError, UsageError
@@ -17,14 +18,19 @@ from irreduce.core.language import SideFile
 from irreduce.core.options import Options
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.diagnosis.answer import Answer, DiagnosedError
-from irreduce.job import inputs, outputs, reporting, side_files
+from irreduce.failures.levels import guilty_pass
+from irreduce.job import inputs, lowering, outputs, reporting, side_files
 from irreduce.job.job import Job
+from irreduce.job.lowering import ReducedIr
 from irreduce.job.report_folder import ReportFolder
 from irreduce.report import anonymity, refusals
 from irreduce.report.progress import Display, printable
 from irreduce.report.streams import print_answer
-from irreduce.report.summary import as_json, labelled, message, summary
+from irreduce.report.summary import as_json, labelled, message, on_the_ir, summary
 from irreduce.report.wording import clipped
+
+if TYPE_CHECKING:
+    from irreduce.report.contents import Report
 
 MESSAGE_COLUMNS = 100
 ONLY_LISTED = (
@@ -204,10 +210,8 @@ class Batch:
 
     def _check_result(self, path: Path, source: Input) -> None:
         """Nothing else that this command reads or writes may be where the result goes."""
-        paths = [path, outputs.ir_path(path, source)] if self._options.emit_ir else [path]
-        for result in paths:
-            outputs.check(result, "-o", self._sources)
-        paths += [path / name for name in source.files if source.is_folder]
+        outputs.check(path, "-o", self._sources)
+        paths = [path, *(path / name for name in source.files if source.is_folder)]
         for flag, other in self._given.items():
             if flag != "-o" and any(outputs.is_same(other, result) for result in paths):
                 raise UsageError(f"{flag} {other} is where a result goes: choose another path")
@@ -243,34 +247,61 @@ class Batch:
         return list(groups.values()), skipped
 
     def _finish(self, job: Job, failure: Failure, path: Path, number: int = 0) -> Reduction:
-        reduction = job.reduce(failure, path, back_up=not self._options.output)
-        explanation, part = reporting.explain(reduction, job.language), Path(str(number or ""))
+        part = Path(str(number or ""))
+        ir = self._reduce_the_ir(job, failure, path, part / "ir") if self._options.emit_ir else None
+        reduction = job.reduce(failure, path, not self._options.output, ir.places if ir else ())
+        explanation = reporting.explain(reduction, job.language)
         self._records.append(as_json(reduction, explanation, path))
-        self._present(job, reduction, explanation, path, part)
-        if self._options.emit_ir and (lowered := job.lowered(reduction)):
-            with Job(*lowered, self._display, self._deadline) as second:
-                beside = outputs.ir_path(path, job.source)
-                emitted = second.reduce(second.failures()[0], beside, back_up=True)
-                explanation = reporting.explain(emitted, second.language)
-                self._present(second, emitted, explanation, beside, part / "ir")
+        if self._options.emit_ir:
+            self._records[-1]["ir"] = ir and ir.facts
+        self._present(job, reduction, explanation, path, part, ir)
         return reduction
 
+    def _reduce_the_ir(
+        self, job: Job, failure: Failure, path: Path, part: Path
+    ) -> ReducedIr | None:
+        with ExitStack() as stack:
+            if not (below := lowering.find(job, failure, self._display, stack)):
+                return None
+            suffix = below.lowered.suffix
+            beside = outputs.ir_path(path, job.source, suffix, below.lowered.infix)
+            self._check_result(beside, below.job.source)
+            reduction = below.job.reduce(below.failure, beside, back_up=True)
+            explanation, places = lowering.explained(below, reduction, job)
+            if beside != outputs.ir_path(path, job.source, suffix):
+                twin = SideFile(suffix, b"".join(reduction.files.values()), "")
+                side_files.write(twin, job.source, path, self._given.values())
+            report = self._present(below.job, reduction, explanation, beside, part)
+        guilty = guilty_pass(reduction.failure) or guilty_pass(failure)
+        facts = {**as_json(reduction, explanation, beside), "pass": guilty or None}
+        return ReducedIr(facts, places, report)
+
     def _present(
-        self, job: Job, reduction: Reduction, explanation: Explanation, path: Path, part: Path
-    ) -> None:
+        self,
+        job: Job,
+        reduction: Reduction,
+        explanation: Explanation,
+        path: Path,
+        part: Path,
+        ir: ReducedIr | None = None,
+    ) -> "Report | None":
         """The result is saved by now, so a report that fails costs nothing of it."""
         self._display.say(summary(reduction, explanation, path))
+        if ir:
+            self._display.say(on_the_ir(ir.facts))
         if remains := anonymity.remains(reduction, job.language):
             self._display.say("\n".join(labelled("Names", remains)))
         if reduction.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
         self._is_cut_short |= reduction.ending.is_early
-        if self._report:
-            report = self._report.path / part
-            self._report.make_room()
-            notes = reporting.report(reduction, job.language, report)
-            self._report.mark_unfinished()
-            self._display.say("\n".join(labelled("Report", [str(report), *notes])))
+        if not self._report:
+            return None
+        folder, below = self._report.path / part, ir and ir.as_reported()
+        self._report.make_room()
+        notes, report = reporting.report(reduction, job.language, folder, explanation, below)
+        self._report.mark_unfinished()
+        self._display.say("\n".join(labelled("Report", [str(folder), *notes])))
+        return report
 
     def _print_table(self, groups: Sequence[Group], skipped: dict[str, str]) -> None:
         rows = [("Group", "Inputs", "Smallest", "Result", "Failure")] + [

@@ -1,7 +1,7 @@
 """One input, from its first run to its reduction."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +10,14 @@ from typing import Any, Self
 from irreduce.core.candidate import Files
 from irreduce.core.errors import IrreduceError, UsageError
 from irreduce.core.events import Checkpoint, Event, Note, Observer
-from irreduce.core.failure import Failure, Goal
+from irreduce.core.failure import Failure, Goal, Place
 from irreduce.core.finding import Finding
 from irreduce.core.growth import Best
 from irreduce.core.input import Input
 from irreduce.core.language import Context, SideFile
+from irreduce.core.lowering import Above, Lowered
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Outcome, answered
+from irreduce.core.oracle import Call, Outcome, Probe, answered
 from irreduce.core.program import Program
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.core.task import Task
@@ -47,7 +48,7 @@ class Job:
         """Jobs that share one `--time-limit` are given its `deadline`."""
         self.source, self.options, self._observe = source, options, observe
         self._counted_seconds, self._counted_calls = time.monotonic(), 0
-        self._deadline = deadline or (options.time_limit and time.monotonic() + options.time_limit)
+        self.deadline = deadline or (options.time_limit and time.monotonic() + options.time_limit)
         self._unfinished, self._leave = False, leave
 
     def __enter__(self) -> Self:
@@ -89,10 +90,17 @@ class Job:
         wanted = self.options.wanted
         return [f for f in self.task.rest(failures) if not wanted or wanted.search(f.text)]
 
-    def reduce(self, failure: Failure, path: Path | None, back_up: bool = False) -> Reduction:
+    def reduce(
+        self,
+        failure: Failure,
+        path: Path | None,
+        back_up: bool = False,
+        suspects: Sequence[Place] = (),
+    ) -> Reduction:
         """Keep one of the failures. The best result so far is always at `path`, if given.
 
-        With `back_up`, a different file that is already there is kept beside it.
+        With `back_up`, a different file that is already there is kept beside it. `suspects` are
+        lines of the program that count as hints, beside those of each message.
         """
         task, options, runner = self.task, self.options, self._runner
         destination = self._destination(path, back_up) if path else None
@@ -113,7 +121,7 @@ class Job:
 
         def search() -> Ending:
             nonlocal grown
-            ending = driver.run(self._deadline)
+            ending = driver.run(self.deadline)
             if ending.is_early or judge.flaky:
                 return ending
             for grown in self.language.regrow(
@@ -125,9 +133,10 @@ class Job:
                     break
             return trials.ending or ending
 
-        judge = Judge(runner, task, goal, self._original, options.timeout, observe)
-        driver, rate = Driver(task, failure, runner, judge, observe), None
-        trials = Trials(runner, options, self._observe, self._deadline)
+        hinted, first = task.suspecting(suspects, failure)
+        judge = Judge(runner, hinted, goal, self._original, options.timeout, observe)
+        driver, rate = Driver(task, first, runner, judge, observe), None
+        trials = Trials(runner, options, self._observe, self.deadline)
         if runner.journal:
             runner.journal.has_search_begun = True
         if runner.journal and options.resume:
@@ -144,7 +153,7 @@ class Job:
                     destination = self._destination(path, back_up=True)
                 judge = Judge(runner, task, goal, runs, options.timeout, observe)
                 driver, grown = Driver(task, goal.failure, runner, judge, observe), None
-                trials = Trials(runner, options, self._observe, self._deadline)
+                trials = Trials(runner, options, self._observe, self.deadline)
                 ending = search()
             rate = judge.rate(driver.best.program) if judge.flaky else None
         except KeyboardInterrupt:
@@ -181,11 +190,19 @@ class Job:
             has_origin=task is self.task,
         )
 
-    def lowered(self, reduction: Reduction) -> tuple[Input, Options] | None:
-        return answered(self.language.lower(reduction, self._context), self._runner.ask)
+    def lowered(self, failure: Failure) -> Generator[Lowered, None, str]:
+        """The language's `Lowering`, with its probes answered."""
+        steps = self.language.lower(Above(self.task, failure, self._original[-1]))
+        answer = None
+        while True:
+            try:
+                step = steps.send(answer)
+            except StopIteration as end:
+                return str(end.value)
+            answer = self._runner.ask(*step) if isinstance(step, Probe) else (yield step)
 
     def _is_late(self) -> bool:
-        return bool(self._deadline and time.monotonic() >= self._deadline)
+        return bool(self.deadline and time.monotonic() >= self.deadline)
 
     def _note(self, text: str) -> None:
         self._observe(Note(text))

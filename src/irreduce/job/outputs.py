@@ -28,11 +28,12 @@ def beside(result: Path | None, source: Input) -> Path:
     return result if result and not _is_stream(result) else default_path(source, None)
 
 
-def ir_path(result: Path, source: Input) -> Path:
-    """`NAME.reduced.ll` beside the program's result, and never that result itself."""
+def ir_path(result: Path, source: Input, suffix: str, infix: str = "") -> Path:
+    """Beside the program's result and under its name, but never that result itself."""
     model = beside(result, source)
-    path = model.with_name(f"{model.stem.removesuffix('.reduced')}.reduced.ll")
-    return path if path != result else path.with_suffix(".ir.ll")
+    stem = model.name if source.is_folder else model.stem
+    path = model.with_name(f"{stem.removesuffix(infix)}{infix}{suffix}")
+    return path if path != result else path.with_suffix(f".ir{suffix}")
 
 
 def is_same(path: Path, other: Path) -> bool:

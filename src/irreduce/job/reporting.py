@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from irreduce.core.explanation import Explanation
 from irreduce.core.language import Language
@@ -11,6 +12,9 @@ from irreduce.core.reduction import Reduction
 from irreduce.job.input_guard import InputGuard
 from irreduce.job.runners import containment_for
 from irreduce.oracles.host import Host
+
+if TYPE_CHECKING:
+    from irreduce.report.contents import Report
 
 
 def explain(reduction: Reduction, language: Language) -> Explanation:
@@ -22,7 +26,13 @@ def explain(reduction: Reduction, language: Language) -> Explanation:
     )
 
 
-def report(reduction: Reduction, language: Language, folder: Path) -> list[str]:
+def report(
+    reduction: Reduction,
+    language: Language,
+    folder: Path,
+    explanation: Explanation,
+    ir: "Report | None" = None,
+) -> tuple[list[str], "Report"]:
     """The result is an edited copy like any other, so its script runs confined as they did."""
     from irreduce.oracles.dependencies import workspaces
     from irreduce.report import writing
@@ -36,6 +46,6 @@ def report(reduction: Reduction, language: Language, folder: Path) -> list[str]:
     guard = InputGuard(reduction.input, lambda event: None)
     try:
         with closing(Host(containment, plan)) as host:
-            return writing.write(reduction, language, explain(reduction, language), folder, host)
+            return writing.write(reduction, language, explanation, folder, host, ir)
     finally:
         guard.check([Call(reduction.program.candidate)], ())

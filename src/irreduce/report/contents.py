@@ -36,6 +36,9 @@ class Report:
     seconds: float
     steps: tuple[Step, ...]
     caveats: tuple[str, ...]
+    ir: "Report | None" = None
+    """Of the same failure, a level below."""
+    guilty_pass: str = ""
 
 
 def scrubbed(explanation: Explanation, privacy: Privacy) -> Explanation:

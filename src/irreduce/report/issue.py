@@ -85,6 +85,15 @@ def _paragraphs(report: Report, share: float) -> Iterator[str]:
     yield from (sentence.render(code) for sentence in explanation.why)
     if explanation.graph:
         yield fenced(mermaid(explanation.graph), "mermaid")
+    if ir := report.ir:
+        yield "## The same failure in IR"
+        if ir.guilty_pass:
+            yield f"It is in the pass {code(ir.guilty_pass)}."
+        yield from _listings(ir, int(LISTING_ROOM * share) // 2)
+        if ir.command:
+            yield fenced(_shortened(ir.command, int(OUTPUT_ROOM * share)), "sh")
+        yield from map(_prose, filter(None, [ir.needs, ir.doubt]))
+        yield f"Its own report is in the folder {code('ir')}."
     yield "## What I expected"
     yield "_Describe the expected behaviour here._"
     sites = map(site_sentence, telling(explanation.sites))

@@ -1,7 +1,7 @@
 """The closing summary, and the same facts as JSON."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,13 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     lines += labelled("See it", _how_to_see(reduction, path))
     lines.append(f"Result:   {path}")
     return "\n".join(lines)
+
+
+def on_the_ir(facts: Mapping[str, Any]) -> str:
+    """Under the program's summary, from the IR's part of the JSON."""
+    guilty = f", in the pass {facts['pass']}" if facts["pass"] else ""
+    said = f"{facts['output']['path']} ({facts['output']['lines']:,} lines) fails alike{guilty}"
+    return "\n".join(labelled("IR", filter(None, [said, facts["command"]])))
 
 
 def _sizes(before: Size, after: Size, loaded_lines: int) -> str:

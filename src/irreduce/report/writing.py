@@ -34,14 +34,20 @@ MOST_NAMES = 50
 
 
 def write(
-    reduction: Reduction, language: Language, explanation: Explanation, folder: Path, host: Host
-) -> list[str]:
-    """Returns what was checked and what was not, as sentences for the user."""
+    reduction: Reduction,
+    language: Language,
+    explanation: Explanation,
+    folder: Path,
+    host: Host,
+    ir: Report | None = None,
+) -> tuple[list[str], Report]:
+    """Also returns what was checked and what was not, as sentences for the user."""
     recipe = reduction.task.oracle.recipe(reduction.program.candidate)
     privacy = _privacy(reduction, recipe)
     try:
         shown = reproducing.reproduce(reduction, language, recipe, privacy, host)
         facts = _report(reduction, language, explanation, shown, recipe.needs, privacy)
+        facts = replace(facts, ir=ir)
         test: Files = {}
         verdict = ""
         if reproducer := _reproducer(reduction, shown, privacy, host):
@@ -59,7 +65,7 @@ def write(
     given = f", given {' '.join(settings)}" if settings else ""
     checked = shown.doubt or f"{SCRIPT} shows the failure{given}."
     notes = [checked, verdict, *facts.caveats, *_inventory(shown)]
-    return list(filter(None, [*notes, _unrenamed(reduction, shown.bundle)]))
+    return list(filter(None, [*notes, _unrenamed(reduction, shown.bundle)])), facts
 
 
 def _inventory(shown: Reproduction) -> Iterator[str]:

@@ -20,6 +20,13 @@ class Marks:
         run = bisect_right(self._starts, offset) - 1
         return self._firsts[run] + offset - self._starts[run]
 
+    def find(self, mark: int) -> int | None:
+        """The offset of the byte that has it."""
+        for start, (first, length) in zip(self._starts, self.runs(0, self._length), strict=True):
+            if first <= mark < first + length:
+                return start + mark - first
+        return None
+
     def append(self, first: int, length: int) -> None:
         if length > 0:
             self._starts.append(self._length)

@@ -8,10 +8,10 @@ from one program to the next, and a result can say which lines of the input surv
 import copy
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple, Self
 
 from irreduce.core.candidate import Candidate, Files
@@ -158,6 +158,24 @@ class Sources(Program):
         words = re.compile(rb"\w+|\S").finditer(text, *columns.indices(len(text))[:2])
         found = (self.original(place.file, start + word.start()) for word in words)
         return list(dict.fromkeys(filter(None, found)))
+
+    def tracking(self, places: Iterable[Place]) -> Callable[[Self], tuple[Place, ...]]:
+        """A compiler may give a file's whole path."""
+        marks = []
+        for place, (name, (data, own)) in product(dict.fromkeys(places), self.documents.items()):
+            if place.line > 0 and f"/{place.file}".endswith(f"/{name}"):
+                *before, line = data.split(b"\n", place.line)[: place.line]
+                at = sum(map(len, before)) + len(before) + len(line) - len(line.lstrip())
+                marks += [own[at]] if len(before) + 1 == place.line and line.strip() else []
+
+        def found(later: Self) -> tuple[Place, ...]:
+            return tuple(
+                Place(name, document.data.count(b"\n", 0, at) + 1)
+                for mark, (name, document) in product(marks, later.documents.items())
+                if (at := document.marks.find(mark)) is not None
+            )
+
+        return found
 
     def origin(self) -> Origin:
         kept = sorted(at for document in self.documents.values() for at in _origins(document))

@@ -2,6 +2,7 @@
 
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
+from irreduce.core.lowering import Above, Lowering
 from irreduce.core.options import Options
 from irreduce.source.language import SourceLanguage
 
@@ -9,7 +10,7 @@ SUFFIXES = (".cu", ".cuh", ".hip", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".
 
 
 class Cxx(SourceLanguage):
-    flags = ("gpu",)
+    flags = ("gpu", "emit_ir")
 
     def claims(self, source: Input, options: Options) -> bool:
         return source.suffix(options.entry) in SUFFIXES
@@ -18,3 +19,8 @@ class Cxx(SourceLanguage):
         from irreduce.languages.cxx.tasks import propose
 
         return propose(source, context.options)
+
+    def lower(self, above: Above) -> Lowering:
+        from irreduce.languages.llvm.front_ends.lowering import lower
+
+        return lower(above)

@@ -8,6 +8,7 @@ from irreduce.core.explanation import Explanation, Sentence
 from irreduce.core.growth import Best, Trial
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
+from irreduce.core.lowering import Above, Lowering
 from irreduce.core.options import Options
 from irreduce.core.reduction import Reduction
 from irreduce.source.language import SourceLanguage
@@ -19,7 +20,7 @@ REPLAYED = (
 
 
 class Julia(SourceLanguage):
-    flags = ("julia", "keep_package")
+    flags = ("julia", "keep_package", "emit_ir")
 
     def claims(self, source: Input, options: Options) -> bool:
         suffix = source.suffix(options.entry)
@@ -56,3 +57,8 @@ class Julia(SourceLanguage):
             why_in_input=(*explanation.why_in_input, *doubts),
             packages=(*owed(program, is_finished=not reduction.ending.is_early),),
         )
+
+    def lower(self, above: Above) -> Lowering:
+        from irreduce.languages.julia.lowering import lower
+
+        return lower(above)

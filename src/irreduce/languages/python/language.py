@@ -8,8 +8,8 @@ from irreduce.core.explanation import Explanation
 from irreduce.core.growth import Best, Trial
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
+from irreduce.core.lowering import Above, Lowering
 from irreduce.core.options import Options
-from irreduce.core.oracle import Probing
 from irreduce.core.reduction import Reduction
 from irreduce.source.language import SourceLanguage
 
@@ -41,9 +41,7 @@ class Python(SourceLanguage):
         assert isinstance(reduction.program, PythonProgram)
         return replace(super().explain(reduction), packages=tuple(owed(reduction.program)))
 
-    def lower(
-        self, reduction: Reduction, context: Context
-    ) -> Probing[tuple[Input, Options] | None]:
-        from irreduce.languages.python.lowering import emitted
+    def lower(self, above: Above) -> Lowering:
+        from irreduce.languages.python.lowering import lower
 
-        return emitted(reduction, context)
+        return lower(above)

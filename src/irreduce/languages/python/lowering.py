@@ -1,38 +1,53 @@
-"""`--emit-ir`: the IR that a reduced Python program hands to a verifier."""
+"""`--emit-ir`: the IR that a Python program hands to llvmlite, libNVVM or Triton."""
 
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-from irreduce.core.input import Input
-from irreduce.core.language import Context
-from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Probe, Probing
-from irreduce.core.reduction import Reduction
+from irreduce.core.lowering import Above, Lowered, Lowering
+from irreduce.core.oracle import Call, Probe
 from irreduce.languages.python.findings import read_findings
-from irreduce.languages.python.oracle import PythonOracle, watched_seconds
+from irreduce.languages.python.oracle import PythonOracle
+
+COMPILE_TTIR = (
+    "import sys, triton; from triton.backends.compiler import GPUTarget; "
+    "triton.compile(sys.argv[1], GPUTarget{target}, {options})"
+)
+# An autotuner goes on after a compile that fails, and the failure is mostly its last.
+MOST_KERNELS = 3
+NOT_REJECTED = (
+    "llvmlite, libNVVM and Triton rejected none, so the failure is above the IR or in another "
+    "compiler"
+)
 
 
-def emitted(reduction: Reduction, context: Context) -> Probing[tuple[Input, Options] | None]:
-    source, oracle = reduction.input, reduction.task.oracle
+def lower(above: Above) -> Lowering:
+    oracle = above.task.oracle
     assert isinstance(oracle, PythonOracle)
-    call = Call(reduction.program.candidate, watched_seconds(reduction.seconds), probe="ir")
+    call = Call(above.task.program.candidate, above.probe_seconds, probe="ir")
     outcome = yield Probe(oracle if oracle.warm else replace(oracle, preload=()), call)
-    rows = read_findings(outcome.data)
-    if not rows:
-        context.note("--emit-ir has nothing to reduce: neither LLVM nor NVVM rejected any IR.")
-        return None
-    verifier, text, *architecture = rows[-1]
-    gpu = f"nvvm:{architecture[0].replace('compute', 'sm')}" if verifier == "nvvm" else None
-    path = source.path.with_name(f"{source.path.stem}.ll")
-    # The words that chose the program's failure may be Python's. The IR has only the one.
-    options = replace(
-        context.options,
-        oracle=None,
-        run=None,
-        python=oracle.interpreter.path if gpu else None,
-        entry=None,
-        output=None,
-        regex=False,
-        emit_ir=False,
-        gpu=gpu,
-    )
-    return Input(f"the IR of {source.label}", path, {path.name: text.encode()}), options
+    rows, python = read_findings(outcome.data), oracle.interpreter.path
+    compiled = {row[1] for row in rows if row[0] == "triton compiled"}
+    failed = [row[2:] for row in rows if row[0] == "triton" and row[1] not in compiled]
+    for stage, text, target, options in failed[::-1][:MOST_KERNELS]:
+        yield Lowered(text.encode(), f".{stage}", _triton(python, target, options))
+    rejected = [row for row in rows if row[0] in ("llvm", "nvvm")]
+    for verifier, text, *architecture in rejected[-1:]:
+        module = Lowered(text.encode(), infix=".reduced", was_rejected=True)
+        if verifier == "nvvm":
+            gpu = f"nvvm:{architecture[0].replace('compute', 'sm')}"
+            module = replace(module, gpu=gpu, python=python)
+        yield module
+    return "" if failed or rejected else NOT_REJECTED
+
+
+def _triton(python: str, target: list[Any], options: Mapping[str, Any]) -> str:
+    """Triton's wheels have no triton-opt, but `triton.compile` takes a file of IR."""
+    code = COMPILE_TTIR.format(target=tuple(target), options=dict(options))
+    is_on_path = shutil.which(name := os.path.basename(python)) == python
+    code = re.sub(r", \{\}\)$", ")", code).replace("'", '"')
+    return f"{name if is_on_path else shlex.quote(python)} -c {shlex.quote(code)} {{}}"

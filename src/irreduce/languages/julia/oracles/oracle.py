@@ -28,6 +28,9 @@ from irreduce.oracles.workspace import Workspace
 
 SERVER = Path(__file__).with_name("server.jl")
 PRELOAD = Path(__file__).with_name("preload.jl")
+CAPTURER = Path(__file__).with_name("capture.jl")
+CAPTURE = "capture"
+"""The probe of capture.jl. With "modules" after it, each is printed before the back end gets it."""
 FRESH_MODULE = re.compile(r"(?:Main\.)?IrreduceMain\d+")
 SOFT_SCOPE = ("-e", "using REPL; include(REPL.softscope, popfirst!(ARGS))")
 # Until a session has seen a run end, it allows this long for loading and compiling packages.
@@ -156,7 +159,9 @@ class _Session(Session):
         return self._place.run(call.candidate, lambda path: self._run(call, path))
 
     def _run(self, call: Call, path: Path) -> Outcome:
-        if call.probe or (self._oracle.warm and not call.cold):
+        if (call.probe or "").startswith(CAPTURE):
+            ran = self._run_capturing(call, path)
+        elif call.probe or (self._oracle.warm and not call.cold):
             ran = self._run_warm(call, path)
         else:
             ran = self._run_cold(call, path)
@@ -168,9 +173,21 @@ class _Session(Session):
     def close(self) -> None:
         self._host.close()
 
-    def _run_cold(self, call: Call, path: Path) -> Outcome:
-        script = [*(SOFT_SCOPE if self._oracle.is_notebook else ()), str(path)]
-        settings = dict(self._environment)
+    def _run_capturing(self, call: Call, path: Path) -> Outcome:
+        found = self._host.scratch / CAPTURE
+        found.write_bytes(b"")
+        settings = {"IRREDUCE_CAPTURE": str(found)}
+        if call.probe != CAPTURE:
+            given = self._environment.get("JULIA_LLVM_ARGS", "")
+            settings["JULIA_LLVM_ARGS"] = f"{given} -print-after=AfterOptimization"
+        ran = self._run_cold(call, path, ("-L", str(CAPTURER)), settings)
+        return replace(ran, data=found.read_bytes())
+
+    def _run_cold(
+        self, call: Call, path: Path, flags: Sequence[str] = (), more: Mapping[str, str] = {}
+    ) -> Outcome:
+        script = [*flags, *(SOFT_SCOPE if self._oracle.is_notebook else ()), str(path)]
+        settings = {**self._environment, **more}
         if folders := [str(package.root) for package in self._oracle.exposed(call.candidate)]:
             settings["JULIA_LOAD_PATH"] = ":".join([settings.get("JULIA_LOAD_PATH", ""), *folders])
         if isinstance(self._oracle, GrownOracle) and (rows := self._package_rows(call.candidate)):

@@ -12,6 +12,7 @@ module IrreduceServer
 Base.Experimental.@optlevel 0
 
 include("channel.jl")
+include("methods.jl")
 include("leaks.jl")
 include("sources.jl")
 

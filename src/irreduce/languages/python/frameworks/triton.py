@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import itertools
 import sys
+from functools import partial
 from typing import Any
 
 from ..recording.recorder import Recorder, wrap
@@ -82,6 +84,41 @@ def _watch(recorder: Recorder, triton: Any) -> None:
     wrap(generator, "visit_Assign", assign)
 
 
+def _watch_ir(recorder: Recorder, triton: Any) -> None:
+    """Notes each kernel's IR as its first stage leaves it, and then if its last stage ends."""
+    numbers = itertools.count()
+
+    def add_stages(inner: Any, backend: Any, stages: Any, options: Any, *more: Any) -> None:
+        inner(stages, options, *more)
+        number, (first, *_, last) = next(numbers), stages
+        usual, target = vars(backend.parse_options({})), backend.target
+        chosen = {
+            name: value
+            for name, value in vars(options).items()
+            if isinstance(value, (int, str)) and value != usual.get(name)
+        }
+
+        def begin(stage: Any, *args: Any) -> Any:
+            module = stage(*args)
+            described = [target.backend, target.arch, target.warp_size]
+            recorder.note("triton", number, first, str(module), described, chosen)
+            return module
+
+        def end(stage: Any, *args: Any) -> Any:
+            binary = stage(*args)
+            recorder.note("triton compiled", number)
+            return binary
+
+        stages[first], stages[last] = partial(begin, stages[first]), partial(end, stages[last])
+
+    def make_backend(inner: Any, target: Any) -> Any:
+        backend = inner(target)
+        wrap(backend, "add_stages", lambda adding, *args: add_stages(adding, backend, *args))
+        return backend
+
+    wrap(importlib.import_module("triton.compiler.compiler"), "make_backend", make_backend)
+
+
 def _idle():  # type: ignore[no-untyped-def]
     pass
 
@@ -100,5 +137,5 @@ FRAMEWORK = Framework(
     compiling=r'/triton/.*", line \d+, in \w*compile\w*\n|\ntriton\.[\w.]*errors\.\w+: ',
     sound_launch="import triton\n@triton.jit\ndef idle(n):\n    pass\nidle[(1,)](2)\n",
     warm_up=_warm_up,
-    probes={"trace": {"triton": _watch}},
+    probes={"trace": {"triton": _watch}, "ir": {"triton": _watch_ir}},
 )

@@ -1,0 +1,46 @@
+"""Whether a tool's failure on IR is the one that a program showed.
+
+The two have other prefixes, stacks and endings, so their signatures differ: where `llc` says
+`LLVM ERROR: Cannot select`, `clang` says `fatal error: error in backend: Cannot select`.
+"""
+
+import re
+
+from irreduce.core.failure import Failure
+from irreduce.failures import crash, stack
+
+LEAD = re.compile(
+    rf"^.*(?:LLVM ERROR: |error in backend: |{crash.DIAGNOSTIC.pattern})(?:.*?in function .*?\): )?"
+    r"|^.*?(?=Assertion |UNREACHABLE)"
+)
+TRAIL = re.compile(r" \((?:in pass|then) .*\)$")
+
+
+def is_same_below(above: Failure, below: Failure) -> bool:
+    above = above.printed or above
+    lines = [above.message, *above.text.split("\n")]
+    passes = {name for failure in (above, below) if (name := guilty_pass(failure))}
+    if len(passes) > 1:
+        return False
+    if below.kind == "crash" and below.message.startswith(("SIG", "crash")):
+        return above.kind == "crash" and _dies_alike(above, below)
+    words = _gist(TRAIL.sub("", below.message))
+    return below.kind != "status" and bool(words) and any(words in _gist(line) for line in lines)
+
+
+def guilty_pass(failure: Failure) -> str:
+    """The innermost that was running, if the tool said."""
+    lines = (failure.printed or failure).text.split("\n")
+    named = re.search(r" \(in pass (.*)\)$", failure.message)
+    return named[1] if named else "".join(crash.running_pass(lines))
+
+
+def _gist(line: str) -> str:
+    return crash.line_essence(LEAD.sub("", line.strip()), {})
+
+
+def _dies_alike(above: Failure, below: Failure) -> bool:
+    """Without a word said. Each front end prints its stack in a way of its own."""
+    if function := stack.read(below.text.split("\n")).function:
+        return re.sub("<.*", "", function).rpartition("::")[2] in above.text
+    return bool(guilty_pass(above) and guilty_pass(below))
