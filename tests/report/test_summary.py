@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from support import CORPUS, irreduce
+from support import CORPUS, irreduce, need
 
 
 def reduced(tmp_path, name, *arguments):
@@ -57,3 +57,10 @@ def test_the_summary_loads_none_of_the_reports_libraries():
     said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "irreduce.languages.llvm.explanation.explain" in said
     assert not [n for n in ("networkx", "jinja2", "pygments", "nbformat") if n in said]
+
+
+def test_a_line_number_of_the_result_goes_with_its_name(tmp_path):
+    need("g++")
+    (tmp_path / "a.cpp").write_text("int a;\nint b;\nint c = missing;\n")
+    summary = irreduce("a.cpp", "--run", "g++ -fsyntax-only {}").stderr
+    assert "Failure:  a.reduced.cpp:1:" in summary

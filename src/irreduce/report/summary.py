@@ -1,5 +1,6 @@
 """The closing summary, and the same facts as JSON."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,11 +13,18 @@ from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
 from irreduce.failures.masks import without_scratch
 from irreduce.report.progress import describe
-from irreduce.report.wording import origin_sentences, package_sentences, site_sentence, telling
+from irreduce.report.wording import (
+    clipped,
+    origin_sentences,
+    package_sentences,
+    site_sentence,
+    telling,
+)
 
 SHOWN_LINES = 40
 SHOWN_BYTES = 4000
 LABEL_WIDTH = 10
+LONGEST_MESSAGE = 300
 
 
 def message(failure: Failure) -> str:
@@ -52,7 +60,7 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
             lines += ["", data.decode(errors="replace").rstrip(), ""]
     sites = map(site_sentence, telling(explanation.sites))
     lines += [
-        f"Failure:  {message(reduction.failure)}",
+        f"Failure:  {clipped(_of_the_result(reduction, path), LONGEST_MESSAGE)}",
         *labelled("Why", map(Sentence.render, explanation.why)),
         *labelled("Source", map(Sentence.render, sites)),
         *labelled(explanation.heading, map(Sentence.render, explanation.why_in_input)),
@@ -68,6 +76,15 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     lines += labelled("See it", _how_to_see(reduction, path))
     lines.append(f"Result:   {path}")
     return "\n".join(lines)
+
+
+def _of_the_result(reduction: Reduction, path: Path) -> str:
+    """A call has the candidate under the input's name, but its line numbers are the result's."""
+    said, entry = message(reduction.failure), reduction.program.candidate.entry
+    if reduction.input.is_folder or entry not in reduction.files:
+        return said
+    position = rf"(?<![^\s'\"(])(?:\S*/)?{re.escape(entry)}(?=:\d|\(\d|, line \d)"
+    return re.sub(position, lambda _: str(path), said)
 
 
 def _sizes(before: Size, after: Size, loaded_lines: int) -> str:

@@ -92,7 +92,7 @@ def from_tree_sitter(tree: tree_sitter.Tree, file: str) -> Node:
         kind = ERROR if raw.is_missing else raw.type
         span = Span(file, raw.start_byte, raw.end_byte)
         node = Node(kind, span, cursor.field_name, raw.is_named, parent)
-        if parent:
+        if parent and kind != "line_continuation":  # It is a blank, and no item of a list.
             parent.children.append(node)
         if cursor.goto_first_child():
             parent = node

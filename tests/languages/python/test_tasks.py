@@ -200,3 +200,12 @@ def test_an_everyday_exception_stays_at_its_line(name, tmp_path):
     lines = (tmp_path / (name if entry else "") / file).read_text().split("\n")
     kept = "\n".join(lines[number - 1] for number in numbers)
     assert "table[len(row)]" in kept
+
+
+@pytest.mark.parametrize("imports", ["from m import (\\\n    f)", "from m import g, \\\n    f"])
+def test_an_import_may_go_on_after_a_backslash(tmp_path, imports):
+    write(
+        tmp_path / "p", {"m.py": "def f(): [][0]\ndef g(): pass\n", "run.py": f"{imports}\nf()\n"}
+    )
+    reduced("p", "--entry", "run.py", *PYTHON)
+    assert contents(tmp_path / "p.reduced") == {tmp_path / "p.reduced/run.py": b"[][0]\n"}

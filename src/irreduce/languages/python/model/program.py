@@ -207,7 +207,7 @@ class PythonProgram(LibraryUse):
         return is_called and self.uses_gpu and self.statement_of(node).children[0] is node.parent
 
     def parts(self, node: Node) -> list[Node]:
-        parts = [part for part in super().parts(node) if part.kind != "line_continuation"]
+        parts = super().parts(node)
         if node.kind == "subscript" or node.kind == "import_from_statement":
             return parts[1:]
         return parts
