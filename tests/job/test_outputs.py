@@ -113,7 +113,7 @@ def test_an_output_replaces_neither_another_nor_what_the_check_needs(arguments):
     ],
 )
 def test_where_emitted_ir_goes(result, ir):
-    assert outputs.ir_path(Path(result), inputs.read("a.ll")) == Path(ir)
+    assert outputs.ir_path(Path(result), inputs.read("a.ll"), ".ll", ".reduced") == Path(ir)
 
 
 def test_emitted_ir_replaces_nothing():
