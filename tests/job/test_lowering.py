@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,12 @@ from pythons import need_packages, write
 from support import irreduce, need
 
 from irreduce.core.failure import Place
+from irreduce.core.options import Options
 from irreduce.core.oracle import Outcome
 from irreduce.failures.command import CommandReader
 from irreduce.failures.levels import is_same_below
+from irreduce.job import inputs, lowering
+from irreduce.job.job import Job
 from irreduce.source.spans import Change, Sources, Span
 
 AT_ONCE = ("--time-limit", "0.000001")
@@ -24,7 +28,7 @@ ATOMIC = """
 NVPTX = "clang-19 --target=nvptx64 -march=sm_80 -O1 -S -o /dev/null {}"
 COROUTINE = """
     namespace std {
-    template <class R> struct coroutine_traits { using promise_type = R; };
+    template <class R, class...> struct coroutine_traits { using promise_type = R; };
     template <class = void> struct coroutine_handle {
       coroutine_handle() = default;
       template <class P> coroutine_handle(coroutine_handle<P>) noexcept;
@@ -69,10 +73,21 @@ def test_a_back_end_failure_goes_to_llc_and_both_are_reported():
 
 
 def test_an_optimizer_failure_goes_to_opt():
-    need("clang++-19", "opt-19")
-    run = "clang++-19 -std=c++20 -w -fno-crash-diagnostics -c -o /dev/null {}"
-    _, ir = lowered("a.cpp", COROUTINE, "--run", run, *AT_ONCE)
-    assert ir["command"].startswith("opt-19 ") and ir["pass"] == "coro-split"
+    need("clang++-16", "opt-16")
+    run = "clang++-16 -std=c++20 -w -fno-crash-diagnostics -c -o /dev/null {}"
+    with (
+        Job(
+            inputs.read(write(Path(), {"a.cpp": COROUTINE}) / "a.cpp"),
+            Options(run=run, jobs=1),
+            print,
+        ) as job,
+        ExitStack() as stack,
+    ):
+        [failure] = job.failures()
+        below = lowering.find(job, failure, print, stack)
+        reduction = below.job.reduce(below.failure, None)
+    assert reduction.program.candidate.command == "opt-16 -passes=coro-split -disable-output {}"
+    assert lowering.guilty(reduction, failure) == "coro-split"
 
 
 @pytest.mark.parametrize(
@@ -136,7 +151,7 @@ def test_an_llvmcall_whose_text_is_computed():
         end
         try f(1f0) catch error; println(error.msg) end
     """
-    _, ir = lowered("a.jl", source, "--oracle", "does not dominate", *AT_ONCE)
+    lowered("a.jl", source, "--oracle", "does not dominate", *AT_ONCE)
     assert "define float @llvmcall(float)" in Path("a.reduced.ll").read_text()
 
 

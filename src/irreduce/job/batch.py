@@ -18,7 +18,6 @@ from irreduce.core.language import SideFile
 from irreduce.core.options import Options
 from irreduce.core.reduction import Ending, Reduction
 from irreduce.diagnosis.answer import Answer, DiagnosedError
-from irreduce.failures.levels import guilty_pass
 from irreduce.job import inputs, lowering, outputs, reporting, side_files
 from irreduce.job.job import Job
 from irreduce.job.lowering import ReducedIr
@@ -248,21 +247,21 @@ class Batch:
 
     def _finish(self, job: Job, failure: Failure, path: Path, number: int = 0) -> Reduction:
         part = Path(str(number or ""))
-        ir = self._reduce_the_ir(job, failure, path, part / "ir") if self._options.emit_ir else None
+        found = self._options.emit_ir and self._reduce_the_ir(job, failure, path, part / "ir")
+        ir = found if isinstance(found, ReducedIr) else None
         reduction = job.reduce(failure, path, not self._options.output, ir.places if ir else ())
         explanation = reporting.explain(reduction, job.language)
         self._records.append(as_json(reduction, explanation, path))
-        if self._options.emit_ir:
+        if found:
             self._records[-1]["ir"] = ir and ir.facts
-        self._present(job, reduction, explanation, path, part, ir)
+        self._present(job, reduction, explanation, path, part, found or "")
         return reduction
 
-    def _reduce_the_ir(
-        self, job: Job, failure: Failure, path: Path, part: Path
-    ) -> ReducedIr | None:
+    def _reduce_the_ir(self, job: Job, failure: Failure, path: Path, part: Path) -> ReducedIr | str:
+        """Or else why there is none."""
         with ExitStack() as stack:
-            if not (below := lowering.find(job, failure, self._display, stack)):
-                return None
+            if isinstance(below := lowering.find(job, failure, self._display, stack), str):
+                return below
             suffix = below.lowered.suffix
             beside = outputs.ir_path(path, job.source, suffix, below.lowered.infix)
             self._check_result(beside, below.job.source)
@@ -272,8 +271,8 @@ class Batch:
                 twin = SideFile(suffix, b"".join(reduction.files.values()), "")
                 side_files.write(twin, job.source, path, self._given.values())
             report = self._present(below.job, reduction, explanation, beside, part)
-        guilty = guilty_pass(reduction.failure) or guilty_pass(failure)
-        facts = {**as_json(reduction, explanation, beside), "pass": guilty or None}
+        facts = as_json(reduction, explanation, beside)
+        facts["pass"] = lowering.guilty(reduction, failure)
         return ReducedIr(facts, places, report)
 
     def _present(
@@ -283,12 +282,12 @@ class Batch:
         explanation: Explanation,
         path: Path,
         part: Path,
-        ir: ReducedIr | None = None,
+        ir: ReducedIr | str = "",
     ) -> "Report | None":
         """The result is saved by now, so a report that fails costs nothing of it."""
         self._display.say(summary(reduction, explanation, path))
         if ir:
-            self._display.say(on_the_ir(ir.facts))
+            self._display.say(on_the_ir(ir if isinstance(ir, str) else ir.facts))
         if remains := anonymity.remains(reduction, job.language):
             self._display.say("\n".join(labelled("Names", remains)))
         if reduction.ending is Ending.INTERRUPTED:
@@ -296,7 +295,7 @@ class Batch:
         self._is_cut_short |= reduction.ending.is_early
         if not self._report:
             return None
-        folder, below = self._report.path / part, ir and ir.as_reported()
+        folder, below = self._report.path / part, None if isinstance(ir, str) else ir.as_reported()
         self._report.make_room()
         notes, report = reporting.report(reduction, job.language, folder, explanation, below)
         self._report.mark_unfinished()

@@ -1,5 +1,6 @@
 """`--emit-ir`: finds the IR on which a stock tool fails as the program does."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -15,7 +16,7 @@ from irreduce.core.lowering import Lowered
 from irreduce.core.options import Options
 from irreduce.core.program import Origin
 from irreduce.core.reduction import Reduction
-from irreduce.failures.levels import is_same_below
+from irreduce.failures.levels import guilty_pass, is_same_below
 from irreduce.job import reporting
 from irreduce.job.job import Job
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from irreduce.report.contents import Report
 
 DIFFERS = "IR was captured, but no stock tool here fails on it in the same way"
+
+# Older LLVMs do not say which pass was running, but a pipeline that is down to one does.
+ONLY_PASS = re.compile(r"-passes='?(?:[^,()' ]+\()*(?!default<)([^,()' ]+)\)*'? ")
 
 
 class Below(NamedTuple):
@@ -41,8 +45,8 @@ class ReducedIr(NamedTuple):
         return self.report and replace(self.report, guilty_pass=self.facts["pass"] or "")
 
 
-def find(job: Job, failure: Failure, observe: Observer, stack: ExitStack) -> Below | None:
-    """Its job is open until the stack closes. If there is none, the user is told why."""
+def find(job: Job, failure: Failure, observe: Observer, stack: ExitStack) -> Below | str:
+    """Its job is open until the stack closes. If there is none, returns why."""
     why: list[str] = []
     has_ir = False
     for lowered in _captured(job, failure, why):
@@ -51,9 +55,7 @@ def find(job: Job, failure: Failure, observe: Observer, stack: ExitStack) -> Bel
         for resume in dict.fromkeys([job.options.resume, False]):
             with suppress(IrreduceError):
                 return _opened(job, failure, lowered, resume, observe, stack)
-    said = why[0] or (DIFFERS if has_ir else "none could be captured")
-    observe(Note(f"--emit-ir writes no IR: {said}."))
-    return None
+    return why[0] or (DIFFERS if has_ir else "none could be captured")
 
 
 def explained(
@@ -73,6 +75,11 @@ def explained(
     )
     origin = Origin(found.origin.functions)
     return replace(found, sites=tuple(sites), origin=origin, why_in_input=()), places
+
+
+def guilty(reduction: Reduction, above: Failure) -> str | None:
+    only = ONLY_PASS.search(reduction.program.candidate.command or "")
+    return guilty_pass(reduction.failure) or guilty_pass(above) or (only and only[1])
 
 
 def _by_its_name(place: Place, names: Iterable[str]) -> Place:

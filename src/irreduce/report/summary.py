@@ -78,8 +78,10 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     return "\n".join(lines)
 
 
-def on_the_ir(facts: Mapping[str, Any]) -> str:
-    """Under the program's summary, from the IR's part of the JSON."""
+def on_the_ir(facts: Mapping[str, Any] | str) -> str:
+    """Under the program's summary: from the IR's part of the JSON, or why it has none."""
+    if isinstance(facts, str):
+        return labelled("IR", [f"Not written: {facts}"])[0]
     guilty = f", in the pass {facts['pass']}" if facts["pass"] else ""
     said = f"{facts['output']['path']} ({facts['output']['lines']:,} lines) fails alike{guilty}"
     return "\n".join(labelled("IR", filter(None, [said, facts["command"]])))
