@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from irreduce.core.failure import Failure, Hints, Place
-from irreduce.failures import enzyme, stack
+from irreduce.failures import enzyme, machine_code, stack
 from irreduce.failures.masks import LONGEST_LINE, NAME, mask, signal_name
 
 FATAL = re.compile(
@@ -16,8 +16,6 @@ FATAL = re.compile(
 COMPILER_SOURCE = re.compile(r"(?:UNREACHABLE executed|panicked) at .*?([\w.-]+:\d+)")
 SANITIZER_FRAME = re.compile(r" *#\d+ 0x[0-9a-f]+ in ([^\s(]+)")
 SANITIZER_FRAMES = 3
-MACHINE_CODE = re.compile(r"^\*\*\* Bad machine code")
-MACHINE_OPCODE = re.compile(r"- instruction: .*?(?<![\w%$.])([A-Z]\w+)")
 DIAGNOSTIC = re.compile(r"(?:^|[:;] |^\w+ +)(?:fatal error|error|fatal)(?: #[\w-]+|\[\w+\])? *: ")
 # Follow-ups that come or go with the number of errors, or that only repeat the exit status.
 AFTERMATH = re.compile(
@@ -60,7 +58,7 @@ def without_echoes(output: str) -> list[str]:
 def read(lines: list[str], status: int | None, identities: Mapping[str, str]) -> list[Failure]:
     """Bad machine code, then the fatal error or the signal, then each error that was diagnosed."""
     signal = signal_name(status)
-    failures = [_bad_machine_code(lines, i, identities) for i in _where(MACHINE_CODE, lines)]
+    failures = list(machine_code.read(lines, identities))
     diagnosed = _diagnosed(lines)
     fatal = next(iter(_where(FATAL, lines)), None)
     if fatal is not None:
@@ -108,16 +106,6 @@ def _specifics(lines: list[str], identities: Mapping[str, str]) -> list[str]:
         names = [frame[1] for below in lines if (frame := SANITIZER_FRAME.match(below))]
         return found + names[:SANITIZER_FRAMES]
     return [*found, *_running_pass(lines), *stack.read(lines).signature(identities)]
-
-
-def _bad_machine_code(lines: list[str], at: int, identities: Mapping[str, str]) -> Failure:
-    line = lines[at].strip()
-    details = [*takewhile(lambda d: d.startswith("- "), lines[at + 1 : at + CONTEXT_LINES])]
-    opcodes = (found[1] for detail in details if (found := MACHINE_OPCODE.match(detail)))
-    essence, text = mask(line, identities), "\n".join([line, *details])
-    return Failure(
-        "error", line, text, (essence, *opcodes), hints("", details, identities), essence
-    )
 
 
 def hints(line: str, lines: list[str], identities: Mapping[str, str]) -> Hints:

@@ -1,1 +1,1 @@
-"""MIR."""
+"""LLVM's machine IR, as `llc -stop-before` prints it."""

@@ -1,0 +1,49 @@
+"""Which physical registers are still read, as far as their names tell.
+
+A wrong guess costs a call: one way it leaves an IMPLICIT_DEF to remove, and the other way the
+verifier rejects the candidate.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from irreduce.languages.mir.model.block import Block
+from irreduce.languages.mir.model.function import Function
+from irreduce.languages.mir.model.instruction import Instruction
+
+X86 = re.compile(r"[re]?([abcd])[xlh]|[re]?([sd]i|[sb]p)l?")
+NUMBERED = re.compile(r"([a-z]*)(\d+)")
+# On ARM and Hexagon, d1 is the pair of registers 2 and 3, and q1 is d2 and d3.
+WIDTHS = {"d": (1, 2), "q": (1, 2, 4)}
+SYNONYMS = {"fp": "x29", "lr": "x30"}
+
+
+@lru_cache(maxsize=4096)
+def units(register: str) -> frozenset[str]:
+    """Two registers that overlap share one: `$eax` and `$al`, `$w0` and `$x0`, `$vgpr0_vgpr1`."""
+    name = register.removeprefix("$").partition(":")[0]
+    if found := X86.fullmatch(name):
+        return frozenset([found[1] or found[2]])
+    numbered = NUMBERED.findall(re.sub(r"_(?:lo|hi)16", "", SYNONYMS.get(name, name)))
+    return frozenset(
+        f"{bank if bank.endswith('gpr') else ''}{int(number) * width + part}"
+        for bank, number in numbered
+        for width in WIDTHS.get(bank, (1,))
+        for part in range(width)
+    ) or frozenset([name.partition("_")[0]])
+
+
+def overlaps(register: str, others: Iterable[str]) -> bool:
+    return any(units(register) & units(other) for other in others)
+
+
+def backwards(function: Function, block: Block) -> Iterator[tuple[Instruction | None, set[str]]]:
+    """Each instruction from the last, with what is read after it; then None, with the live-ins."""
+    successors = (other for other in function.blocks if other.number in block.successors)
+    live = {name for successor in successors for name in successor.liveins}
+    for instruction in reversed(block.instructions):
+        yield instruction, live
+        live = live - {register.name for register in instruction.defs}
+        live.update(name for name in instruction.reads if name[0] == "$")
+    yield None, live
