@@ -1,10 +1,10 @@
 """A machine basic block."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from irreduce.languages.mir.model.instruction import Instruction
+from irreduce.languages.mir.model.instruction import Id, Instruction
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,22 @@ class Block:
 
     @property
     def last(self) -> Instruction | None:
-        return next((i for i in reversed(self.instructions) if not i.is_debug), None)
+        """Of a bundle, its branch or return, which a delay slot may follow."""
+        bundle = []
+        for instruction in (i for i in reversed(self.instructions) if not i.is_debug):
+            bundle.append(instruction)
+            if not instruction.is_bundled:
+                break
+        return max(bundle, key=lambda i: bool(i.targets or i.is_return), default=None)
+
+    def without(self, ids: Container[Id]) -> "Block":
+        """A bundle that loses its first instruction comes apart."""
+        held, is_headless = [], False
+        for this in self.instructions:
+            is_headless = is_headless if this.is_bundled else this.id in ids
+            if this.id not in ids:
+                held.append(this.unbundled() if is_headless else this)
+        return replace(self, instructions=tuple(held))
 
     def holding(self, instructions: Iterable[Instruction]) -> "Block":
         """PHIs come first, whatever has taken the place of one."""

@@ -42,12 +42,12 @@ def edited(before: Function, edits: Sequence[Edit]) -> Function:
         function = values.undefined(function, undefined)
     function = values.deleted(function, others)
     function = values.kept_alive(function, {e.instruction for e in of_type(edits, KeepAlive)})
-    if cut or gone or names:
+    if cut or gone or others:
         function = dominance.repaired(function, before)
-    function = _without_lost_registers(values.pruned(function), before)
+    function = values.pruned(function)
     for edit in sorted(of_type(edits, Change), key=lambda edit: repr(edit.target)):
         function = edit.change(function)
-    return _with_calls_located(function, before)
+    return _with_calls_located(_without_lost_registers(function, before), before)
 
 
 def _rewritten(function: Function, edits: Sequence[Rewrite]) -> Function:

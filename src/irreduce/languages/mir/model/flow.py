@@ -8,10 +8,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
+from irreduce.languages.mir.model import physical
 from irreduce.languages.mir.model.block import Block
 from irreduce.languages.mir.model.dominance import phi_entries, with_entries
 from irreduce.languages.mir.model.function import Function
-from irreduce.languages.mir.model.instruction import BLOCK, Id, Instruction
+from irreduce.languages.mir.model.instruction import BLOCK, Id, Instruction, Register
+from irreduce.languages.mir.model.values import implicit_def
 
 INDIRECT = ("G_BRJT", "G_BRINDIRECT")
 
@@ -97,12 +99,8 @@ class _Graph:
         targets += (n for n in block.successors if n in self._pads and onward.get(n) == n)
         dropped = {branch.id for branch in old} - {branch.id for branch in kept}
         dropped |= {last.id} if falls and last and last.is_return else set()
-        return replace(
-            block,
-            successors=tuple(dict.fromkeys(targets)),
-            weights=(),
-            instructions=tuple(i for i in block.instructions if i.id not in dropped),
-        )
+        successors = tuple(dict.fromkeys(targets))
+        return replace(block.without(dropped), successors=successors, weights=())
 
 
 def _retargeted(function: Function, numbers: Mapping[int, int]) -> Function:
@@ -149,8 +147,9 @@ def merged(function: Function, lines: Collection[int]) -> Function:
     """With each of these blocks appended to its predecessor."""
     while pair := next((pair for pair in mergeable(function) if pair[1].line in lines), None):
         first, second = pair
-        jumps = branches(function)[first.number]
-        held = [i for i in first.instructions if i not in jumps]
+        held = list(first.without({i.id for i in branches(function)[first.number]}).instructions)
+        lacking = (Register(name, (), "", "", True) for name in physical.lacking(first, second))
+        held += (implicit_def(function, second.line, register) for register in lacking)
         held += (_as_copy(i) if i.is_phi else i for i in second.instructions)
         both = replace(
             first, successors=second.successors, weights=second.weights, instructions=tuple(held)

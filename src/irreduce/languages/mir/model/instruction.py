@@ -52,6 +52,9 @@ class Register(NamedTuple):
     def without(self, *flags: str) -> "Register":
         return self._replace(flags=tuple(flag for flag in self.flags if flag not in flags))
 
+    def undefined(self) -> "Register":
+        return self._replace(flags=(*self.without("killed").flags, "undef"))
+
     def __str__(self) -> str:
         return " ".join([*self.flags, self.name + self.part + self.kind])
 
@@ -121,6 +124,9 @@ class Instruction:
             return str(change(self._register(found))) if found["name"] else found[0]
 
         return self.rewritten(REGISTER.sub(changed, self.text))
+
+    def unbundled(self) -> "Instruction":
+        return replace(self.with_registers(lambda r: r.without("internal")), is_bundled=False)
 
     def with_operands(self, operands: str) -> "Instruction":
         """They go after the others, and before its debug location and its memory operands."""

@@ -47,3 +47,13 @@ def backwards(function: Function, block: Block) -> Iterator[tuple[Instruction | 
         live = live - {register.name for register in instruction.defs}
         live.update(name for name in instruction.reads if name[0] == "$")
     yield None, live
+
+
+def lacking(first: Block, second: Block) -> list[str]:
+    """The live-ins of the second block that the first does not leave live."""
+    live = set(first.liveins)
+    for instruction in first.instructions:
+        ended = [r.name for r in instruction.registers if {"killed", "dead"} & set(r.flags)]
+        live = {name for name in live if not overlaps(name, ended)}
+        live.update(r.name for r in instruction.defs if not (r.is_virtual or "dead" in r.flags))
+    return [name.partition(":")[0] for name in second.liveins if not overlaps(name, live)]

@@ -1,5 +1,6 @@
 """Removing instructions, so that whatever is still read is still defined."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
@@ -25,29 +26,25 @@ def deleted(function: Function, ids: Collection[Id]) -> Function:
     """What each one defined comes from an IMPLICIT_DEF, which `pruned` removes if it is unread."""
     written = {r.name for i in function.instructions if i.id not in ids for r in i.defs}
 
+    def is_lost(this: Instruction, register: Register) -> bool:
+        if this.is_implicit_def:
+            return register.is_virtual and register.name not in written
+        if register.name in this.reads and not this.is_phi:  # It keeps its earlier value.
+            return False
+        return this.opcode != "BUNDLE" and (register.is_virtual or "dead" not in register.flags)
+
     def left(block: Block) -> Iterator[Instruction]:
-        is_headless = False
+        kept = {instruction.id: instruction for instruction in block.without(ids).instructions}
+        is_bundling = False
         for this in block.instructions:
-            is_headless = is_headless if this.is_bundled else this.id in ids
-            if this.id not in ids:
-                yield _unbundled(this) if is_headless else this
-            elif this.opcode != "BUNDLE":
-                for register in this.defs:
-                    if this.is_implicit_def and (
-                        register.name in written or not register.is_virtual
-                    ):
-                        continue
-                    # One that it only updates has its earlier value.
-                    is_new = register.name not in this.reads or this.is_phi
-                    if is_new and (register.is_virtual or "dead" not in register.flags):
-                        made = implicit_def(function, this.id[0], register)
-                        yield replace(made, is_bundled=this.is_bundled and not is_headless)
+            is_bundling = is_bundling if this.is_bundled else this.id in kept
+            if this.id in kept:
+                yield kept[this.id]
+                continue
+            for register in (register for register in this.defs if is_lost(this, register)):
+                yield replace(implicit_def(function, this.id[0], register), is_bundled=is_bundling)
 
     return function.holding(block.holding(left(block)) for block in function.blocks)
-
-
-def _unbundled(instruction: Instruction) -> Instruction:
-    return replace(instruction.with_registers(lambda r: r.without("internal")), is_bundled=False)
 
 
 def pruned(function: Function) -> Function:
@@ -89,11 +86,9 @@ def undefined(function: Function, names: Collection[str]) -> Function:
     """With `undef` on each use of these registers."""
 
     def change(register: Register) -> Register:
-        if register.name not in names or not register.is_read:
-            return register
-        return register._replace(flags=(*register.without("killed").flags, "undef"))
+        return register.undefined() if register.name in names and register.is_read else register
 
-    return function.with_instructions(lambda i: i.with_registers(change))
+    return function.with_instructions(lambda i: i.with_registers(change) if i.reads else i)
 
 
 def kept_alive(function: Function, ids: Collection[Id]) -> Function:
@@ -118,8 +113,7 @@ def kept_alive(function: Function, ids: Collection[Id]) -> Function:
 
 
 def _bare_return(exit: Instruction) -> Instruction:
-    """It returns nothing, and needs nothing."""
-    operands = exit.text[exit.head.end() :].partition(" :: ")[0].split(",")
-    kept = [o for o in operands if not o.startswith((" implicit", " debug-"))]
-    bare = Instruction(exit.id, exit.opcode + ",".join(kept))
-    return bare.with_registers(lambda r: r if r.is_def else r._replace(flags=("undef",)))
+    """It needs no value. Some of its implicit operands may be required, so they stay."""
+    text = re.sub(r",? (?:implicit (?:killed )?%[-\w$]+|debug-.*|:: .*)", "", exit.text)
+    bare = Instruction(exit.id, text.replace(f"{exit.opcode},", exit.opcode))
+    return bare.with_registers(lambda r: r.undefined() if r.is_read else r)

@@ -99,17 +99,18 @@ def users(program: MirFile, hints: Hints) -> Iterator[Edit]:
 def forward(program: MirFile, hints: Hints) -> Iterator[Edit]:
     """Give an instruction's users its operand, or an earlier register of that class and type."""
     for function in program.functions:
-        earlier: dict[str, str] = {}
+        of_the_entry: dict[str, str] = {}
         for block in function.blocks:
-            at_hand = earlier if block is function.blocks[0] else dict(earlier)
-            for this in block.instructions:
-                names = [register.name for register in this.defs if register.is_virtual]
-                if not names or this.defs[0].name != names[0] or function.definitions[names[0]] > 1:
+            firsts = of_the_entry if block is function.blocks[0] else dict(of_the_entry)
+            own = {register.name for i in block.instructions for register in i.defs}
+            for this in (i for i in block.instructions if i.defs and not i.targets):
+                if function.definitions[old := this.defs[0].name] != 1:
                     continue
-                kind = function.kinds.get(names[0], "")
-                alike = [name for name in this.reads if function.kinds.get(name) == kind]
-                others = dict.fromkeys([*alike, at_hand.setdefault(kind, names[0])])
-                fit = (name for name in others if name != names[0] and names[0] in function.users)
+                kind = function.kinds.get(old, "")
+                operands = (name for name in this.reads if not (this.is_phi and name in own))
+                alike = [name for name in operands if function.kinds.get(name) == kind]
+                others = dict.fromkeys([*alike, firsts.setdefault(kind, old)])
+                fit = (name for name in others if name != old and old in function.users)
                 for name in islice(fit, MOST_REPLACEMENTS):
                     yield Delete((this.id, "forward"), function.line, this.id, name)
 

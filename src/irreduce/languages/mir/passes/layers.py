@@ -59,8 +59,15 @@ def _without_defaults(function: Function) -> Function:
         return is_plain and field.scalar in DEFAULTS
 
     # Each definition says its register's class.
-    plain = (i for i in fields["registers"].children if not i["preferred-register"].value)
-    gone = [*filter(is_default, fields.walk()), *(i for i in plain if not i["flags"].children)]
+    listed = function.table("registers")
+    unused = listed.keys() - function.registers.keys()
+    gone = [
+        item
+        for name, item in listed.items()
+        if name in unused or not (item["preferred-register"].value or item["flags"].children)
+    ]
+    gone += filter(is_default, fields.walk())
+    gone += (field for field in fields.walk() if field.value in unused)
     return replace(function, fields=fields.without(gone))
 
 
