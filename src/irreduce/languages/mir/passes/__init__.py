@@ -59,7 +59,6 @@ PASSES: tuple[Pass[MirFile], ...] = (
     Pass("implicit-operands", operands.implicit_operands, Stage.POLISH),
     Pass("undef", instructions.undef, Stage.POLISH),
     Pass("numbers", names.names, Stage.POLISH),
-    Pass("strictness", fields.strictness, Stage.POLISH),
 )
 ANONYMIZE: tuple[Pass[MirFile], ...] = (
     Pass("anonymize", names.anonymize, Stage.POLISH),

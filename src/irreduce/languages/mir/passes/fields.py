@@ -9,8 +9,8 @@ from irreduce.languages.mir.model.fields import Field
 from irreduce.languages.mir.model.function import TABLES, Function
 from irreduce.languages.mir.model.program import MirFile
 
-# The verifier checks less without these. So they stay until no other edit could go unchecked.
-STRICTNESS = ("tracksRegLiveness", "isSSA")
+# Only an llc with assertions minds a function that lacks these, and it would then fail otherwise.
+PRECONDITIONS = ("legalized", "regBankSelected", "selected", "tracksRegLiveness")
 REQUIRED = ("id", "reg", "class", "kind", "bb", "value")
 
 
@@ -18,7 +18,7 @@ def fields(program: MirFile, hints: Hints) -> Iterator[Edit]:
     """Remove a field, unless it holds an object that the body names."""
     for function in program.functions:
         for field in _unneeded(function, function.fields):
-            if field.key not in ("name", *STRICTNESS):
+            if field.key != "name" and not _is_precondition(function, field):
                 yield _drop(function, field)
 
 
@@ -30,10 +30,12 @@ def subfields(program: MirFile, hints: Hints) -> Iterator[Edit]:
             yield from (_drop(function, field) for field in inner if len(outer.children) > 1)
 
 
-def strictness(program: MirFile, hints: Hints) -> Iterator[Edit]:
-    """Remove a property that makes the verifier check more."""
-    for function in program.functions:
-        yield from (_drop(function, f) for f in function.fields.children if f.key in STRICTNESS)
+def _is_precondition(function: Function, field: Field) -> bool:
+    """GlobalISel's passes need no liveness, unless the verifier is to check physical registers."""
+    is_generic = any(instruction.opcode.startswith("G_") for instruction in function.instructions)
+    if field.key == "tracksRegLiveness" and is_generic:
+        return any(name[0] == "$" for name in function.users)
+    return field.key in PRECONDITIONS and field.scalar == "true"
 
 
 def _drop(function: Function, field: Field) -> Edit:
