@@ -18,6 +18,7 @@ TRAITS = re.compile(
     r"|addrspace \d+"
 )
 UNPARSED = re.compile(r"error: .*:\d+:\d+: |:\d+:\d+: error: ")
+LIVENESS = re.compile(r"Bad machine code: .*(?:undef|[Ll]ive|dominate|without a def|kill)")
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,7 @@ def _type(kind: str) -> list[str]:
 
 def is_parse_error(failure: Failure) -> bool:
     return failure.kind in ("parse", "error") and bool(UNPARSED.search(failure.message))
+
+
+def is_of_liveness(failure: Failure) -> bool:
+    return bool(LIVENESS.search(failure.message))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from irreduce.core.errors import UsageError
-from irreduce.core.failure import Hints
+from irreduce.core.failure import Failure, Hints
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
@@ -14,10 +14,10 @@ from irreduce.core.oracle import Call, Probe, Probing
 from irreduce.core.program import Edit, Pass, Program
 from irreduce.core.task import Task
 from irreduce.languages.mir import llc
-from irreduce.languages.mir.failures import MirReader, is_parse_error
+from irreduce.languages.mir.failures import MirReader, is_of_liveness, is_parse_error
 from irreduce.languages.mir.model.fields import UnreadableError
 from irreduce.languages.mir.model.program import MirFile
-from irreduce.languages.mir.passes import ANONYMIZE, PASSES
+from irreduce.languages.mir.passes import ANONYMIZE, PASSES, UNDEF
 from irreduce.oracles import execution
 from irreduce.oracles.command_task import command_task
 from irreduce.source import words
@@ -51,10 +51,15 @@ def propose(source: Input, context: Context) -> Proposals[None]:
     task = _task(program, source, options)
     if context.is_saved_result or options.hang:
         yield task
-    elif why := (yield from _needs_its_text(task, program, options)):
+        return
+    failure = (yield from task.first_run(options.timeout)).failure
+    if failure and (why := (yield from _needs_its_text(task, program, failure, options))):
         yield _task(as_text, source, options).noting(_as_text(source, why))
-    else:
-        yield (yield from _screened(task, source, context))
+        return
+    if failure and is_of_liveness(failure.printed or failure):
+        # A pass that loses an `undef` of ours would fail in the same words.
+        task = replace(task, passes=[row for row in task.passes if row.name != UNDEF.name])
+    yield (yield from _screened(task, source, context))
 
 
 def _as_text(source: Input, why: str) -> str:
@@ -77,11 +82,10 @@ def _only(kind: type[Program], row: Pass[Any]) -> Pass[Any]:
     return replace(row, name=f"text-{row.name}" if kind is Sources else row.name, edits=edits)
 
 
-def _needs_its_text(task: Task, program: MirFile, options: Options) -> Probing[str]:
+def _needs_its_text(
+    task: Task, program: MirFile, failure: Failure, options: Options
+) -> Probing[str]:
     """Why the failure would not outlive an edit, after which comments and layout are ours."""
-    failure = (yield from task.first_run(options.timeout)).failure
-    if not failure:
-        return ""
     if is_parse_error(failure.printed or failure):
         return "does not parse"
     reprinted = replace(task, program=replace(program, source=None))

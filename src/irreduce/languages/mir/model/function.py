@@ -63,6 +63,10 @@ class Function:
         return users
 
     @cached_property
+    def physical_reads(self) -> list[str]:
+        return [name for name in self.users if name[0] == "$"]
+
+    @cached_property
     def registers(self) -> dict[str, None]:
         """The virtual ones, in the order of their first mention."""
         return {r.name: None for i in self.instructions for r in i.registers if r.is_virtual}
@@ -122,6 +126,11 @@ class Function:
     def text(self) -> str:
         body = ["body: |", *(line and f"  {line}" for line in self._body())] if self.blocks else []
         return "\n".join(["---", *self.fields.lines(), *body, ""])
+
+    @cached_property
+    def size(self) -> int:
+        """Each number counts as one character, so that new numbers never make it larger."""
+        return len(re.sub(r"\d+", "0", self.text))
 
     def _body(self) -> Iterator[str]:
         told = set(self.definitions)

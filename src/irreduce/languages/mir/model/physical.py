@@ -49,6 +49,11 @@ def backwards(function: Function, block: Block) -> Iterator[tuple[Instruction | 
     yield None, live
 
 
+def unread_liveins(function: Function, block: Block) -> list[str]:
+    *_, (_, live) = backwards(function, block)
+    return [name for name in block.liveins if not overlaps(name, live)]
+
+
 def lacking(first: Block, second: Block) -> list[str]:
     """The live-ins of the second block that the first does not leave live."""
     live = set(first.liveins)

@@ -106,6 +106,7 @@ class MirFile(Program):
             sum(not instruction.is_implicit_def for instruction in instructions),
             len(instructions),
             self.ir.sort_key if self.ir else (),
+            sum(function.size for function in self.functions),
             sum(len(numbering.new_numbers(function)) > 0 for function in self.functions),
             self.candidate.size.bytes,
         )

@@ -35,6 +35,7 @@ def _in_ir(inner: Pass[Module]) -> Pass[MirFile]:
     return Pass(f"ir-{inner.name}", edits, max(inner.stage, Stage.FINE), inner.batch)
 
 
+UNDEF: Pass[MirFile] = Pass("undef", instructions.undef, Stage.POLISH)
 PASSES: tuple[Pass[MirFile], ...] = (
     Pass("focus", functions.focus, Stage.FIRST),
     Pass("functions", functions.functions, holds_the_bug=True),
@@ -51,13 +52,15 @@ PASSES: tuple[Pass[MirFile], ...] = (
     Pass("forward", instructions.forward, Stage.FINE),
     Pass("memory-operands", operands.memory_operands, Stage.FINE),
     Pass("fields", fields.fields, Stage.FINE),
+    Pass("items", fields.items, Stage.FINE),
+    Pass("columns", fields.columns, Stage.FINE),
     Pass("flags", operands.flags, Stage.FINE),
     Pass("headings", control.headings, Stage.FINE),
     Pass("operands", operands.operands, Stage.FINE),
     *(_in_ir(row) for row in llvm.PASSES if row.name in FOR_THE_IR_SECTION),
     Pass("subfields", fields.subfields, Stage.POLISH),
     Pass("implicit-operands", operands.implicit_operands, Stage.POLISH),
-    Pass("undef", instructions.undef, Stage.POLISH),
+    UNDEF,
     Pass("numbers", names.names, Stage.POLISH),
 )
 ANONYMIZE: tuple[Pass[MirFile], ...] = (

@@ -6,7 +6,7 @@ from functools import partial
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
-from irreduce.languages.mir.model import flow
+from irreduce.languages.mir.model import flow, physical
 from irreduce.languages.mir.model.block import Block
 from irreduce.languages.mir.model.edits import Change, Cut, DropBlock, Merge
 from irreduce.languages.mir.model.function import Function
@@ -35,20 +35,20 @@ def branches(program: MirFile, hints: Hints) -> Iterator[Edit]:
 
 
 def headings(program: MirFile, hints: Hints) -> Iterator[Edit]:
-    """Remove a live-in, an attribute or the name of a block, or successors that llc can guess."""
+    """Remove a block's name, an attribute, an unread live-in, or successors that llc can guess."""
     for function in program.functions:
         for block in function.blocks:
-            for what, change in _details(block):
+            for what, change in _details(function, block):
                 in_block = partial(_in_block, block.line, change)
                 yield Change((block.line, what), function.line, in_block)
 
 
-def _details(block: Block) -> Iterator[tuple[str, Callable[[Block], Block]]]:
+def _details(function: Function, block: Block) -> Iterator[tuple[str, Callable[[Block], Block]]]:
     if block.lists_successors:
         yield "successors", lambda block: replace(block, lists_successors=False)
     if block.name:
         yield "name", lambda block: replace(block, name="")
-    for word in (*block.liveins, *block.attributes):
+    for word in (*physical.unread_liveins(function, block), *block.attributes):
         yield word, partial(_without, word)
 
 

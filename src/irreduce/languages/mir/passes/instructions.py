@@ -67,11 +67,13 @@ def instructions(program: MirFile, hints: Hints) -> Iterator[Edit]:
 
 
 def _needed_implicit_defs(function: Function) -> Iterator[Id]:
+    """The verifier takes a register that is half defined, but a pass may then break on it."""
     for block in function.blocks:
         for this, live in physical.backwards(function, block):
             if this and this.is_implicit_def and this.defs:
                 name = this.defs[0].name
-                if name in live or (name in function.users and function.definitions[name] == 1):
+                is_only = name in function.users and function.definitions[name] == 1
+                if is_only or (name[0] == "$" and physical.overlaps(name, live)):
                     yield this.id
 
 

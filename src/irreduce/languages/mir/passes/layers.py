@@ -18,6 +18,7 @@ LOCATION = re.compile(r",? debug-(?:location !(?:\d+|DILocation\(.*?\)(?= ::|$))
 ATTACHMENT = re.compile(r", !(?:tbaa|alias\.scope|noalias|range|noalias\.addrspace) !\d+")
 DEBUG_FIELDS = ("debug-info-", "debugValueSubstitutions", "entry_values", "debugInstrRef")
 DEFAULTS = {"", "''", "false", "0", "[]", "{}", "default", "4294967295"}
+RESTORED = "callee-saved-restored"
 # These are required, or have another default, or are worked out from the body if they are missing.
 NEVER_DEFAULT = {"", "id", "bb", "arg", "isSSA", "noPhis", "noVRegs", "maxCallFrameSize"}
 WHOLE = ("callSites", "calledGlobals", "debugValueSubstitutions", "machineFunctionInfo")
@@ -56,7 +57,7 @@ def _without_defaults(function: Function) -> Function:
 
     def is_default(field: Field) -> bool:
         is_plain = not (field.children or field.id in fixed or field.key in NEVER_DEFAULT)
-        return is_plain and field.scalar in DEFAULTS
+        return is_plain and field.scalar in ({"true"} if field.key == RESTORED else DEFAULTS)
 
     # Each definition says its register's class.
     listed = function.table("registers")
@@ -86,8 +87,8 @@ def _without_unread_liveins(function: Function) -> Function:
     while True:
         blocks = []
         for block in function.blocks:
-            *_, (_, live) = physical.backwards(function, block)
-            read = tuple(name for name in block.liveins if physical.overlaps(name, live))
+            unread = physical.unread_liveins(function, block)
+            read = tuple(name for name in block.liveins if name not in unread)
             blocks.append(replace(block, liveins=read))
         if tuple(blocks) == function.blocks:
             return function

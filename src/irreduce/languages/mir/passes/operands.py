@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.model.syntax import Span
+from irreduce.languages.mir.model import physical
 from irreduce.languages.mir.model.edits import Rewrite
 from irreduce.languages.mir.model.function import OBJECT, Function
 from irreduce.languages.mir.model.instruction import FLAG, NAME, STRING, Instruction
@@ -72,6 +73,9 @@ def implicit_operands(program: MirFile, hints: Hints) -> Iterator[Edit]:
 
     def changes(function: Function, this: Instruction) -> Changes:
         for found in EXTRA.finditer(this.text):
+            defined = (r.name for r in Instruction(this.id, found[0]).defs if not r.is_virtual)
+            if any(physical.overlaps(name, function.physical_reads) for name in defined):
+                continue
             # The first operand has its comma after it.
             is_first = not found[0].startswith(",") and this.text[found.end() :].startswith(",")
             whole = re.compile(r".*?,").match(this.text, found.start()) if is_first else None
