@@ -48,4 +48,5 @@ def _failure(
         signature=(essence, *opcodes, *registers, *banner),
         hints=Hints(tuple(names), tuple(quotes)),
         complaint=essence,
+        detail=", ".join([*opcodes, *registers, *(title[2:] for title in banner)]),
     )

@@ -17,7 +17,6 @@ TRAITS = re.compile(
     r"\b(?:intrinsic|intpred|floatpred)\([^)]*\)|\b(?:load|store) (?:[\w()\" -]* )?\([^)]*\)"
     r"|addrspace \d+"
 )
-UNPARSED = re.compile(r"error: .*:\d+:\d+: |:\d+:\d+: error: ")
 LIVENESS = re.compile(r"Bad machine code: .*(?:undef|[Ll]ive|dominate|without a def|kill)")
 
 
@@ -47,9 +46,7 @@ def _type(kind: str) -> list[str]:
     return re.findall(r"\(.*\)", kind)
 
 
-def is_parse_error(failure: Failure) -> bool:
-    return failure.kind in ("parse", "error") and bool(UNPARSED.search(failure.message))
-
-
-def is_of_liveness(failure: Failure) -> bool:
-    return bool(LIVENESS.search(failure.message))
+def may_be_of_liveness(failure: Failure) -> bool:
+    """A silent script does not say."""
+    shown = failure.printed if failure.kind == "test" else failure
+    return not shown or bool(LIVENESS.search(shown.message))

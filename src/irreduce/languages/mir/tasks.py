@@ -12,9 +12,9 @@ from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Probe, Probing
 from irreduce.core.program import Edit, Pass, Program
-from irreduce.core.task import Task
+from irreduce.core.task import FEW_RUNS, Task
 from irreduce.languages.mir import llc
-from irreduce.languages.mir.failures import MirReader, is_of_liveness, is_parse_error
+from irreduce.languages.mir.failures import MirReader, may_be_of_liveness
 from irreduce.languages.mir.model.fields import UnreadableError
 from irreduce.languages.mir.model.program import MirFile
 from irreduce.languages.mir.passes import ANONYMIZE, PASSES, UNDEF
@@ -53,10 +53,12 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         yield task
         return
     failure = (yield from task.first_run(options.timeout)).failure
-    if failure and (why := (yield from _needs_its_text(task, program, failure, options))):
-        yield _task(as_text, source, options).noting(_as_text(source, why))
+    if failure and not (yield from _survives_reprinting(task, program, failure, options)):
+        yield _task(as_text, source, options).noting(
+            _as_text(source, "fails only as it is written")
+        )
         return
-    if failure and is_of_liveness(failure.printed or failure):
+    if failure and may_be_of_liveness(failure):
         # A pass that loses an `undef` of ours would fail in the same words.
         task = replace(task, passes=[row for row in task.passes if row.name != UNDEF.name])
     yield (yield from _screened(task, source, context))
@@ -82,16 +84,13 @@ def _only(kind: type[Program], row: Pass[Any]) -> Pass[Any]:
     return replace(row, name=f"text-{row.name}" if kind is Sources else row.name, edits=edits)
 
 
-def _needs_its_text(
+def _survives_reprinting(
     task: Task, program: MirFile, failure: Failure, options: Options
-) -> Probing[str]:
-    """Why the failure would not outlive an edit, after which comments and layout are ours."""
-    if is_parse_error(failure.printed or failure):
-        return "does not parse"
+) -> Probing[bool]:
+    """After any edit, the comments are gone and the layout is ours."""
     reprinted = replace(task, program=replace(program, source=None))
-    runs = yield from reprinted.original_runs(options)
-    is_same = any(map(failure.is_like, reprinted.as_reference(runs[-1]).failures))
-    return "" if is_same else "fails only as it is written"
+    runs = yield from reprinted.original_runs(options, FEW_RUNS)
+    return any(map(failure.is_like, reprinted.as_reference(runs[-1]).failures))
 
 
 def _screened(task: Task, source: Input, context: Context) -> Probing[Task]:

@@ -47,8 +47,11 @@ class DropFunction(Local):
 
 
 @dataclass(frozen=True)
-class Rename(Local):
-    name: str
+class Rename(Edit):
+    """Give a function another key, where there is no IR section."""
+
+    old: str
+    new: str
 
 
 @dataclass(frozen=True)

@@ -71,12 +71,7 @@ def following(
         before.entities.get(function.key),
         after.entities.get(keys.get(function.key, function.key)),
     )
-    if keys:
-        function = function.with_text(
-            lambda text: SYMBOL.sub(lambda at: keys.get(canonical(at[0]), at[0]), text)
-        )
-        if function.key in keys:
-            function = named(function, unquoted(keys[function.key][1:]))
+    function = renamed(function, keys)
     if not (old and new and new.is_parsed and new.text != old.text and (body := new.body)):
         return function
     # An entry block has a label only if the IR needs one.
@@ -89,10 +84,16 @@ def following(
     )
 
 
-def named(function: Function, name: str) -> Function:
+def renamed(function: Function, keys: Mapping[str, str]) -> Function:
+    """With new names for globals and metadata nodes, itself among them."""
+    if keys.keys().isdisjoint(function.symbols):
+        return function
     old = function.fields["name"]
+    name = unquoted(keys[function.key][1:]) if function.key in keys else old.scalar
     fields = function.fields.mapped(lambda f: replace(f, scalar=name) if f is old else f)
-    return replace(function, fields=fields)
+    return replace(function, fields=fields).with_text(
+        lambda text: SYMBOL.sub(lambda at: keys.get(canonical(at[0]), at[0]), text)
+    )
 
 
 def _with_locals(function: Function, rename: Callable[[str], str | None]) -> Function:

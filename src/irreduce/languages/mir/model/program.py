@@ -73,9 +73,9 @@ class MirFile(Program):
         result = replace(self, source=None, functions=functions)
         if self.ir and not of_type(edits, DropIr):
             return result._with_ir_edited(self.ir, edits, self)
-        names = {edit.function: edit.name for edit in of_type(edits, Rename)}
-        renamed = (ir_section.named(f, names[f.line]) if f.line in names else f for f in functions)
-        return replace(result, ir=None, functions=tuple(renamed))
+        keys = {edit.old: edit.new for edit in of_type(edits, Rename)}
+        renamed = tuple(ir_section.renamed(function, keys) for function in functions)
+        return replace(result, ir=None, functions=renamed)
 
     def _with_ir_edited(
         self, ir: Module, edits: Sequence[Edit], was: "MirFile"

@@ -40,7 +40,6 @@ def section(program: MirFile, hints: Hints) -> Iterator[Edit]:
     keys = {function.key for function in program.functions}
     detach = tuple(Change("detach", f.line, ir_section.detached) for f in program.functions)
     names_ir = any(key in ir.entities for key in program.symbols - keys)
-    names_ir = names_ir or any(key in f.text for f in program.functions for key in keys)
     if not (names_ir or (program.needs_triple and TRIPLE in ir.entities)):
         yield Together("section", "whole", (*detach, DropIr(None)))
     roots = (ir.entities[key] for key in sorted(ir.roots - keys - {TRIPLE} - program.symbols))

@@ -48,10 +48,10 @@ def telling_words(program: MirFile) -> list[str]:
 
 def _renames(program: MirFile, may_stay: Callable[[str], bool]) -> Iterator[Edit]:
     """With an IR section, a machine function follows its IR function's name."""
-    fresh = naming.short_names("", "fgh", {function.name for function in program.functions})
+    fresh = naming.short_names("@", "fgh", {function.key for function in program.functions})
     for function in () if program.ir else program.functions:
         if not may_stay(function.key):
-            yield Rename((function.line, may_stay.__name__), function.line, next(fresh))
+            yield Rename((function.line, may_stay.__name__), function.key, next(fresh))
 
 
 def _with(old: str, new: str, function: Function) -> Function:
