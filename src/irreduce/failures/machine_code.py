@@ -9,7 +9,7 @@ from irreduce.failures.masks import mask
 
 COMPLAINT = "*** Bad machine code"
 DUMP = "# Machine code for function "
-BANNER = re.compile(r"# (?:After|Before) .*")
+BANNER = re.compile(r"# (?!End machine code)[A-Z].*")
 # Flags are lower-case words, and an opcode has a capital somewhere: `tBX_RET`.
 OPCODE = re.compile(r"(?<![\w%$.:])[a-z0-9]*[A-Z]\w*")
 PHYSICAL = re.compile(r"\$\w+")
@@ -20,9 +20,12 @@ MOST_DETAILS = 20
 def read(lines: list[str], identities: Mapping[str, str]) -> Iterator[Failure]:
     """The same words of the input, and after each pass, are different bugs."""
     banner: tuple[str, ...] = ()
+    latest = banner  # Live intervals may come between a banner and its function.
     for at, line in enumerate(lines):
         if line.startswith(DUMP):
-            banner = tuple(BANNER.findall(lines[at - 1] if at else ""))
+            banner, latest = latest, ()
+        elif BANNER.match(line):
+            latest = (line.strip(),)
         elif line.startswith(COMPLAINT):
             below = lines[at + 1 : at + MOST_DETAILS]
             details = [*takewhile(lambda detail: detail.startswith("- "), below)]

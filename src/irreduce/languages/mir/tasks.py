@@ -49,7 +49,7 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         return
     program = replace(program, source=data, needs_triple=not llc.names_a_target(options))
     task = _task(program, source, options)
-    if context.is_saved_result or options.hang:
+    if options.hang:
         yield task
         return
     failure = (yield from task.first_run(options.timeout)).failure
