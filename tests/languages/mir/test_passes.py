@@ -74,6 +74,12 @@ def test_a_physical_register_stays_defined_if_a_part_of_it_is_read():
     assert bodies(read(body), "instructions")[1] == "bb.0: | $rax = IMPLICIT_DEF | RET 0, $al"
 
 
+def test_of_many_definitions_that_are_read_in_part_only_the_last_stays():
+    program = read("bb.0:\n  $rax = A\n  $rax = B\n  RET 0, $al")
+    made = edited(program, [*ROWS["instructions"].edits(program, Hints())][1:])
+    assert made.text.endswith("bb.0:\n    $rax = IMPLICIT_DEF\n    RET 0, $al\n...\n")
+
+
 def test_no_pair_of_registers_is_left_half_defined():
     program = read("bb.0:\n  liveins: $r16\n  $r17 = IMPLICIT_DEF\n  RET implicit $r17r16")
     assert bodies(program, "instructions") == ["bb.0: | liveins: $r16 | $r17 = IMPLICIT_DEF"]
@@ -144,6 +150,14 @@ def test_the_ir_keeps_only_what_the_machine_code_names():
         '--- | target triple = "x86_64" @G = global i32 0 define void @f() { ret void } ... '
         "--- name: f body: | bb.0: $eax = LOAD @G :: (load (s32)) ..."
     )
+
+
+def test_an_intrinsic_needs_no_ir():
+    program = read(
+        "bb.0:\n  G_INTRINSIC intrinsic(@llvm.trap)",
+        ir=IR.replace("@G =", "declare void @llvm.trap()\n  @G ="),
+    )
+    assert at_once(program, "ir-section").ir is None
 
 
 def test_a_memory_operand_follows_its_ir_value():

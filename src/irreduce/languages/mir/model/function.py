@@ -21,7 +21,9 @@ TABLES = {
     "jumpTable": "%jump-table.",
 }
 OBJECT = re.compile(r"%(?:stack|fixed-stack|const|jump-table)\.\d+")
-SYMBOL = re.compile(rf"@{NAME}|!\d+")
+# An intrinsic needs no declaration.
+GLOBAL = re.compile(rf"(?<!intrinsic\()@{NAME}")
+SYMBOL = re.compile(rf"{GLOBAL.pattern}|!\d+")
 
 
 @dataclass(frozen=True, eq=False)

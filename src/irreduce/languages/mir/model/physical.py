@@ -7,6 +7,7 @@ verifier rejects the candidate.
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from irreduce.languages.mir.model.block import Block
 from irreduce.languages.mir.model.function import Function
@@ -38,20 +39,36 @@ def overlaps(register: str, others: Iterable[str]) -> bool:
     return any(units(register) & units(other) for other in others)
 
 
-def backwards(function: Function, block: Block) -> Iterator[tuple[Instruction | None, set[str]]]:
-    """Each instruction from the last, with what is read after it; then None, with the live-ins."""
+class Live(NamedTuple):
+    """What becomes of registers from some point on."""
+
+    read: frozenset[str]
+    overwritten: frozenset[str] = frozenset()
+    """Before any part of them is read."""
+
+    def has(self, register: str) -> bool:
+        return register not in self.overwritten and overlaps(register, self.read)
+
+    def before(self, instruction: Instruction) -> "Live":
+        reads = [name for name in instruction.reads if name[0] == "$"]
+        written = {register.name for register in instruction.defs if not register.is_virtual}
+        overwritten = (name for name in self.overwritten | written if not overlaps(name, reads))
+        return Live((self.read - written).union(reads), frozenset(overwritten))
+
+
+def backwards(function: Function, block: Block) -> Iterator[tuple[Instruction | None, Live]]:
+    """Each instruction from the last, with what is live after it; then None, with the live-ins."""
     successors = (other for other in function.blocks if other.number in block.successors)
-    live = {name for successor in successors for name in successor.liveins}
+    live = Live(frozenset(name for successor in successors for name in successor.liveins))
     for instruction in reversed(block.instructions):
         yield instruction, live
-        live = live - {register.name for register in instruction.defs}
-        live.update(name for name in instruction.reads if name[0] == "$")
+        live = live.before(instruction)
     yield None, live
 
 
 def unread_liveins(function: Function, block: Block) -> list[str]:
     *_, (_, live) = backwards(function, block)
-    return [name for name in block.liveins if not overlaps(name, live)]
+    return [name for name in block.liveins if not live.has(name)]
 
 
 def lacking(first: Block, second: Block) -> list[str]:

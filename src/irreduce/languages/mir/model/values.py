@@ -54,7 +54,7 @@ def pruned(function: Function) -> Function:
         for this, live in physical.backwards(function, block):
             if this and this.id[1] and this.is_implicit_def:
                 name, is_virtual = this.defs[0].name, this.defs[0].is_virtual
-                if not (name in function.users if is_virtual else physical.overlaps(name, live)):
+                if not (name in function.users if is_virtual else live.has(name)):
                     continue
             yield from filter(None, [this])
 

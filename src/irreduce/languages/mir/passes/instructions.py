@@ -73,7 +73,7 @@ def _needed_implicit_defs(function: Function) -> Iterator[Id]:
             if this and this.is_implicit_def and this.defs:
                 name = this.defs[0].name
                 is_only = name in function.users and function.definitions[name] == 1
-                if is_only or (name[0] == "$" and physical.overlaps(name, live)):
+                if is_only or (name[0] == "$" and live.has(name)):
                     yield this.id
 
 
@@ -121,6 +121,6 @@ def undef(program: MirFile, hints: Hints) -> Iterator[Edit]:
     """Remove an IMPLICIT_DEF, and mark the uses `undef`. GlobalISel has no such uses."""
     for function in program.functions:
         for this in function.instructions:
-            if this.opcode == "IMPLICIT_DEF" and this.defs and this.defs[0].name in function.users:
+            if this.opcode == "IMPLICIT_DEF" and this.defs:
                 undefine = Undefine(None, function.line, this.defs[0].name)
                 yield Together((this.id, "undef"), None, (undefine, *_deletions(function, [this])))

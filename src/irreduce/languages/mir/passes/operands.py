@@ -9,7 +9,7 @@ from irreduce.core.program import Edit
 from irreduce.languages.llvm.model.syntax import Span
 from irreduce.languages.mir.model import physical
 from irreduce.languages.mir.model.edits import Rewrite
-from irreduce.languages.mir.model.function import OBJECT, Function
+from irreduce.languages.mir.model.function import GLOBAL, OBJECT, Function
 from irreduce.languages.mir.model.instruction import FLAG, NAME, STRING, Instruction
 from irreduce.languages.mir.model.program import MirFile
 from irreduce.languages.mir.passes.layers import ATTACHMENT, LOCATION
@@ -29,7 +29,6 @@ EXTRA = re.compile(
     rf"|, (?:heap-alloc-marker|pcsections|mmra|cfi-type) !?\d+|{LOCATION.pattern}"
 )
 NUMBER = re.compile(r"(?<= )-?\d\d+(?=,| ::|$)")
-GLOBAL = re.compile(rf"@{NAME}")
 TEXT = re.compile(rf"&{STRING}")
 
 
