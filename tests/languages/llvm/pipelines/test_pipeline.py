@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from support import CORPUS, corpus_bytes, irreduce, need
 
-from irreduce.languages.llvm.pipelines import pipeline
 from irreduce.languages.llvm.pipelines.pipeline import OptCommand
+from irreduce.source import pipeline
 
 NESTED = "a,function<eager-inv>(b<x=1;no-y>,loop(c,d)),require<e<f>>"
 

@@ -1,83 +1,15 @@
-"""The text of `opt -passes=`, and where it stands in a shell command."""
+"""Where the pipeline of `opt` stands in a shell command."""
 
 import re
 import shlex
-from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from irreduce.core import shell
+from irreduce.source.pipeline import Pipeline, printed
 
-NESTING_LIMIT = 100
-_PART = re.compile(r"(?:<[^<>]*(?:<[^<>]*>[^<>]*)*>|[^,()<])+|[,()<]")
 _FLAG = re.compile(r"""(['"]?)(?:--?passes|-p)(=|$)""")
 _LEVEL = re.compile(r"-(O[0-3sz])")
 _OUTPUT_FLAG = re.compile(r"--?(?:disable-output|S|o=.*)")
-
-
-class Step(NamedTuple):
-    """A pass, or an adaptor such as `function(...)` around some."""
-
-    id: int
-    name: str
-    """With its `<options>`."""
-    children: "tuple[Step, ...] | None" = None
-
-
-Pipeline = tuple[Step, ...]
-
-
-def parse(text: str) -> Pipeline | None:
-    """None if the brackets do not match."""
-    levels: list[list[Step]] = [[]]
-    previous = ","
-    for number, part in enumerate(_PART.findall(text.strip())):
-        if part == "(" and previous not in ",()" and len(levels) < NESTING_LIMIT:
-            levels.append([])
-        elif part == ")" and len(levels) > 1:
-            children = tuple(levels.pop())
-            levels[-1][-1] = levels[-1][-1]._replace(children=children)
-        elif part in ("(", ")", "<"):
-            return None
-        elif part != ",":
-            levels[-1].append(Step(number, part.strip()))
-        previous = part
-    return tuple(levels[0]) if len(levels) == 1 else None
-
-
-def printed(pipeline: Pipeline) -> str:
-    return ",".join(
-        step.name if step.children is None else f"{step.name}({printed(step.children)})"
-        for step in pipeline
-    )
-
-
-def walk(pipeline: Pipeline) -> Iterator[Step]:
-    for step in pipeline:
-        yield step
-        yield from walk(step.children or ())
-
-
-def leaves(pipeline: Pipeline) -> list[Step]:
-    return [step for step in walk(pipeline) if step.children is None]
-
-
-def without(pipeline: Pipeline, ids: Container[int]) -> Pipeline:
-    """Without these passes, and with the children of these adaptors in their place."""
-    kept: list[Step] = []
-    for step in pipeline:
-        children = without(step.children or (), ids)
-        if step.id in ids:
-            kept += children
-        elif step.children is None or children:
-            kept.append(step._replace(children=children or None))
-    return tuple(kept)
-
-
-def renamed(pipeline: Pipeline, names: dict[int, str]) -> Pipeline:
-    return tuple(
-        Step(s.id, names.get(s.id, s.name), s.children and renamed(s.children, names))
-        for s in pipeline
-    )
 
 
 class OptCommand(NamedTuple):

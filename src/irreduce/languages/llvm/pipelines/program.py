@@ -11,30 +11,16 @@ from irreduce.core.oracle import Call
 from irreduce.core.program import Ask, Edit, Origin, Pass, Program, SortKey, Stage
 from irreduce.languages.llvm.model.draft import of_type
 from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.pipelines import pipeline as pipelines
-from irreduce.languages.llvm.pipelines.pipeline import OptCommand, Pipeline
-
-# Each way to move the input forward costs a run of `opt`, so only short pipelines are tried.
-FEW_PASSES = 12
-PROBE_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class DropStep(Edit):
-    step: int
-
-
-@dataclass(frozen=True)
-class RenameStep(Edit):
-    step: int
-    name: str
-
-
-@dataclass(frozen=True)
-class Advance(Edit):
-    """Take as the input what these passes make of it, and drop them."""
-
-    steps: tuple[int, ...]
+from irreduce.languages.llvm.pipelines.pipeline import OptCommand
+from irreduce.source import pipeline as pipelines
+from irreduce.source.pipeline import (
+    FEW_PASSES,
+    PROBE_SECONDS,
+    Advance,
+    DropStep,
+    Pipeline,
+    RenameStep,
+)
 
 
 @dataclass(eq=False)
@@ -60,9 +46,7 @@ class ModuleWithPipeline(Program):
             return ModuleWithPipeline(read, rest, self.command, is_reprinted=True)
         others = [edit for edit in edits if not isinstance(edit, DropStep | RenameStep)]
         module = self.module.apply(others) if others else self.module
-        names = {edit.step: edit.name for edit in of_type(edits, RenameStep)}
-        dropped = {edit.step for edit in of_type(edits, DropStep)}
-        pipeline = pipelines.without(pipelines.renamed(self.pipeline, names), dropped)
+        pipeline = pipelines.edited(self.pipeline, edits)
         if not module or not pipeline:
             return None
         return replace(self, module=module, pipeline=pipeline, advanced={})

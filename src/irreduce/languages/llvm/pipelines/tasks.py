@@ -10,13 +10,10 @@ from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Outcome, Probe, Probing
 from irreduce.core.task import Task
 from irreduce.languages.llvm.model.module import Module
-from irreduce.languages.llvm.pipelines import pipeline as pipelines
-from irreduce.languages.llvm.pipelines.pipeline import OptCommand, Pipeline, Step
-from irreduce.languages.llvm.pipelines.program import (
-    PROBE_SECONDS,
-    ModuleWithPipeline,
-    with_pipeline_passes,
-)
+from irreduce.languages.llvm.pipelines.pipeline import OptCommand
+from irreduce.languages.llvm.pipelines.program import ModuleWithPipeline, with_pipeline_passes
+from irreduce.source import pipeline as pipelines
+from irreduce.source.pipeline import PROBE_SECONDS, Pipeline, Step
 
 NAMED_PIPELINE = re.compile(r"(?:default|(?:thin|fat)?lto(?:-pre-link)?)<\w+>")
 
