@@ -31,6 +31,7 @@ TOOLS = (
     (r"lli|llvm-jitlink|mlir-[\w-]*runner", Tool.COMPILER | Tool.RUNS),
     (r"llubi|iree-run\S*|qemu\S*|wasmtime", Tool.RUNS),
     (r"opt|llc|llvm-\w+|mlir-\w+|ptxas|rustc", Tool.COMPILER | Tool.TRANSLATES),
+    (r"[\w-]+-opt|[\w-]+-translate|iree-compile", Tool.COMPILER | Tool.TRANSLATES),
     (r"clang(?:\+\+)?|gcc|g\+\+|nvcc|hipcc", Tool.COMPILER | Tool.TRANSLATES | Tool.LINKS),
     (r"clang\S+", Tool.COMPILER | Tool.TRANSLATES),
     (r"cc|c\+\+|(?:\w+-)+(?:clang(?:\+\+)?|gcc|g\+\+|cc|c\+\+)", Tool.TRANSLATES | Tool.LINKS),
