@@ -45,6 +45,12 @@ MLIR = Tool(
             is_native=True,
         ),
         Message(
+            r"error: null operand found",
+            "A pass has erased a value that an operation still uses.",
+            shows=OPERATION,
+            is_native=True,
+        ),
+        Message(
             r"error: Failures have been detected while processing an MLIR pass pipeline",
             "A pass failed.",
             kind=Kind.ECHO,
@@ -63,7 +69,7 @@ MLIR = Tool(
     trace=_trace,
     script="YOUR_FILE.mlir",
     step="Reduce the input under the same tool and passes:\n"
-    "  irreduce {script} --run 'YOUR_TOOL YOUR_PASSES {}'",
+    "  irreduce {script} --run 'YOUR_TOOL YOUR_PASSES {}' --reduce-passes",
     ir="If a program builds the IR, --mlir-pass-pipeline-crash-reproducer=failing.mlir writes it:\n"
     "  irreduce failing.mlir --run 'YOUR_TOOL YOUR_FLAGS --run-reproducer {}'{oracle}",
 )

@@ -9,7 +9,7 @@ from irreduce.languages.mlir.model.lexer import Range
 from irreduce.languages.mlir.model.tree import Tree
 
 BANNER = re.compile(
-    r"(?m)^// -----// IR Dump (Before|After) (\S+?):?( Failed)?"
+    r"(?m)^// -----// IR Dump (Before|After) (\S*[^\s:]):?( Failed)?"
     r"(?: \(([\w-]+)\)| ([a-z][\w-]+))?.*\n"
 )
 # An operation with a region, or an alias.
@@ -25,23 +25,30 @@ class Dump(NamedTuple):
     flag: str = ""
     """Of the pass that it was printed before."""
     is_failed: bool = False
+    symbol: str = ""
+    """Of its root, such as a function."""
 
 
 def dumps(log: str) -> list[Dump]:
-    """The likeliest first: a reproducer, then back from the first error, with the first dump
-    early on, since the whole pipeline fails on that. What a failed pass has left comes last."""
+    """The likeliest first: a reproducer; the last dump before the error; the first, on which the
+    whole pipeline fails; the last of each function, since threads delay their errors; the others.
+    What a failed pass has left comes last."""
     found, banners = [], list(BANNER.finditer(log))
     for banner, following in zip(banners, [*banners[1:], None], strict=False):
         if ir := IR.match(log, banner.end()):
             title = f"the IR dump {banner[1].lower()} {banner[2]}"
             upcoming = banner if banner[1] == "Before" else following
             flag = upcoming and (upcoming[4] or upcoming[5])
-            found.append(Dump(Range(*ir.span()), title, flag or "", bool(banner[3])))
+            root = re.search(r'@[\w$.]+|sym_name = "[^"]*"', ir[0])
+            symbol = re.sub(r'^(?:@|sym_name = ")|"$', "", root[0]) if root else ""
+            found.append(Dump(Range(*ir.span()), title, flag or "", bool(banner[3]), symbol))
     failed_at = error.start() if (error := ERROR.search(log)) else len(log)
     sound = [dump for dump in found if not dump.is_failed]
     before = [dump for dump in sound if dump.span.start < failed_at][::-1]
-    ordered = [*before[:2], *sound[:1], *before, *reversed(sound)]
     failed = [dump for dump in found if dump.is_failed]
+    last = {dump.symbol: dump for dump in reversed(before)}
+    guilty = [last[dump.symbol] for dump in failed[:1] if dump.symbol in last]
+    ordered = [*guilty, *before[:1], *sound[:1], *reversed(last.values()), *before, *reversed(sound)]
     return [*_reproducers(log), *dict.fromkeys(ordered), *failed[:1]]
 
 

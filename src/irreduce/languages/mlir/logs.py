@@ -57,11 +57,12 @@ def propose(source: Input, context: Context) -> Proposals[None]:
             "--mlir-print-ir-module-scope --mlir-disable-threading."
         )
     lines = [Line(number, text) for number, text in enumerate(log.split("\n"), 1)]
-    step = (
-        "Reduce its IR under the tool that printed it, with the pass that failed:\n"
+    remark = (
+        "With the tool that printed it, and the pass that failed, that IR can be reduced:\n"
         f"  irreduce {shlex.quote(source.label)} --run {shlex.quote(suggestion)}"
     )
-    raise DiagnosedError(Answer(source.label, findings(Paste(lines)), step=step))
+    lead = f"{source.label} holds MLIR, but no tool here shows the log's error on it."
+    raise DiagnosedError(Answer(source.label, findings(Paste(lines)), [remark], lead=lead))
 
 
 class _Reported:

@@ -65,7 +65,12 @@ def propose_file(module: PipedModule, source: Input, context: Context) -> Propos
 
 
 def usual_command(module: PipedModule, flag: str = "") -> str:
-    passes = " --run-reproducer" if embedded(module) else f" --{flag}" * bool(flag)
+    """`flag` is that of the pass that a dump was printed before. It ran on the dump's root."""
+    passes = " --run-reproducer" if embedded(module) else ""
+    if flag and not passes:
+        roots = [op.name for op in module.outline.top.operations[-1:] if not op.is_module]
+        pipeline = f"{roots[0]}({flag})" if roots else flag
+        passes = f" --pass-pipeline={shlex.quote(f'builtin.module({pipeline})')}"
     return f"{usual_tool(module.outline.code)}{passes} -o /dev/null {{}}"
 
 

@@ -127,7 +127,7 @@ def arguments(code: str, block: Block, is_entry: bool) -> Items:
     opening = code.find("(", start, end)
     items = bracketed(code, Range(opening, closing(code, opening))).items if opening > 0 else ()
     if not block.label:
-        return Items(block.header, (), "\n^entry(", "):", "")
+        return Items(block.header, (), "\n^bb0(", "):", "")
     return Items(
         block.header, items, f"{block.label}(", "):", "" if is_entry else f"{block.label}:"
     )

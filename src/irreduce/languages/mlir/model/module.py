@@ -75,13 +75,14 @@ class Module(Sources):
 
     @cached_property
     def sort_key(self) -> SortKey:
-        """An operation counts for more than the arguments or casts that take its place."""
+        """An operation counts for more than the casts or arguments that take its place, and a
+        value that is carried round a loop for more than the type of such an argument."""
         tree = self.outline
         casts = sum(operation.is_cast for operation in tree.operations)
         others = sum(not operation.is_module for operation in tree.operations) - casts
         dimensions = sum(map(int, DIMENSION.findall(tree.code)))
         tokens = len(TOKEN.findall(tree.code))
-        return others, casts, tokens, dimensions, len(self.data)
+        return others, casts, tree.code.count("%"), tokens, dimensions, len(self.data)
 
     def rewrite(
         self, role: Hashable, at: Range, make: Callable[[Draft], None], variant: Hashable = None

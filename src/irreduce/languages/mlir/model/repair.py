@@ -6,6 +6,9 @@ from irreduce.languages.mlir.model.lexer import Range
 from irreduce.languages.mlir.model.tree import CAST, Operation, Value
 from irreduce.languages.mlir.model.types import Learnt, type_of
 
+# The dialects whose functions return one value at most.
+ONE_RESULT = ("llvm.", "spirv.", "emitc.")
+
 
 class Repair:
     def __init__(self, draft: Draft, learnt: Learnt) -> None:
@@ -46,9 +49,14 @@ class Repair:
                 drop_function_result(draft, function, index)
         blocks = dict.fromkeys([function.blocks[0], ends[0].block])
         computed = (op for block in blocks for op in block.operations if op.uses or op.regions)
-        for value in (value for operation in computed for value in operation.results):
+        is_single = function.name.startswith(ONE_RESULT)
+        is_full = is_single and not all(draft.is_cut(use.span.start) for use in ends[0].uses)
+        for value in reversed([value for operation in computed for value in operation.results]):
             is_orphan = value.uses and all(draft.is_cut(use.span.start) for use in value.uses)
-            if is_orphan and not draft.is_lost(value) and (known := type_of(value, self._learnt)):
+            if is_full or not is_orphan or draft.is_lost(value):
+                continue
+            if known := type_of(value, self._learnt):
+                is_full = is_single
                 draft.add(operands.values, value.spelling)
                 draft.add(operands.types, known)
                 draft.add(signature.results, known)

@@ -13,6 +13,7 @@ TERMINATOR = re.compile(
 )
 # As in `func.func private @f(`, after the name.
 SIGNATURE = re.compile(rf"(?:\s+\w+(?:\(_*\))?)*\s+{SYMBOL}\s*(?:<_*>)?(?=\()")
+REGION_FILL = "`"
 CAST = "builtin.unrealized_conversion_cast"
 
 
@@ -96,10 +97,10 @@ class Operation:
 
     @cached_property
     def head(self) -> str:
-        """Its code after the name, with blanks inside its regions."""
+        """Its code after the name, without what is in its regions."""
         code, pieces, at = self.tree.code, list[str](), self.start
         for start, end in (region.span for region in self.regions):
-            pieces += code[at : start + 1], " " * (end - start - 2)
+            pieces += code[at : start + 1], REGION_FILL * (end - start - 2)
             at = max(end - 1, start + 1)
         return "".join([*pieces, code[at : self.span.end]])
 

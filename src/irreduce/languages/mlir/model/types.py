@@ -43,8 +43,8 @@ RULES: tuple[tuple[str, Callable[[list[str]], str]], ...] = (
 def form(operation: Operation) -> str:
     """What decides its result types."""
     text = Range(operation.start, operation.span.end).of(operation.tree.text)
-    kept = (own if code == "_" else code for own, code in zip(text, operation.head, strict=False))
-    return " ".join([operation.name, *re.sub(rf"{VALUE}(?:#\d+)?|~", "", "".join(kept)).split()])
+    kept = re.sub(r'"_+"', lambda string: text[slice(*string.span())], operation.head)
+    return " ".join([operation.name, *re.sub(rf"{VALUE}(?:#\d+)?|[~`]+", "", kept).split()])
 
 
 def is_spelled_out(operation: Operation) -> bool:

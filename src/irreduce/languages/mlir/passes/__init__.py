@@ -30,6 +30,7 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("resources", details.resources),
     Pass("branches", blocks.branches),
     Pass("unreachable", blocks.unreachable),
+    Pass("preludes", operations.preludes),
     Pass("operations", operations.operations, holds_the_bug=True),
     Pass("arguments", signatures.arguments),
     Pass("unused-aliases", details.unused_aliases),
@@ -44,11 +45,11 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("operands", signatures.operands, Stage.FINE),
     Pass("regions", operations.regions, Stage.FINE),
     Pass("merge-arguments", signatures.merge_arguments, Stage.POLISH),
+    Pass("locations", details.locations, Stage.POLISH),
+    Pass("custom-syntax", custom_syntax, Stage.POLISH),
     Pass("attributes", details.attributes, Stage.POLISH),
     Pass("single-attributes", details.single_attributes, Stage.POLISH),
     Pass("shapes", details.shapes, Stage.POLISH),
-    Pass("locations", details.locations, Stage.POLISH),
-    Pass("custom-syntax", custom_syntax, Stage.POLISH),
     Pass("tidy", details.tidy, Stage.POLISH),
 )
 
@@ -58,7 +59,7 @@ def passes_with(opt: Opt | None) -> list[Pass[Module]]:
     if not opt:
         return list(PASSES)
     studies = {
-        **dict.fromkeys(["guess", "operations"], partial(probes.with_types, opt)),
+        **dict.fromkeys(["guess", "preludes", "operations"], partial(probes.with_types, opt)),
         "custom-syntax": partial(probes.with_custom_syntax, opt),
     }
     return [replace(row, study=studies.get(row.name)) for row in PASSES]

@@ -12,7 +12,7 @@ from irreduce.languages.mlir.model.draft import Draft, Replacement
 from irreduce.languages.mlir.model.lexer import Range, outline, split
 from irreduce.languages.mlir.model.lists import Items
 from irreduce.languages.mlir.model.module import DIMENSION, Module, Rewrite
-from irreduce.languages.mlir.model.tree import Operation
+from irreduce.languages.mlir.model.tree import Operation, Region, Tree
 from irreduce.source.passes.text import RULE
 
 # An operation that has one of these cannot do without it.
@@ -21,11 +21,11 @@ ESSENTIAL = re.compile(
     r"|operand(?:SegmentSizes|_segment_sizes)|start|end|axis|permutation_map"
 )
 DICTIONARY = re.compile(r"(?:\s*\battributes)?\s*(<)?\{(?=\s*[\"\w])")
-ELEMENTS = re.compile(r'\bdense(?:<(?:"_*"|\[[^<>]*\])>|_resource<[^<>]*>)(?=\s*:\s*(\S*))')
-FLOAT = re.compile(r"[^,>]*?[<x](?:b|t)?f\d")
+ELEMENTS = re.compile(r'\bdense(?:<(?:"_*"|\[[^<>]*\])>|_resource<[^<>]*>)(?=(?:\s*:\s*(\S*))?)')
+FLOAT = re.compile(r"[<x][bt]?f\d")
 # One is the simplest, but often a special case. Tiles and warps need more.
 SMALL_DIMENSIONS = (1, 2, 16)
-NUMBERED = re.compile(r"(%arg|%|\^bb)\d+(?![\w$.-])")
+NUMBERED = re.compile(r"(%arg|%)\d+(?![\w$.-])")
 
 
 def attributes(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -45,7 +45,10 @@ def single_attributes(module: Module, hints: Hints) -> Iterator[Edit]:
 def constants(module: Module, hints: Hints) -> Iterator[Edit]:
     """Replace a constant's many elements with one."""
     for found in ELEMENTS.finditer(module.outline.code):
-        one = "dense<1.0>" if FLOAT.match(found[1]) else "dense<1>"
+        code = module.outline.code
+        # A global has its type first.
+        its_type = found[1] or code[code.rfind("\n", 0, found.start()) + 1 : found.start()]
+        one = "dense<1.0>" if FLOAT.search(its_type) else "dense<1>"
         target = ("elements", module.mark(module.entry, found.start()))
         yield module.replacing(target, [(Range(*found.span()), (one,))])
 
@@ -90,11 +93,11 @@ def locations(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def comments(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove all comments but the rules of `--split-input-file`; or else keep its expectations."""
+    """Remove all comments; or keep the rules of `--split-input-file`; or expectations too."""
     tree = module.outline
     spans = [span for span in tree.comments if not RULE.match(module.data[slice(*span)].lstrip())]
     plain = [span for span in spans if "expected-" not in span.of(tree.text)]
-    for variant, chosen in enumerate([spans, plain]):
+    for variant, chosen in enumerate([tree.comments, spans, plain]):
         cuts = map(tree.lines_of, chosen)
         yield module.replacing("comments", ((cut, ()) for cut in cuts), variant)
 
@@ -104,13 +107,14 @@ def tidy(module: Module, hints: Hints) -> Iterator[Edit]:
     tree, changes = module.outline, list[Replacement]()
     scopes = [f.span for f in tree.functions if not f.function] or [Range(0, len(tree.code))]
     for scope in scopes:
-        numbers, names = {stem: count() for stem in ("%arg", "%", "^bb")}, dict[str, str]()
+        numbers, names = {stem: count() for stem in ("%arg", "%")}, dict[str, str]()
         for found in NUMBERED.finditer(tree.code, *scope):
             if found[0] not in names:
                 names[found[0]] = f"{found[1]}{next(numbers[found[1]])}"
             if names[found[0]] != found[0]:  # The sigil stays, and so does its origin.
                 changes.append((Range(found.start() + 1, found.end()), (names[found[0]][1:],)))
     for operation in tree.operations:
+        changes += (change for region in operation.regions for change in _labels(tree, region))
         starts = [operation.span.start, *(block.header.start for block in operation.blocks)]
         starts += (region.span.end - 1 for region in operation.regions)
         for start in starts:
@@ -119,6 +123,16 @@ def tidy(module: Module, hints: Hints) -> Iterator[Edit]:
                 changes.append((Range(line, start), ("  " * len([*operation.ancestors()]),)))
     changes += ((Range(*b.span()), ()) for b in re.finditer(r"(?m)^[ \t\r]*\n", tree.text))
     yield module.replacing("tidy", changes)
+
+
+def _labels(tree: Tree, region: Region) -> Iterator[Replacement]:
+    if all(re.fullmatch(r"(?:\^bb\d+)?", block.label) for block in region.blocks):
+        numbers = {block.label: str(number) for number, block in enumerate(region.blocks)}
+        for block in region.blocks:
+            own = Range(block.header.start, block.header.start + len(block.label))
+            for span in (own, *(block.terminator.successors if block.terminator else ())):
+                if (label := span.of(tree.code)) and label in numbers:
+                    yield Range(span.start + len("^bb"), span.end), (numbers[label],)
 
 
 def _attributes(module: Module) -> dict[str, list[tuple[Items, int]]]:

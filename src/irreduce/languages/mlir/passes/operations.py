@@ -14,6 +14,8 @@ from irreduce.languages.mlir.model.module import Module
 from irreduce.languages.mlir.model.tree import Block, Operation, Value
 from irreduce.languages.mlir.model.types import type_of
 
+WORK = re.compile(r"load|read|call|dot|mma|matmul|conv(?!ert)|contract|alloc|atomic|copy")
+
 
 def remove(draft: Draft, operations: Iterable[Operation], is_usual: bool = True) -> None:
     """Most passes delete dead code before they get to a bug. So a function that returns values
@@ -39,12 +41,27 @@ def bodies(module: Module, hints: Hints) -> Iterator[Edit]:
             yield module.rewrite("body", function.span, partial(_declare, function=function))
 
 
+def preludes(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Remove what a kernel works out from its arguments alone: most of it, and seldom the bug."""
+    found: set[Operation] = set()
+    has_work = False
+    for operation in module.tree.operations:
+        values = (use.value for use in operation.uses if use.value)
+        is_early = all(v.owner in found if v.is_result else v.owner.is_function for v in values)
+        is_work = bool(operation.regions or WORK.search(operation.name))
+        has_work |= is_work and bool(operation.function)
+        if operation.results and is_early and not is_work:
+            found.add(operation)
+    for operation in _last_first(module.tree.top) if has_work else ():
+        if operation in found:
+            yield _removal(module, operation)
+
+
 def operations(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove an operation. Where its results are used, they become arguments."""
     for operation in _last_first(module.tree.top):
         if not operation.symbol and not _only_wraps(operation):
-            make = partial(remove, operations=[operation])
-            yield module.rewrite("operation", operation.span, make, _is_used(operation))
+            yield _removal(module, operation)
 
 
 def outputs(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -108,6 +125,12 @@ def visible(operation: Operation) -> Iterator[Value]:
             yield from earlier.results
         yield from inner.block.arguments
         yield from inner.parent.bindings if inner.parent else ()
+
+
+def _removal(module: Module, operation: Operation) -> Edit:
+    """It is offered anew once its last use has gone."""
+    make = partial(remove, operations=[operation])
+    return module.rewrite("operation", operation.span, make, _is_used(operation))
 
 
 def _last_first(block: Block) -> Iterator[Operation]:

@@ -15,6 +15,8 @@ from irreduce.languages.mlir.model.repair import drop_function_result
 from irreduce.languages.mlir.model.tree import Operation, Value
 from irreduce.languages.mlir.model.types import type_of
 
+NEEDED_OPERANDS = {"tt.load": 1, "tt.store": 2}
+
 
 def arguments(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove an argument that a function does not use."""
@@ -61,7 +63,7 @@ def inputs(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove an input of a `linalg.generic` or the like, with its argument and its map."""
     code = module.tree.code
     for operation in module.tree.operations:
-        if not (operation.name.startswith("linalg.") and operation.regions):
+        if not (operation.name in ("linalg.generic", "linalg.map") and operation.regions):
             continue
         operands = lists.operands(operation)
         count = len(operation.uses) - max(len(operation.results), 1)
@@ -74,10 +76,10 @@ def inputs(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def operands(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Remove the last operand of several, such as a mask, where the syntax gives it no type."""
+    """Remove the mask or the default of a load or a store, which the syntax gives no type."""
     for operation in module.tree.operations:
-        found = re.match(r"\s*%[^\s,]+(?:, %[^\s,]+)*(, %[^\s,]+)(?= [:{])", operation.outline)
-        if found and re.search(r"load|store|atomic", operation.name):
+        is_optional = len(operation.uses) > NEEDED_OPERANDS.get(operation.name, len(operation.uses))
+        if is_optional and (found := re.search(r"(, %[^\s,]+)(?= [:{a-z])", operation.outline)):
             span = operation.place(found, 1)
             yield module.rewrite("operand", span, partial(Draft.cut, span=span))
 
