@@ -48,7 +48,14 @@ def dumps(log: str) -> list[Dump]:
     failed = [dump for dump in found if dump.is_failed]
     last = {dump.symbol: dump for dump in reversed(before)}
     guilty = [last[dump.symbol] for dump in failed[:1] if dump.symbol in last]
-    ordered = [*guilty, *before[:1], *sound[:1], *reversed(last.values()), *before, *reversed(sound)]
+    ordered = [
+        *guilty,
+        *before[:1],
+        *sound[:1],
+        *reversed(last.values()),
+        *before,
+        *reversed(sound),
+    ]
     return [*_reproducers(log), *dict.fromkeys(ordered), *failed[:1]]
 
 

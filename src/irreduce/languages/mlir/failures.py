@@ -20,6 +20,7 @@ CHANGEABLE = re.compile(r"(?<=[<x\[«])\d+(?=\]?x)|(?<=\^)[\w$.-]+|(?<=\bloc\().
 EXCEPTION = re.compile(r"(?m)^(\w*(?:Error|Exception): [A-Za-z: ]{0,40}).*\s*\Z")
 # No text can be at fault for these.
 OF_A_PASS = re.compile(r"failed to legalize|null operand found|\(in pass |Failures have been")
+IN_A_PASS = "OpToOpPassAdaptor"
 ECHO = "Failures have been detected while processing an MLIR pass pipeline"
 
 
@@ -30,8 +31,8 @@ class Diagnostics:
     read: Reader
     is_valid: Callable[[Program], bool] | None = None
     """Set if the input is. A pass that breaks valid IR gets the words that broken IR gets."""
-    known: frozenset[tuple[str, ...]] = frozenset()
-    """The signatures of the input's failures. Only these are worth that check."""
+    kept: frozenset[tuple[str, ...]] = frozenset()
+    """The signatures that are worth that check, if it is known which may be kept."""
 
     def __call__(self, outcome: Outcome, program: Program) -> list[Failure]:
         # That is also how LLVM's parser names its input.
@@ -40,10 +41,9 @@ class Diagnostics:
             _refined(f, output) for f in self.read(replace(outcome, output=output), program)
         ]
         failures.sort(key=lambda failure: ECHO in failure.message)
-        doubtful = [f for f in failures if f.signature in self.known and _may_be_ours(f, program)]
-        if doubtful and self.is_valid and not self.is_valid(program):
-            return [_of_the_input(failure) for failure in failures]
-        return failures
+        wanted = (f for f in failures if f.signature in self.kept or not self.kept)
+        is_doubtful = any(_may_be_ours(failure, program) for failure in wanted)
+        return [] if is_doubtful and self.is_valid and not self.is_valid(program) else failures
 
 
 def _refined(failure: Failure, output: str) -> Failure:
@@ -65,13 +65,9 @@ def _refined(failure: Failure, output: str) -> Failure:
 def _may_be_ours(failure: Failure, program: Program) -> bool:
     """Whether an invalid candidate could fail like this."""
     shown = failure.printed or failure
-    if shown.kind == "crash" or OF_A_PASS.search(shown.message):
+    if OF_A_PASS.search(shown.message) or (shown.kind == "crash" and IN_A_PASS in shown.text):
         return False
     named = re.search(r"error: '(\w+)\.[\w.$]+' op ", shown.message)
     text = program.candidate.files[program.candidate.entry]
     is_made = named and named[1] not in ("builtin", "func") and f"{named[1]}.".encode() not in text
     return not is_made
-
-
-def _of_the_input(failure: Failure) -> Failure:
-    return replace(failure, signature=("in the input", *failure.signature))

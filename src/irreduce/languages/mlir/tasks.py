@@ -90,12 +90,14 @@ def propose(module: PipedModule, source: Input, context: Context, **fields: Any)
     task = replace(basic_task(module, source, options), **fields)
     own = yield from task.first_run(options.timeout)
     opt = next(opts(options), None)
+    # Under a real parser, to remove tokens would only add errors after the one that is kept.
+    may_be_text = not (opt and module.outline.is_balanced)
     if opt and (yield Probe(task.oracle, probes.printing(opt, module.candidate))).status != 0:
         opt = None
     passes: list[Pass[Any]] = [*passes_with(opt)]
     if opt:
         task = _staying_valid(task, own, opt, context)
-    elif own.failure and (yield from _stops_early(task, own, options)):
+    elif may_be_text and own.failure and (yield from _stops_early(task, own, options)):
         passes += (replace(row, name=f"text-{row.name}") for row in text_passes.PASSES)
     task = replace(task, passes=[*passes, *(words.PASSES if options.anonymize else ())])
     if (found := embedded(module)) and not Passes.find(options.command):
@@ -117,8 +119,8 @@ def _staying_valid(task: Task, own: Reference, opt: Opt, context: Context) -> Ta
             return True
         return context.ask(task.oracle, probes.printing(opt, candidate)).status == 0
 
-    known = frozenset(failure.signature for failure in own.failures)
-    return replace(task, read=replace(task.read, is_valid=is_valid, known=known))
+    kept = frozenset(() if context.options.loose else (f.signature for f in own.failures))
+    return replace(task, read=replace(task.read, is_valid=is_valid, kept=kept))
 
 
 def _stops_early(task: Task, own: Reference, options: Options) -> Probing[bool]:

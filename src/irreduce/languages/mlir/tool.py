@@ -44,7 +44,7 @@ class Opt(NamedTuple):
     def of(cls, command: shell.Command) -> "Opt":
         words, kept = command.argv, [word.text for word in command.settings]
         kept.append(words[0].text)
-        for word, following in zip(words[1:], [*words[2:], None], strict=True):
+        for word, following in zip(words[1:], [*words[2:], None], strict=False):
             if READS.fullmatch(word.value):
                 has_operand = following and TAKES_A_WORD.fullmatch(word.value)
                 kept += [word.text, following.text] if following and has_operand else [word.text]

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 
 from irreduce.languages.mlir.model.tree import Tree
 
 MENTION = re.compile(r"[#!][\w$.-]*[\w$]")
 
 
-def unused(tree: Tree) -> set[str]:
+def unused(tree: Tree, kept: Container[str] = ()) -> set[str]:
     """Also those that only unused ones use. Locations count, and comments do not."""
     if not tree.aliases:
         return set()
@@ -19,7 +20,7 @@ def unused(tree: Tree) -> set[str]:
         mentioned = MENTION.findall(tree.code, *span)
         inside.setdefault(name, []).extend(mentioned)
         counts.subtract(mentioned)
-    used = [name for name in inside if counts[name] > 0]
+    used = [name for name in inside if counts[name] > 0 or name in kept]
     for name in used:
         used += inside.pop(name, ())
     return set(inside)

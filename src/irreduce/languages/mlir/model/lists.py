@@ -99,7 +99,7 @@ def _bare(code: str, start: int, found: re.Match[str]) -> Operands:
 
 def groups(operation: Operation) -> Iterator[tuple[Range, Range]]:
     """Each outermost pair of parentheses: with the keyword before it, and without."""
-    for found in re.finditer(r"(?:\s+[a-z_]+ ?)?(\(_*\))", operation.outline):
+    for found in re.finditer(r"(?:(?<!\s)\s+(?:[a-z_]+ ?)?)?(\(_*\))", operation.outline):
         yield operation.place(found), operation.place(found, 1)
 
 

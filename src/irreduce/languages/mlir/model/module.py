@@ -113,7 +113,7 @@ class Module(Sources):
             changes += map(self._change, draft.replacements())
         result = self.edited(changes)
         result.reprinted = None
-        return result._without_aliases(aliases.unused(result.outline) - self._unused_aliases)
+        return result._without_aliases(aliases.unused(result.outline, self._unused_aliases))
 
     def printed_as(self, text: bytes, origin: Origin) -> Self:
         """The tool reads a reproducer's pipeline, but does not print it."""

@@ -82,7 +82,7 @@ class Repair:
         calls = {call: lists.operands(call) for call in self._calls(function)} if function else {}
         if not (function and signature and signature.parameters and all(calls.values())):
             return self._cast(value, its_type, user)
-        is_telling = not value.name[1].isdigit() and value.owner.function is function
+        is_telling = not value.name[1].isdigit() and function in (value.owner, value.owner.function)
         keeps_name = is_telling and draft.is_unique(value, function)
         name = self._made[function, value] = (
             value.name if keeps_name else draft.fresh(function, "%arg")

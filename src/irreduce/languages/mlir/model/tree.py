@@ -212,5 +212,9 @@ class Tree:
         return found
 
     @property
+    def is_balanced(self) -> bool:
+        return all(self.code.count(pair[0]) == self.code.count(pair[1]) for pair in ("()", "{}"))
+
+    @property
     def functions(self) -> list[Operation]:
         return [operation for operation in self.operations if operation.is_function]

@@ -14,6 +14,8 @@ from irreduce.languages.mlir.model.module import Module
 from irreduce.languages.mlir.model.tree import Block, Operation, Value
 from irreduce.languages.mlir.model.types import type_of
 
+# Generic syntax shows the bodies of named operations, which may be no others.
+FIXED_BODY = re.compile(r"linalg\.(?!(?:generic|map|reduce)$)\w+")
 WORK = re.compile(r"load|read|call|dot|mma|matmul|conv(?!ert)|contract|alloc|atomic|copy")
 
 
@@ -138,7 +140,7 @@ def _last_first(block: Block) -> Iterator[Operation]:
     for operation in reversed(block.operations):
         if not operation.is_terminator:
             yield operation
-        for inner in reversed(operation.blocks):
+        for inner in () if FIXED_BODY.fullmatch(operation.name) else reversed(operation.blocks):
             yield from _last_first(inner)
 
 
