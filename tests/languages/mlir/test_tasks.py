@@ -78,6 +78,13 @@ def test_a_valid_input_stays_valid_though_the_test_would_take_anything(home):
     assert "vector<2xi8>" in (home / "a.reduced.mlir").read_text()
 
 
+def test_a_crash_in_two_functions_at_once_is_kept_by_its_stack(home):
+    run = "mlir-opt-22 '--pass-pipeline=builtin.module(func.func(test-pass-crash))' {}"
+    done = irreduce("a.mlir", "--run", run, "-j1", cwd=home)
+    assert "mlir-opt-22 --mlir-disable-threading '--pass-pipeline" in done.stderr
+    assert (home / "a.reduced.mlir").read_text().count("func.func") == 1
+
+
 def test_a_parse_error_stays_the_only_error(tmp_path):
     need("mlir-opt-22")
     text = LOOP.replace("constant 1 : index", "constant 1 : i8").replace("\n", "\r\n")

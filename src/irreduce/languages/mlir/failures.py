@@ -37,16 +37,15 @@ class Diagnostics:
     def __call__(self, outcome: Outcome, program: Program) -> list[Failure]:
         # That is also how LLVM's parser names its input.
         output = plain(outcome.output).replace("<stdin>:", "stdin:")
-        failures = [
-            _refined(f, output) for f in self.read(replace(outcome, output=output), program)
-        ]
+        found = self.read(replace(outcome, output=output), program)
+        failures = [_refined(failure, output, program.candidate.entry) for failure in found]
         failures.sort(key=lambda failure: ECHO in failure.message)
         wanted = (f for f in failures if f.signature in self.kept or not self.kept)
         is_doubtful = any(_may_be_ours(failure, program) for failure in wanted)
         return [] if is_doubtful and self.is_valid and not self.is_valid(program) else failures
 
 
-def _refined(failure: Failure, output: str) -> Failure:
+def _refined(failure: Failure, output: str, entry: str) -> Failure:
     said = (failure.printed or failure).message.partition(" (in pass ")[0].partition(" (then ")[0]
     start = output.find(said)
     below = output[start + len(said) : start + NOTE_CHARACTERS].partition(": error: ")[0]
@@ -59,7 +58,9 @@ def _refined(failure: Failure, output: str) -> Failure:
     if failure.kind == "error":
         signature += (*current, *EXCEPTION.findall(output[-NOTE_CHARACTERS:]))
     complaint = failure.complaint and CHANGEABLE.sub("_", failure.complaint)
-    return replace(failure, signature=signature, hints=hints, complaint=complaint)
+    # A position in a candidate would be taken for one in the input.
+    message = re.sub(rf"^(?:\S*/)?(?:{re.escape(entry)}|stdin):\d+:\d+: ", "", failure.message)
+    return replace(failure, message=message, signature=signature, hints=hints, complaint=complaint)
 
 
 def _may_be_ours(failure: Failure, program: Program) -> bool:

@@ -110,15 +110,14 @@ class PipedModule(Module):
         steps, text = pipelines.leaves(self.pipeline), pipelines.printed(self.pipeline)
         return len(steps), len(text), *super().sort_key
 
-    def apply(self, edits: Sequence[Edit]) -> Self | None:  # type: ignore[override]
+    def apply(self, edits: Sequence[Edit]) -> Self:
         pipeline = pipelines.edited(self.pipeline, edits)
         if advance := next((edit for edit in edits if isinstance(edit, Advance)), None):
             pipeline = pipelines.without(self.pipeline, advance.steps)
-            result: Self | None = self.printed_as(self.advanced[advance.steps], Origin())
+            result = self.printed_as(self.advanced[advance.steps], Origin())
         else:
             result = super().apply(edits)
-        if not result or (self.pipeline and not pipeline):
-            return None
+        pipeline = pipeline or self.pipeline  # One pass stays.
         if self.carries_pipeline and pipeline != self.pipeline and (found := embedded(result)):
             text = json.dumps(pipelines.printed(pipeline), ensure_ascii=False)[1:-1]
             result = result.edited(result.replacing(None, [(found[0], (text,))]).changes)
@@ -170,7 +169,7 @@ def _run_beginnings(opt: Opt, module: PipedModule, ask: Ask) -> PipedModule:
 def with_pipeline_passes(passes: Sequence[Pass[Any]], opt: Opt | None) -> list[Pass[Any]]:
     """The pipeline is reduced once whole functions have gone, and before any is looked into."""
     at = [row.name for row in passes].index("branches")
-    rows = [Pass("pipeline-passes", pipeline_passes)]
+    rows = [Pass("pipeline-passes", pipeline_passes, holds_the_bug=True)]
     rows += [Pass("advance", advance, study=partial(_run_beginnings, opt))] if opt else []
     return [
         *passes[:at],

@@ -23,6 +23,8 @@ def printing(opt: Opt, candidate: Candidate, *flags: str) -> Call:
 
 def with_types(opt: Opt, module: Module, ask: Ask) -> Module:
     """Generic syntax has every type. Without its `loc`, an operation prints its own position."""
+    if module.is_large:
+        return module
     tree = module.tree
     unclear = (op for op in tree.operations if op.results and not types.is_spelled_out(op))
     if not (forms := {op: f for op in unclear if (f := types.form(op)) not in module.learnt}):

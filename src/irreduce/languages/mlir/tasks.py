@@ -25,7 +25,7 @@ from irreduce.languages.mlir.pipelines import (
     embedded,
     with_pipeline_passes,
 )
-from irreduce.languages.mlir.tool import Opt, opts, usual_tool
+from irreduce.languages.mlir.tool import Opt, on_one_thread, opts, usual_tool
 from irreduce.oracles import execution
 from irreduce.oracles.command_task import command_task
 from irreduce.source import pipeline as pipelines
@@ -89,6 +89,11 @@ def propose(module: PipedModule, source: Input, context: Context, **fields: Any)
     options = context.options
     task = replace(basic_task(module, source, options), **fields)
     own = yield from task.first_run(options.timeout)
+    if serial := _without_threads(module, own, options):
+        other = replace(basic_task(module, source, serial), **fields)
+        alone = yield from other.first_run(options.timeout)
+        if own.failure and alone.failure and alone.failure.signature[0] == own.failure.signature[0]:
+            task, own, options = other, alone, serial
     opt = next(opts(options), None)
     # Under a real parser, to remove tokens would only add errors after the one that is kept.
     may_be_text = not (opt and module.outline.is_balanced)
@@ -107,6 +112,16 @@ def propose(module: PipedModule, source: Input, context: Context, **fields: Any)
         yield from _with_pipeline(task, module, own, opt, options)
     else:
         yield task
+
+
+def _without_threads(module: PipedModule, own: Reference, options: Options) -> Options | None:
+    """If two functions crash at once, the process may end before either stack is printed. Any
+    other crash would then pass for this one."""
+    is_crash = own.failure and own.failure.kind == "crash"
+    if not (options.run and is_crash and len(module.outline.functions) > 1):
+        return None
+    run = on_one_thread(options.run)
+    return replace(options, run=run) if run != options.run else None
 
 
 def _staying_valid(task: Task, own: Reference, opt: Opt, context: Context) -> Task:

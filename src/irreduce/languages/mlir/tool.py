@@ -68,6 +68,14 @@ def opts(options: Options) -> Iterator[Opt]:
                 yield Opt((shlex.quote(opt_name),))
 
 
+def on_one_thread(text: str) -> str:
+    """The command with threading turned off in each `opt` that it starts itself."""
+    started = [command.argv[0] for command in shell.parse(text).commands if is_opt(command.program)]
+    for word in reversed(started) if "disable-threading" not in text else ():
+        text = f"{text[: word.end]} --mlir-disable-threading{text[word.end :]}"
+    return text
+
+
 def usual_tool(text: str) -> str:
     """The name of the tool for a module's dialects: with a version, if only that is installed."""
     name = next((tool for dialects, tool in USUAL_TOOLS if re.search(dialects, text)), "mlir-opt")

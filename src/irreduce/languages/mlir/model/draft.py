@@ -37,6 +37,7 @@ class Draft:
         self._dropped_operands: dict[Operation, set[int]] = {}
         self._dropped_results: dict[Operation, set[Value]] = {}
         self._renamed: dict[tuple[Operation, str], str] = {}
+        self._numbers: dict[tuple[Operation | None, str], Iterator[int]] = {}
         self._names: dict[Operation | None, Counter[str]] = {}
 
     def replace(self, span: Range, *pieces: str | Range) -> None:
@@ -82,7 +83,8 @@ class Draft:
 
     def fresh(self, function: Operation | None, stem: str) -> str:
         taken = self._defined(function)
-        name = next(name for number in count() if (name := f"{stem}{number}") not in taken)
+        numbers = self._numbers.setdefault((function, stem), count())
+        name = next(name for number in numbers if (name := f"{stem}{number}") not in taken)
         taken[name] = 1
         return name
 

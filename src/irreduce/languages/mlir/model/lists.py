@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from irreduce.languages.mlir.model.lexer import VALUE, Range, closing, outline, split
@@ -23,7 +23,7 @@ VALUES_AND_TYPES = re.compile(
 class Items:
     whole: Range
     """With the brackets, arrow or colon that go when the list is empty."""
-    items: tuple[Range, ...]
+    items: tuple[Range, ...] = field(compare=False)
     before: str = "("
     after: str = ")"
     empty: str = "()"

@@ -1,6 +1,7 @@
 """An MLIR file as a program."""
 
 import re
+import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ from irreduce.languages.mlir.model.lexer import Range
 from irreduce.languages.mlir.model.repair import Repair
 from irreduce.languages.mlir.model.tree import Tree
 from irreduce.languages.mlir.model.types import Learnt
+from irreduce.source.order import COUNTED_BYTES
 from irreduce.source.spans import Change, Sources, Span, Splice
 
 # With one character for each byte, offsets are the same in both.
@@ -67,6 +69,11 @@ class Module(Sources):
         return self.outline
 
     @property
+    def is_large(self) -> bool:
+        """To read each candidate would take longer than to test it."""
+        return len(self.data) > COUNTED_BYTES
+
+    @property
     def is_too_deep(self) -> bool:
         try:
             return any(len([*op.ancestors()]) > DEEPEST for op in self.outline.operations)
@@ -77,12 +84,15 @@ class Module(Sources):
     def sort_key(self) -> SortKey:
         """An operation counts for more than the casts or arguments that take its place, and a
         value that is carried round a loop for more than the type of such an argument."""
+        if self.is_large:
+            return sys.maxsize, len(self.data)
         tree = self.outline
         casts = sum(operation.is_cast for operation in tree.operations)
         others = sum(not operation.is_module for operation in tree.operations) - casts
         dimensions = sum(map(int, DIMENSION.findall(tree.code)))
         tokens = len(TOKEN.findall(tree.code))
-        return others, casts, tree.code.count("%"), tokens, dimensions, len(self.data)
+        values, spelling = tree.code.count("%"), (len(self.data), sum(self.data))
+        return others, casts, values, tokens, dimensions, *spelling
 
     def rewrite(
         self, role: Hashable, at: Range, make: Callable[[Draft], None], variant: Hashable = None
@@ -97,7 +107,8 @@ class Module(Sources):
         """An edit that needs no repair."""
         return Splice(target, variant, tuple(map(self._change, replacements)))
 
-    def apply(self, edits: Sequence[Edit]) -> Self | None:  # type: ignore[override]
+    def apply(self, edits: Sequence[Edit]) -> Self:
+        """Edits that cannot be repaired change nothing, and so get no call."""
         for edit in edits:
             if isinstance(edit, Reprint):
                 return self.printed_as(edit.text, self.origin())
@@ -109,10 +120,12 @@ class Module(Sources):
                     rewrite.make(draft)
                 Repair(draft, self.learnt).run()
             except UnbuildableError:
-                return None
+                return self.copied()
             changes += map(self._change, draft.replacements())
         result = self.edited(changes)
         result.reprinted = None
+        if not self.outline.aliases or result.is_large:
+            return result
         return result._without_aliases(aliases.unused(result.outline, self._unused_aliases))
 
     def printed_as(self, text: bytes, origin: Origin) -> Self:
@@ -125,7 +138,8 @@ class Module(Sources):
         return result
 
     def origin(self) -> Origin:
-        functions = tuple(f.symbol for f in self.outline.functions if any(f.blocks))
+        names = (function.symbol for function in self.outline.functions if any(function.blocks))
+        functions = tuple(self.identities().get(name, name) for name in names)
         lines = self._origin.lines if self._origin else super().origin().lines
         return Origin(functions, dict(zip([self.input_name], lines.values(), strict=False)))
 

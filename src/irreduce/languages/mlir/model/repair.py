@@ -1,5 +1,7 @@
 """Keeps a draft valid. What was broken in the input stays as it was."""
 
+from functools import cache
+
 from irreduce.languages.mlir.model import lists
 from irreduce.languages.mlir.model.draft import Draft, UnbuildableError
 from irreduce.languages.mlir.model.lexer import Range
@@ -13,6 +15,7 @@ ONE_RESULT = ("llvm.", "spirv.", "emitc.")
 class Repair:
     def __init__(self, draft: Draft, learnt: Learnt) -> None:
         self._draft, self._tree, self._learnt = draft, draft.tree, learnt
+        self._signature = cache(lists.signature)
         self._made: dict[tuple[Operation, Value], str] = {}
 
     def run(self) -> None:
@@ -78,7 +81,7 @@ class Repair:
             return known
         if not (its_type := type_of(value, self._learnt)):
             raise UnbuildableError
-        signature = function and draft.has(function) and lists.signature(function)
+        signature = function and draft.has(function) and self._signature(function)
         calls = {call: lists.operands(call) for call in self._calls(function)} if function else {}
         if not (function and signature and signature.parameters and all(calls.values())):
             return self._cast(value, its_type, user)
@@ -88,7 +91,7 @@ class Repair:
             value.name if keeps_name else draft.fresh(function, "%arg")
         )
         # A hardware module's ports have directions.
-        ports = (item.of(self._tree.code) for item in signature.parameters.items)
+        ports = (item.of(self._tree.code) for item in signature.parameters.items[:1])
         direction = "in " * any(port.startswith(("in ", "out ")) for port in ports)
         draft.add(signature.parameters, f"{direction}{name}: {its_type}")
         draft.add(signature.types, its_type)

@@ -25,7 +25,7 @@ PASSES: tuple[Pass[Module], ...] = (
     Pass("sections", sections, holds_the_bug=True),
     Pass("comments", details.comments),
     Pass("unused-aliases", details.unused_aliases),
-    Pass("symbols", operations.symbols),
+    Pass("symbols", operations.symbols, holds_the_bug=True),
     Pass("bodies", operations.bodies),
     Pass("constants", details.constants),
     Pass("resources", details.resources),

@@ -98,8 +98,8 @@ def comments(module: Module, hints: Hints) -> Iterator[Edit]:
     spans = [span for span in tree.comments if not RULE.match(module.data[slice(*span)].lstrip())]
     plain = [span for span in spans if "expected-" not in span.of(tree.text)]
     for variant, chosen in enumerate([tree.comments, spans, plain]):
-        cuts = map(tree.lines_of, chosen)
-        yield module.replacing("comments", ((cut, ()) for cut in cuts), variant)
+        if cuts := [(tree.lines_of(span), ()) for span in chosen]:
+            yield module.replacing("comments", cuts, variant)
 
 
 def tidy(module: Module, hints: Hints) -> Iterator[Edit]:
