@@ -71,6 +71,13 @@ def test_a_functions_dump_in_a_log_gets_its_callees_and_its_pass(home):
     assert "Only structured control-flow" in opt(home, f"--{GUILTY}", "build.reduced.mlir").stderr
 
 
+def test_a_check_of_the_log_itself_gets_the_log(tmp_path):
+    dump = "// -----// IR Dump Before CSE (cse) //----- //\nmodule {\n}\n"
+    (tmp_path / "a.log").write_text(f"{dump}slow\n")
+    irreduce("a.log", "--test", script(tmp_path / "t.sh", 'grep -q slow "$1"'), cwd=tmp_path)
+    assert (tmp_path / "a.reduced.log").read_text().strip() == "slow"
+
+
 def test_a_valid_input_stays_valid_though_the_test_would_take_anything(home):
     (home / "a.mlir").write_text("%0 = arith.constant dense<[1, 2]> : vector<2xi8>\n")
     test = script(home / "t.sh", 'mlir-opt-22 "$1"; grep -q "dense<.1, 2.>" "$1"')

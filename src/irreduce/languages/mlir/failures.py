@@ -12,6 +12,8 @@ from irreduce.failures.masks import plain
 
 POSITION = re.compile(r'"([^"\n]+)":(\d+):(\d+)|^([^\s:"]+):(\d+):(\d+): ')
 CURRENT = re.compile(r'see current operation:\s+(?:%[^=\n]*= )?"?([\w.$]+)')
+# What may be a symbol, and is no word of the sentence.
+IDENTIFIER = re.compile(r"(?<=[@'\"`])[\w$.]+|\b[A-Za-z]\w*_\w+")
 NAMED = re.compile(r"'([\w$]+\.[\w.$]+)'")
 # Between an error and its note are only the lines that it quotes.
 NOTE_CHARACTERS = 20_000
@@ -53,6 +55,7 @@ def _refined(failure: Failure, output: str, entry: str) -> Failure:
     positions = ([part for part in found if part] for found in POSITION.findall(said))
     quotes = [*(f'"{file}":{line}:{column}' for file, line, column in positions), *current]
     names = (*failure.hints.names, *re.findall(r"' operation: @([\w$.]+)", output)[:1])
+    names += tuple(IDENTIFIER.findall(said.rpartition("error: ")[2]))
     hints = Hints(names, (*quotes, *NAMED.findall(said)), failure.hints.places)
     signature = tuple(CHANGEABLE.sub("_", part) for part in failure.signature)
     if failure.kind == "error":

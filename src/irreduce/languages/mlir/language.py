@@ -44,13 +44,15 @@ class Mlir(SourceLanguage):
                 f"{source.label} is MLIR bytecode: print it with your tool, as in "
                 f"mlir-opt {source.name} -o text.mlir, and reduce that"
             )
-        if _is_log(source) and not context.is_saved_result:
-            return logs.propose(source, context)
         data = source.with_text_of(source.name)[source.name]
         module = tasks.read_module(source.name, data, context.options)
-        if source.is_binary or b"\0" in data or module.is_too_deep:
-            return Text().prepare(source, context)
-        return tasks.propose_file(module, source, context)
+        if _is_log(source):
+            if (yield from logs.propose(source, context)):
+                return
+        elif not (source.is_binary or b"\0" in data or module.is_too_deep):
+            yield from tasks.propose_file(module, source, context)
+            return
+        yield from Text().prepare(source, context)
 
 
 def _begins_as_ir(source: Input) -> bool:

@@ -22,12 +22,14 @@ from irreduce.languages.mlir.failures import ECHO, Diagnostics
 from irreduce.languages.mlir.model.lexer import Range
 from irreduce.languages.mlir.model.module import ENCODING
 from irreduce.languages.mlir.pipelines import PipedModule
+from irreduce.languages.mlir.tool import opts
 
 # With threads, the dumps of other functions come between the guilty one's and its error.
 MOST_TRIED = 24
 
 
-def propose(source: Input, context: Context) -> Proposals[None]:
+def propose(source: Input, context: Context) -> Proposals[bool]:
+    """False if the user's check seems to be about the log itself."""
     log, given = plain(source.text.decode(ENCODING)), context.options
     reported: list[Failure] | None = None
     found, suggestion = dumps(log)[:MOST_TRIED], ""
@@ -49,7 +51,9 @@ def propose(source: Input, context: Context) -> Proposals[None]:
             notes = (f"Reducing {dump.title}, from line {line:,} of {source.label}.",)
             fields = {"eligible": task.eligible, "suffix": ".mlir", "notes": notes}
             yield from tasks.propose(module, source, replace(context, options=options), **fields)
-            return
+            return True
+    if given.has_command and not any(opts(given)):
+        return False
     if given.has_command or not found:
         raise NotReproducedError(
             f"None of the IR in {source.label} fails under that command as the log says. Name the "

@@ -132,6 +132,11 @@ class Operation:
             yield parent
             parent = parent.parent
 
+    @property
+    def depth(self) -> int:
+        """How many operations are around it, other than modules."""
+        return sum(not outer.is_module for outer in self.ancestors())
+
     @cached_property
     def function(self) -> "Operation | None":
         return next((outer for outer in self.ancestors() if outer.is_function), None)

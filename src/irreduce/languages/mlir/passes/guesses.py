@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
@@ -24,7 +25,8 @@ def guesses(module: Module, hints: Hints) -> Iterator[Edit]:
     needed = _needed(alone)
     choices = [alone, alone | _sources(alone) | users, needed, needed | users]
     for number, kept in enumerate([*choices, set((culprit.function or culprit).walk())]):
-        yield Rewrite("guess", number, partial(remove, operations=_all_but(tree, kept)))
+        make = partial(remove, operations=_all_but(tree, kept))
+        yield Rewrite("guess", (number, culprit.depth), make)
 
 
 def hinted(module: Module, hints: Hints) -> Operation | None:
@@ -49,7 +51,8 @@ def hinted(module: Module, hints: Hints) -> Operation | None:
         if located:  # One line of a source makes many operations.
             return next((op for op in located if op.name in hints.quotes), located[0])
     named = (op for op in tree.operations if op.symbol in hints.names or op.name in hints.quotes)
-    return next(named, None)
+    users = (user for name in hints.names for user in tree.users.get(name, ()))
+    return next(chain(named, users), None)
 
 
 def _sources(operations: Iterable[Operation]) -> set[Operation]:

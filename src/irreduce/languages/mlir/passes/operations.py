@@ -24,8 +24,9 @@ def remove(draft: Draft, operations: Iterable[Operation], is_usual: bool = True)
     usually goes on returning whatever loses its last use, while a kernel returns nothing."""
     for operation in operations:
         draft.remove(operation)
-        if (function := operation.function) and _returns_values(function) == is_usual:
-            draft.kept_alive.add(function)
+        for gone in (operation, *draft.tree.users.get(operation.symbol, ())):
+            if (function := gone.function) and _returns_values(function) == is_usual:
+                draft.kept_alive.add(function)
 
 
 def symbols(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -75,7 +76,7 @@ def outputs(module: Module, hints: Hints) -> Iterator[Edit]:
         is_returned = any(u.user.is_terminator for v in operation.results for u in v.uses)
         if function and (orphans or (is_returned and _returns_values(function))):
             make = partial(remove, operations=[operation], is_usual=False)
-            yield module.rewrite("output", operation.span, make)
+            yield module.rewrite("output", operation.span, make, operation.depth)
 
 
 def forward(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -130,9 +131,9 @@ def visible(operation: Operation) -> Iterator[Value]:
 
 
 def _removal(module: Module, operation: Operation) -> Edit:
-    """It is offered anew once its last use has gone."""
+    """It is offered anew once its last use has gone, or it has left a region."""
     make = partial(remove, operations=[operation])
-    return module.rewrite("operation", operation.span, make, _is_used(operation))
+    return module.rewrite("operation", operation.span, make, (_is_used(operation), operation.depth))
 
 
 def _last_first(block: Block) -> Iterator[Operation]:
