@@ -26,12 +26,14 @@ class Tool(Flag):
     """Which of its installations runs matters, so a report has a variable for it."""
 
 
+# By name, since a script of the user's may be called `run-opt`.
+MLIR_PROJECTS = "triton|triton-shared|iree|torch-mlir|onnx-mlir|stablehlo|mlir-hlo|tf|circt|fir"
 # By file name, without a version. The first row that fits counts.
 TOOLS = (
     (r"lli|llvm-jitlink|mlir-[\w-]*runner", Tool.COMPILER | Tool.RUNS),
     (r"llubi|iree-run\S*|qemu\S*|wasmtime", Tool.RUNS),
     (r"opt|llc|llvm-\w+|mlir-\w+|ptxas|rustc", Tool.COMPILER | Tool.TRANSLATES),
-    (r"[\w-]+-opt|[\w-]+-translate|iree-compile", Tool.COMPILER | Tool.TRANSLATES),
+    (rf"(?:{MLIR_PROJECTS})-(?:opt|translate)|iree-compile", Tool.COMPILER | Tool.TRANSLATES),
     (r"clang(?:\+\+)?|gcc|g\+\+|nvcc|hipcc", Tool.COMPILER | Tool.TRANSLATES | Tool.LINKS),
     (r"clang\S+", Tool.COMPILER | Tool.TRANSLATES),
     (r"cc|c\+\+|(?:\w+-)+(?:clang(?:\+\+)?|gcc|g\+\+|cc|c\+\+)", Tool.TRANSLATES | Tool.LINKS),
