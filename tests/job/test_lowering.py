@@ -9,11 +9,11 @@ import pytest
 from pythons import need_packages, write
 from support import irreduce, need
 
-from irreduce.core.failure import Place
+from irreduce.core.failure import Failure, Place
 from irreduce.core.options import Options
 from irreduce.core.oracle import Outcome
 from irreduce.failures.command import CommandReader
-from irreduce.failures.levels import is_same_below
+from irreduce.failures.levels import is_same_below, nearest
 from irreduce.job import inputs, lowering
 from irreduce.job.job import Job
 from irreduce.source.spans import Change, Sources, Span
@@ -183,3 +183,12 @@ def test_a_suspect_line_is_followed_through_edits():
     first = Sources({"a.c": b"one\ntwo\n  three\nfour\n"}, "a.c")
     found = first.tracking([Place("/work/a.c", 3), Place("/work/a.c", 2), Place("ba.c", 4)])
     assert found(first.edited([Change(Span("a.c", 0, 8))])) == (Place("a.c", 1),)
+
+
+def test_of_two_reasons_of_one_kind_the_one_from_the_same_line_is_taken():
+    def reason(line, callee=""):
+        said = f"Reason: unsupported dynamic function invocation{callee}"
+        text = f"InvalidIRError\n{said}\nStacktrace:\n [1] kernel\n   @ ./k.jl:{line}\n"
+        return Failure("invalid-ir", said, text, ())
+
+    assert nearest(reason(9, " (call to cos)"), [reason(7), reason(9)]) == reason(9)

@@ -72,6 +72,7 @@ def explained(
     sites = (
         site._replace(frames=tuple(_by_its_name(frame, given) for frame in site.frames))
         for site in (found.sites if is_as_given else ())
+        if site.place.file != below.job.source.name
     )
     origin = Origin(found.origin.functions)
     return replace(found, sites=tuple(sites), origin=origin, why_in_input=()), places
@@ -121,7 +122,8 @@ def _opened(
         if not (same or lowered.oracle or lowered.was_rejected):
             raise IrreduceError(DIFFERS)
         stack.enter_context(attempt.pop_all())
-    said, held = held or [], None
+    # What it says of its `--oracle` is not for the user, who gave another.
+    said, held = [] if lowered.oracle else held or [], None
     for event in (Note(f"Reducing {source.label} first."), *said):
         observe(event)
     return Below(job, (same or shown)[0], lowered)

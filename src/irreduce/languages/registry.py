@@ -4,6 +4,7 @@ from irreduce.core.errors import UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Language
 from irreduce.core.options import Options
+from irreduce.languages.compiled.language import CompiledText
 from irreduce.languages.cxx.language import Cxx
 from irreduce.languages.julia.language import Julia
 from irreduce.languages.llvm.language import LlvmIr
@@ -16,6 +17,7 @@ LANGUAGES: list[Language] = [
     Julia(),
     Python(),
     Cxx(),
+    CompiledText(),
     Mir(),
     Mlir(),
     LlvmIr(),

@@ -84,6 +84,7 @@ def on_the_ir(facts: Mapping[str, Any] | str) -> str:
         return labelled("IR", [f"Not written: {facts}"])[0]
     guilty = f", in the pass {facts['pass']}" if facts["pass"] else ""
     said = f"{facts['output']['path']} ({facts['output']['lines']:,} lines) fails alike{guilty}"
+    said += "" if facts["failure_rate"] is None else f", in {facts['failure_rate']:.0%} of runs"
     return "\n".join(labelled("IR", filter(None, [said, facts["command"]])))
 
 

@@ -5,7 +5,8 @@ import random
 import pytest
 from support import corpus_bytes
 
-from irreduce.core.failure import Hints
+from irreduce.core.failure import Hints, Place
+from irreduce.languages.mlir.model import locations
 from irreduce.languages.mlir.model.module import Module
 from irreduce.languages.mlir.model.types import type_of
 from irreduce.languages.mlir.passes import PASSES
@@ -81,3 +82,12 @@ def test_damaged_text_is_read_and_edited_without_an_exception():
             edits = {edit.target: edit for edit in row.edits(module, Hints())}
             made = module.apply(list(edits.values()))
             assert made is None or made.sort_key
+
+
+def test_a_location_is_followed_through_its_aliases():
+    text = (
+        b'"a.b"() : () -> () loc(#both)\n"a.c"() : () -> () loc("other.py":1:1)\n'
+        b'#in = loc("lib.py":3:1)\n#at = loc("k.py":7:2)\n#both = loc(callsite(#in at #at))\n'
+    )
+    found = locations.places(Module({"a.mlir": text}, "a.mlir"), {1})
+    assert list(found) == [(Place("lib.py", 3), Place("k.py", 7))]

@@ -1,11 +1,14 @@
 """Which inputs hold MLIR."""
 
 import re
+from dataclasses import replace
 
 from irreduce.core.errors import UsageError
+from irreduce.core.explanation import KEPT, Explanation, Site
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
+from irreduce.core.reduction import Reduction
 from irreduce.diagnosis.inputs import SUFFIX
 from irreduce.source.language import SourceLanguage
 
@@ -53,6 +56,17 @@ class Mlir(SourceLanguage):
             yield from tasks.propose_file(module, source, context)
             return
         yield from Text().prepare(source, context)
+
+    def explain(self, reduction: Reduction) -> Explanation:
+        from irreduce.languages.mlir.model import locations
+        from irreduce.languages.mlir.model.module import Module
+
+        found, given = super().explain(reduction), reduction.task.program
+        if not isinstance(given, Module) or given.candidate.files != reduction.input.files:
+            return found
+        lines = set(found.origin.lines.get(given.input_name, ()))
+        kept = {frames[0]: Site(KEPT, frames) for frames in locations.places(given, lines)}
+        return replace(found, sites=(*found.sites, *kept.values()))
 
 
 def _begins_as_ir(source: Input) -> bool:

@@ -3,7 +3,6 @@
 from irreduce.core.errors import UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
-from irreduce.core.lowering import Above, Lowering
 from irreduce.core.options import Options
 from irreduce.source.language import SourceLanguage
 
@@ -12,8 +11,6 @@ DATA_SUFFIXES = (".txt", ".log", ".json", ".mir", ".mlir", ".ttir", ".ttgir", ".
 
 
 class Text(SourceLanguage):
-    flags = ("emit_ir",)
-
     def claims(self, source: Input, options: Options) -> bool:
         return True
 
@@ -40,8 +37,3 @@ class Text(SourceLanguage):
         program = (words.RenamableText if options.anonymize else Sources)(files, entry)
         passes = (*text.PASSES, *(words.PASSES if options.anonymize else ()))
         yield command_task(program, passes, source, options, runs)
-
-    def lower(self, above: Above) -> Lowering:
-        from irreduce.languages.llvm.front_ends.lowering import lower
-
-        return lower(above)

@@ -23,8 +23,9 @@ def in_the_back_end(
         usual = [f"-O{level}"] * (level in "013")
         pic = ["-relocation-model=pic"] * (b'"PIC Level"' in module)
         # The shortest command that does it is the one to report.
-        for more in dict.fromkeys([(), (*pic,), (*pic, "-filetype=obj")]):
-            run = stock(llvm.tool("llc"), *usual, *flags, *more, "-o", os.devnull)
+        every = (*flags, *pic, "-filetype=obj")
+        for more in dict.fromkeys([(), (*flags,), every[:-1], every]):
+            run = stock(llvm.tool("llc"), *usual, *more, "-o", os.devnull)
             yield Lowered(module, run=run)
 
 
@@ -37,5 +38,6 @@ def before_the_passes(
             module, llvm=(llvm.tool("opt") if llvm.folder else llvm.library) if llvm else None
         )
     if module and llvm and llvm.folder:
-        run = stock(llvm.tool("opt"), f"-passes=default<O{level}>", *flags, "-disable-output")
-        yield Lowered(module, run=run, reduce_passes=True)
+        for more in dict.fromkeys([(), (*flags,)]):
+            run = stock(llvm.tool("opt"), f"-passes=default<O{level}>", *more, "-disable-output")
+            yield Lowered(module, run=run, reduce_passes=True)

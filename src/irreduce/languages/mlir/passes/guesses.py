@@ -9,11 +9,10 @@ from itertools import chain
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.mlir.model import aliases
+from irreduce.languages.mlir.model.locations import POSITION
 from irreduce.languages.mlir.model.module import Module, Rewrite
 from irreduce.languages.mlir.model.tree import Operation, Tree
 from irreduce.languages.mlir.passes.operations import remove
-
-POSITION = re.compile(r'"([^"]*)":(\d+):(\d+)')
 
 
 def guesses(module: Module, hints: Hints) -> Iterator[Edit]:

@@ -1,0 +1,1 @@
+"""Languages that are reduced as text, but whose compilers give LLVM IR."""
