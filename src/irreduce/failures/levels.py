@@ -4,10 +4,12 @@ The two have other prefixes, stacks and endings, so their signatures differ: whe
 `LLVM ERROR: Cannot select`, `clang` says `fatal error: error in backend: Cannot select`.
 """
 
+import posixpath
 import re
+from collections.abc import Sequence
 
 from irreduce.core.failure import Failure
-from irreduce.failures import crash, stack
+from irreduce.failures import crash, invalid_ir, stack
 
 LEAD = re.compile(
     rf"^.*(?:LLVM ERROR: |error in backend: |{crash.DIAGNOSTIC.pattern})(?:.*?in function .*?\): )?"
@@ -28,11 +30,22 @@ def is_same_below(above: Failure, below: Failure) -> bool:
     return below.kind != "status" and bool(words) and any(words in _gist(line) for line in lines)
 
 
+def nearest(above: Failure, below: Sequence[Failure]) -> Failure:
+    """A file does not name the callee of an InvalidIR reason, so its trace tells which it is."""
+    lines = _traced(above)
+    return min(below, key=lambda one: len(lines ^ _traced(one)))
+
+
 def guilty_pass(failure: Failure) -> str:
     """The innermost that was running, if the tool said."""
     lines = (failure.printed or failure).text.split("\n")
     named = re.search(r" \(in pass (.*)\)$", failure.message)
     return named[1] if named else "".join(crash.running_pass(lines))
+
+
+def _traced(failure: Failure) -> set[tuple[str, int]]:
+    reasons = (reason for error in invalid_ir.read(failure.text) for reason in error.reasons)
+    return {(posixpath.basename(f.file), f.line) for reason in reasons for f in reason.frames}
 
 
 def _gist(line: str) -> str:

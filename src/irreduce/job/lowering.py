@@ -16,7 +16,7 @@ from irreduce.core.lowering import Lowered
 from irreduce.core.options import Options
 from irreduce.core.program import Origin
 from irreduce.core.reduction import Reduction
-from irreduce.failures.levels import guilty_pass, is_same_below
+from irreduce.failures.levels import guilty_pass, is_same_below, nearest
 from irreduce.job import reporting
 from irreduce.job.job import Job
 
@@ -126,7 +126,7 @@ def _opened(
     said, held = [] if lowered.oracle else held or [], None
     for event in (Note(f"Reducing {source.label} first."), *said):
         observe(event)
-    return Below(job, (same or shown)[0], lowered)
+    return Below(job, nearest(failure, same or shown), lowered)
 
 
 def _options(given: Options, lowered: Lowered, resume: bool) -> Options:
