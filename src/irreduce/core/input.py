@@ -34,6 +34,13 @@ class Input:
     """What was read, with links resolved."""
     inode: tuple[int, int] | None = None
     """Its device and number, which also tell it under another name, or as standard input."""
+    companion: "Input | None" = None
+    """The other file of the pair that a crashing clang leaves. It is never written over either.
+    The script only locates its source. The source, which is what gets reduced, holds the script."""
+
+    @property
+    def crash_script(self) -> "Input | None":
+        return self.companion if self.companion and self.companion.files else None
 
     @property
     def name(self) -> str:

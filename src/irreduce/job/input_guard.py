@@ -20,19 +20,25 @@ class InputGuard:
         self._path = source.real_path if source.inode and not source.is_folder else None
         self._data, self._mode, self._stamp = b"", 0, self._current_stamp()
         self._has_told = False
+        self._script = source.crash_script and InputGuard(source.crash_script, observe)
         if self._path and self._stamp:
             is_plain = self._stamp[0] == len(source.data)
             self._data = source.data if is_plain else self._path.read_bytes()
             self._mode = self._path.stat().st_mode
 
     def is_disturbed(self) -> bool:
+        return self._has_changed() or bool(self._script and self._script.is_disturbed())
+
+    def _has_changed(self) -> bool:
         return bool(self._path) and self._current_stamp() != self._stamp
 
     def check(self, calls: Sequence[Call], outcomes: Sequence[Outcome]) -> None:
         """After these calls, or when they have been abandoned."""
+        if self._script:  # What a call is seen to hit is the source, so only its content can tell.
+            self._script.check(calls, ())
         was_seen = any(outcome.writes and outcome.writes.hit_input for outcome in outcomes)
         is_watched = any(outcome.writes and outcome.writes.is_watched for outcome in outcomes)
-        if self._path and self.is_disturbed():
+        if self._path and self._has_changed():
             now = b""
             with contextlib.suppress(OSError):
                 now = self._path.read_bytes()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 import sys
 import tempfile
@@ -14,17 +15,29 @@ from xopen import xopen
 
 from irreduce.core.errors import UsageError
 from irreduce.core.input import Input
+from irreduce.core.options import Options
+from irreduce.source import crash_script
+from irreduce.source.crash_script import CrashScript
 from irreduce.source.folders import check_size, read_folder
 
 # No more than this is held of an input whose size is not known yet.
 HELD_BYTES = 256 << 20
 READ_BYTES = 16 << 20
 COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
+# Some bug trackers take an attachment only as `.txt`.
+ATTACHED = ("", *COMPRESSED, ".txt")
+RUNS_AS_SCRIPT = re.compile(r"""(?:^|[;&|(]|\b(?:ba|da|z)?sh(?: +-\w+)*|\bsource)\s*["']?\{\}""")
 
 
 def locate(name: str | os.PathLike[str]) -> Input:
     """An input without its content: enough to keep from writing over it."""
-    label = os.fspath(name)
+    located = _locate(os.fspath(name))
+    script = _script_at(located.path) if located.real_path and located.inode else None
+    source = script and _source_of(script, Path(located.label))
+    return replace(located, companion=_locate(str(source))) if source else located
+
+
+def _locate(label: str) -> Input:
     real = None if label == "-" else Path(os.path.realpath(label))
     inode, is_folder = None, False
     with contextlib.suppress(OSError, ValueError):
@@ -46,7 +59,7 @@ def within_memory(label: str = "the input") -> Iterator[None]:
 
 
 def read(name: str | os.PathLike[str]) -> Input:
-    located = locate(name)
+    located = _locate(os.fspath(name))
     label = located.label
     path = Path(os.path.abspath(label))
     try:
@@ -69,6 +82,54 @@ def read(name: str | os.PathLike[str]) -> Input:
     if not data or data.isspace():
         raise UsageError(f"{label} is empty: give the input that fails")
     return replace(located, label=label, path=path, files={path.name: data})
+
+
+def paired(given: Input, options: Options) -> Input:
+    """For the script that a crashing clang leaves, the source beside it. Any other input stays."""
+    if given.is_folder or not crash_script.is_crash_script(given.data):
+        return given
+    script = CrashScript.parse(given.data)
+    path = script and _source_of(script, Path(given.label) if given.real_path else Path(given.name))
+    # The user's own command may well mean the script itself, as text.
+    if options.has_command and (not path or RUNS_AS_SCRIPT.search(options.run or "")):
+        return given
+    if not script:
+        raise UsageError(
+            f"{given.label} does not hold the one -cc1 command that clang writes: get a whole "
+            "copy, or give the source with --run 'clang YOUR_FLAGS -c {}'"
+        )
+    if not path:
+        where = "beside it" if given.real_path else "in this folder"
+        raise UsageError(
+            f"{given.label} compiles {crash_script.file_name(script.source)}, which is not "
+            f"{where}: clang leaves the two together, so put it there"
+        )
+    source = read(path)
+    if path.suffix == ".txt":
+        source = replace(source, path=source.path.with_suffix(""), files={path.stem: source.data})
+    return replace(source, companion=given)
+
+
+def _script_at(path: Path) -> CrashScript | None:
+    # What cannot be read is reported when it is.
+    with contextlib.suppress(Exception), xopen(path, "rb", threads=0) as file:
+        head = file.read(crash_script.HEAD_BYTES)
+        if crash_script.is_crash_script(head):
+            return CrashScript.parse(head + file.read(READ_BYTES))
+    return None
+
+
+def _source_of(script: CrashScript, path: Path) -> Path | None:
+    """By the name in the script; or by the script's own, if the two have been renamed."""
+    named = crash_script.file_name(script.source)
+    alike = re.sub(r"\.sh(?:\.\w+)?$", "", path.name) + os.path.splitext(named)[1]
+    places = (
+        folder / f"{name}{more}"
+        for folder in (path.parent, Path(os.path.realpath(path)).parent)
+        for name in (named, alike)
+        for more in ATTACHED
+    )
+    return next((place for place in places if os.path.isfile(place) and place != path), None)
 
 
 def _content(stream: IO[bytes], label: str) -> bytes:

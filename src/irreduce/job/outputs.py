@@ -42,7 +42,7 @@ def is_same(path: Path, other: Path) -> bool:
 def check(path: Path, flag: str, inputs: Iterable[Input]) -> None:
     """Refuse, before any work is done, a path that cannot be written or would harm an input."""
     real = Path(os.path.realpath(path))
-    for source in inputs:
+    for source in filter(None, (file for given in inputs for file in (given, given.companion))):
         if real == source.real_path or (source.inode and source.inode == _inode(real)):
             raise UsageError(f"{flag} {path} is the input, which is never modified: choose another")
         if source.is_folder and (source.path in real.parents or real in source.path.parents):

@@ -53,6 +53,8 @@ class Part:
     filler: bytes = b""
     words: frozenset[bytes] = frozenset()
     """What it mentions outside its parts."""
+    needs: frozenset[bytes] = frozenset()
+    """It is of no use unless other live text mentions all of these, as an overload's types."""
 
     def walk(self, into_bodies: bool = True) -> Iterator["Part"]:
         """Last first, and each before those that it holds."""
@@ -113,9 +115,9 @@ class Outline:
     @cached_property
     def roots(self) -> set[Part]:
         """The definitions that nothing mentions, and one of each cycle that nothing else does."""
-        named = [part for _, part in self.walk(into_bodies=False) if part.names]
+        named = [part for _, part in self.walk(into_bodies=False) if part.names or part.needs]
         mentioned = set[bytes]().union(*(part.words for _, part in self.walk()))
-        roots = {part for part in named if mentioned.isdisjoint(part.names)}
+        roots = {part for part in named if part.names and mentioned.isdisjoint(part.names)}
         reach = _Reach(self.files.values(), roots, ())
         for part in named:
             if part not in reach.live:
@@ -152,14 +154,16 @@ class _Reach:
             if part in live or part in self._gone:
                 continue
             live.add(part)
+            offered = [*part.parts]
             for word in part.words - mentioned:
                 mentioned.add(word)
-                waiting += self._awaiting.pop(word, ())
-            for inner in part.parts:
-                if not inner.names or inner in self._roots or not mentioned.isdisjoint(inner.names):
+                offered += self._awaiting.pop(word, ())
+            for inner in offered:
+                is_named = not inner.names or not mentioned.isdisjoint(inner.names)
+                if (is_named and inner.needs <= mentioned) or inner in self._roots:
                     waiting.append(inner)
                 else:
-                    for name in inner.names:
+                    for name in inner.needs - mentioned if is_named else inner.names:
                         self._awaiting.setdefault(name, []).append(inner)
 
 
@@ -200,8 +204,7 @@ def _moved(file: Part, live: Collection[Part], changes: Sequence[Change]) -> Par
             return part
         parts = [moved(inner) for inner in part.parts if inner in live]
         start, end = place(part.start), place(part.end)
-        return Part(
-            start, end, part.role, parts, part.names, part.function, part.filler, part.words
-        )
+        rest = part.names, part.function, part.filler, part.words, part.needs
+        return Part(start, end, part.role, parts, *rest)
 
     return moved(file)

@@ -12,9 +12,12 @@ class Cxx(SourceLanguage):
     flags = ("gpu",)
 
     def claims(self, source: Input, options: Options) -> bool:
-        return source.suffix(options.entry) in SUFFIXES
+        return bool(source.crash_script) or source.suffix(options.entry) in SUFFIXES
 
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
+        from irreduce.languages.cxx.crashes import tasks as crashes
         from irreduce.languages.cxx.tasks import propose
 
+        if source.crash_script:
+            return crashes.propose(source, source.crash_script, context)
         return propose(source, context.options)

@@ -5,11 +5,13 @@ A wrong guess at a name costs a few calls.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
+from irreduce.languages.cxx import mentions
 from irreduce.source.outline import Part, Role
 
 COMMENT = rb"//(?:\\\r?\n|[^\n])*|/\*.*?\*/"
@@ -25,6 +27,7 @@ TOKEN = re.compile(
 ALONE = re.compile(rb"%s|(?:public|protected|private)\s*:(?!:)" % DIRECTIVE, re.DOTALL)
 REMOVABLE = re.compile(rb"#(?!\s*(?:if|el|endif))(?:\s*define\s+(\w+))?")
 GOES_ON = re.compile(rb"(?:else|catch)\b")
+OPERATOR = re.compile(rb"\boperator\s*(?:\(\s*\)|[^\w\s(]+)")
 NAME = re.compile(rb"[A-Za-z_\x80-\xff]")
 CLASS_KEYS = (b"struct", b"class", b"union")
 # What follows these in parentheses is no list of parameters.
@@ -61,7 +64,21 @@ def parts(data: bytes) -> list[Part]:
         more, end = _statements(data, at + 1, b"", 0)
         found += [Part(at, at + 1, Role.FIXED), *more]
         at = end
+    _add_mentions(data, Part(0, len(data), parts=found))
     return found
+
+
+def _add_mentions(data: bytes, file: Part) -> None:
+    classes = mentions.class_templates(data)
+    for part in file.walk(into_bodies=False):
+        part.needs &= classes
+    for implying in mentions.IMPLYING.finditer(data):
+        part, at = file, implying.start()
+        while (index := bisect_right(part.parts, at, key=lambda inner: inner.start)) and (
+            at < part.parts[index - 1].end
+        ):
+            part = part.parts[index - 1]
+        part.words |= mentions.IMPLIED[(implying.lastindex or 1) - 1][1]
 
 
 def _statements(data: bytes, at: int, owner: bytes | None, depth: int) -> tuple[list[Part], int]:
@@ -76,6 +93,8 @@ def _statements(data: bytes, at: int, owner: bytes | None, depth: int) -> tuple[
             part = _step(data, at, depth)
         else:
             part = _declaration(data, at, owner, depth)
+            if owner in mentions.KNOWN_LAYOUT and b"(" not in data[part.start : part.end]:
+                part.role, part.names = Role.FIXED, ()
         found.append(part)
         at = part.end
     return found, at
@@ -110,10 +129,11 @@ def _declaration(data: bytes, start: int, owner: bytes, depth: int) -> Part:
     while mark == b"{" and head.initializers and data[start:at].rstrip()[-1:] not in b")}.":
         mark, at = _next_mark(data, _closing(data, at) + 1)
     names = [head.name] if head.name and head.name != owner else []
+    needs = _needs(data[start : head.initializers or at], head.name) - {owner}
     if mark != b"{":
         # `using std::name;` needs the name that it declares.
         words = frozenset(names if head.is_qualified else ())
-        return Part(start, at + (mark == b";"), names=names, words=words)
+        return Part(start, at + (mark == b";"), names=names, words=words, needs=needs)
     if head.form is Form.NAMESPACE:
         inner, close = _inside(data, at, b"", depth)
         return Part(start, min(close + 1, len(data)), Role.SCOPE, inner)
@@ -121,12 +141,13 @@ def _declaration(data: bytes, start: int, owner: bytes, depth: int) -> Part:
         inner, close = _inside(data, at, None, depth)
         end = min(close + 1, len(data))
         if head.is_qualified:  # Outside its class, a member cannot merely be declared.
-            return Part(start, end, Role.BODY, inner, function=head.name or b"operator")
+            names, function = names if needs else [], head.name or b"operator"
+            return Part(start, end, Role.BODY, inner, names, function, needs=needs)
         signature = data[start : head.initializers or at].rstrip()
         is_bare = b"#" not in signature and b"//" not in signature
         first = start + len(signature) if is_bare else head.initializers or at
         body = Part(first, end, Role.BODY, inner, filler=b";")
-        return Part(start, end, parts=[body], names=names, function=head.name)
+        return Part(start, end, parts=[body], names=names, function=head.name, needs=needs)
     is_class = head.form is Form.CLASS
     inner, close = _inside(data, at, head.name, depth) if is_class else ([], _closing(data, at))
     names += _enumerators(data[at:close]) if head.form is Form.ENUM else []
@@ -134,7 +155,15 @@ def _declaration(data: bytes, start: int, owner: bytes, depth: int) -> Part:
     while mark == b"{":
         mark, end = _next_mark(data, _closing(data, end) + 1)
     names += filter(None, [_head(data, close + 1, end).name])
-    return Part(start, end + (mark == b";"), parts=inner, names=names)
+    return Part(start, end + (mark == b";"), parts=inner, names=names, needs=needs)
+
+
+def _needs(head: bytes, name: bytes) -> frozenset[bytes]:
+    """Only for a template: another function may take what converts to its parameter's type."""
+    if not head.startswith(b"template"):
+        return frozenset()
+    head, is_operator = OPERATOR.subn(b"operator", head)
+    return frozenset(mentions.matched_templates(head, b"operator" if is_operator else name))
 
 
 def _enumerators(body: bytes) -> list[bytes]:

@@ -1,18 +1,20 @@
 """A C, C++, CUDA or HIP program, told to the shared passes."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
 from irreduce.core.oracle import Probing
-from irreduce.core.program import SortKey
+from irreduce.core.program import Origin, SortKey
 from irreduce.languages.cxx import outline, scopes, tree
+from irreduce.languages.cxx.markers import system_ranges
 from irreduce.languages.cxx.tree import CLASSES, NAMES
 from irreduce.source.grammar import ARITHMETIC, Assignment, Function, Grammar, Invocation
-from irreduce.source.outline import Part
+from irreduce.source.outline import Part, Role
 from irreduce.source.parsed import Parsed
-from irreduce.source.spans import Change
+from irreduce.source.spans import COPY, Change
 from irreduce.source.syntax import Node
 
 SOURCE = re.compile(r".*\.(?:cu|cuh|hip|[ch](?:|c|h|pp|xx)|ii?|inl|inc|[it]pp)", re.IGNORECASE)
@@ -50,7 +52,7 @@ GRAMMAR = Grammar(
     operators={**ARITHMETIC, b"/": lambda a, b: a // b if type(a) is type(b) is int else a / b},
 )
 # A function with none of these is compiled whether or not anything calls it.
-ON_DEMAND = re.compile(rb"\b(?:template|static|inline|constexpr|__device__|__forceinline__)\b")
+ON_DEMAND = re.compile(rb"\b(?:template|static|inline|constexpr|__inline(?:__)?|__device__|__forceinline__)\b")
 # This much is analysed in less time than a compiler takes to start.
 SHORT_BYTES = 2000
 ASM_CONSTANTS = {b'"l"': b"0L", b'"f"': b"0.f", b'"d"': b"0.0"}
@@ -70,11 +72,58 @@ class CxxProgram(Parsed):
     # tree-sitter misreads much of a system header, so the outline is the better guide to the end.
     outlined_down_to = 0
 
+    _given_lines: Mapping[int, int] | None = None
+
+    def standing_for(self, text: bytes, lines: Mapping[int, int]) -> Self:
+        """The same program in other words, with this one's line for each of theirs."""
+        twin = self.copied()
+        Parsed.__init__(twin, {self.entry: text}, self.entry)
+        twin._given_lines = lines
+        return twin
+
+    def origin(self) -> Origin:
+        origin, given = super().origin(), self._given_lines
+        if given is None:
+            return origin
+        own = origin.lines.get(self.entry, ())
+        lines = tuple(sorted({given[line] for line in own if line in given}))
+        return Origin(origin.functions, {self.entry: lines} if lines else {})
+
     def is_code(self, file: str) -> bool:
-        return bool(SOURCE.fullmatch(file))
+        return file == self.entry or bool(SOURCE.fullmatch(file))
 
     def outline_parts(self, file: str, data: bytes) -> Sequence[Part]:
         return outline.parts(data)
+
+    @cached_property
+    def library(self) -> dict[Part, str]:
+        """The parts of the outline that come from headers, outside their bodies, with their files.
+
+        Where no line marker tells, that is all but the functions which are always compiled.
+        """
+        found: dict[Part, str] = {}
+        for name, file in self.outline.files.items():
+            waiting = [*file.parts]
+            while waiting:
+                part = waiting.pop()
+                if part.role is Role.SCOPE and part.parts:
+                    waiting += part.parts
+                elif self._is_library(name, part):
+                    found.update(dict.fromkeys(part.walk(), name))
+        return found
+
+    def _is_library(self, file: str, part: Part) -> bool:
+        data, marks = self.documents[file]
+        if system := self._input._system_ranges:
+            at = marks[part.end - 1] % COPY
+            index = bisect_right(system, at, key=lambda offsets: offsets.start)
+            return bool(index) and at in system[index - 1]
+        head = data[part.start : part.end].partition(b"{")[0] if part.function else b""
+        return not part.function or bool(ON_DEMAND.search(head))
+
+    @cached_property
+    def _system_ranges(self) -> list[range]:
+        return system_ranges(self.inputs[self.entry]) if len(self.inputs) == 1 else []
 
     def parse(self, file: str, data: bytes) -> Node | None:
         return tree.parse(file, data) if self.is_code(file) else None

@@ -5,13 +5,16 @@ import os
 import re
 import shutil
 from dataclasses import replace
+from typing import Any
 
 from irreduce.core.errors import UsageError
 from irreduce.core.failure import Hints
 from irreduce.core.input import Input
 from irreduce.core.language import Proposals
 from irreduce.core.options import Options
+from irreduce.core.program import Pass
 from irreduce.core.task import Execution
+from irreduce.languages.cxx import preprocessing
 from irreduce.languages.cxx.passes import PASSES
 from irreduce.languages.cxx.passes.preprocessor import includes, merge_includes
 from irreduce.languages.cxx.program import CxxProgram
@@ -24,8 +27,15 @@ INSTALL = {"nvcc": "the CUDA toolkit", "hipcc": "ROCm"}
 UNKNOWN_TARGET = re.compile(r"nvcc fatal *: (.*)|error: (unsupported HIP gpu arch.*)")
 
 
-def propose(source: Input, options: Options) -> Proposals[None]:
-    """The input with its headers merged in, since a result is one file; and then as it is."""
+def passes(options: Options) -> tuple[Pass[Any], ...]:
+    return (*PASSES, *(ANONYMIZE if options.anonymize else ()))
+
+
+def propose(source: Input, options: Options, preprocessor: str | None = None) -> Proposals[None]:
+    """The input with its headers merged in, since a result is one file; and then as it is.
+
+    `preprocessor` is a probe for the text that a crashing clang leaves.
+    """
     entry, runs = source.entry(options.entry), Execution.NEVER
     if options.has_command and options.gpu:
         raise UsageError("--gpu and --run or --test both say how to compile: keep one")
@@ -33,13 +43,16 @@ def propose(source: Input, options: Options) -> Proposals[None]:
         runs = execution.declared(options, None)
     else:
         options = replace(options, run=_compile_command(source.label, entry, options))
-    passes = (*PASSES, *(ANONYMIZE if options.anonymize else ()))
     program = CxxProgram(source.with_text_of(entry), entry)
-    task = command_task(program, passes, source, options, runs)
+    task = command_task(program, passes(options), source, options, runs)
     own = yield from task.first_run(options.timeout)
     # A compiler that rejects its options would fail alike on any file.
     if runs is Execution.NEVER and (said := UNKNOWN_TARGET.search(own.outcome.output)):
         raise UsageError(f"the compiler says {said[1] or said[2]}: check --gpu")
+    if not source.is_folder and preprocessing.REWRITTEN in source.data:
+        probe = preprocessing.probe_for(options.run) or preprocessor
+        yield from preprocessing.first(task, own, None if callable(options.test) else probe, options)
+        return
     if own.failure and not source.is_folder and (merged := _with_headers(program, source)):
         yield replace(task, program=merged, reference=own)
         task = task.noting(

@@ -72,7 +72,8 @@ def steps(program: Parsed, hints: Hints) -> Iterator[Edit]:
 
 
 def _can_go(part: Part) -> bool:
-    return part.role is Role.STATEMENT or (part.role is Role.SCOPE and not part.parts)
+    is_whole = part.role is Role.STATEMENT or bool(part.needs)
+    return is_whole or (part.role is Role.SCOPE and not part.parts)
 
 
 def _cuts(

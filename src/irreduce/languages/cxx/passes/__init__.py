@@ -6,7 +6,7 @@ from typing import Any
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
-from irreduce.languages.cxx.passes import declarations, preprocessor, templates
+from irreduce.languages.cxx.passes import declarations, library, preprocessor, templates
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import passes as shared
 from irreduce.source.passes import coarse, text
@@ -37,6 +37,7 @@ def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
 
 PASSES: tuple[Pass[Any], ...] = (
     Pass("line-markers", preprocessor.line_markers, Stage.FIRST),
+    *library.PASSES,
     Pass("outline-unmentioned", coarse.unmentioned, Stage.FIRST),
     # Bodies use operators and constructors without naming them, so those can go only afterwards.
     *sorted(coarse.PASSES, key=lambda row: row.edits is not coarse.bodies),

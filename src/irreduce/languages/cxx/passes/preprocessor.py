@@ -8,6 +8,7 @@ from functools import reduce
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
+from irreduce.languages.cxx.markers import MARKER
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import layout
 from irreduce.source.spans import Change, Span, Splice
@@ -15,7 +16,6 @@ from irreduce.source.syntax import Node, whole_lines
 
 CONTINUATION = re.compile(rb"[ \t]*\\(?=\r?\n)")
 ONCE = re.compile(rb"#\s*pragma\s+once\s*")
-MARKER = re.compile(rb'(?m)^#(?:line)? +\d+(?: +"(?:\\.|[^"\\\n])*"( [12])?( 3)?(?: 4)?)? *\r?\n')
 BLANK_LINES = re.compile(rb"(?m)^(?:[ \t]*\r?\n)+")
 ATTRIBUTE = re.compile(
     rb"\s*\b(?:__attribute__|noexcept)\s*%s|\b__extension__\s+|\[\[\w+\]\]\s*"
@@ -33,7 +33,7 @@ def line_markers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
         spans = [Span(file, *marker.span()) for marker in markers]
         borders, was_system = [], False
         for marker, span in zip(markers, spans, strict=True):
-            is_system = bool(marker[2])
+            is_system = bool(marker["system"])
             text = b'# 1 "system.h" 3\n' if is_system else b'# 1 "own"\n'
             borders.append(Change(span, (text,) if is_system != was_system else ()))
             was_system = is_system
