@@ -92,6 +92,9 @@ def _widen(data: bytes, parts: Sequence[Part]) -> None:
     for part in parts:
         if part.role in (Role.BLOCK, Role.BODY) and not part.function:
             continue
+        if part.role is Role.FIXED and part.parts:  # What is above it may be `else if (...)`.
+            above = part.end
+            continue
         start = part.start
         while start and data[start - 1] in b" \t":
             start -= 1

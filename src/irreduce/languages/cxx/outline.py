@@ -28,6 +28,9 @@ ALONE = re.compile(rb"%s|(?:public|protected|private)\s*:(?!:)" % DIRECTIVE, re.
 REMOVABLE = re.compile(rb"#(?!\s*(?:if|el|endif))(?:\s*define\s+(\w+))?")
 GOES_ON = re.compile(rb"(?:else|catch)\b")
 OPERATOR = re.compile(rb"\boperator\s*(?:\(\s*\)|[^\w\s(]+)")
+# What comes before the braces of a requires-expression, as against those of a function.
+REQUIREMENTS = re.compile(rb"(?:requires|[&|!=])\s*requires\s*(?:\((?:[^()]|\([^()]*\))*\)\s*)?\Z")
+ALIAS = re.compile(rb"\b(?:using|concept)\b")
 NAME = re.compile(rb"[A-Za-z_\x80-\xff]")
 CLASS_KEYS = (b"struct", b"class", b"union")
 # What follows these in parentheses is no list of parameters.
@@ -84,7 +87,7 @@ def _add_mentions(data: bytes, file: Part) -> None:
 def _statements(data: bytes, at: int, owner: bytes | None, depth: int) -> tuple[list[Part], int]:
     """Up to the closing brace. `owner` is the class that they are in, or None in a function."""
     found = []
-    while (at := _past_blanks(data, at)) < len(data) and data[at] != ord("}"):
+    while (at := past_blanks(data, at)) < len(data) and data[at] != ord("}"):
         if alone := ALONE.match(data, at):
             removable = REMOVABLE.match(alone[0])
             names = [removable[1]] if removable and removable[1] and owner is not None else []
@@ -110,7 +113,7 @@ def _step(data: bytes, start: int, depth: int) -> Part:
             steps, close = _inside(data, at, None, depth) if is_block else ([], _closing(data, at))
             inner += [Part(at, min(close + 1, len(data)), Role.FIXED, steps)] if steps else []
             part.end, part.parts = min(close + 1, len(data)), inner
-        following = _past_blanks(data, part.end)
+        following = past_blanks(data, part.end)
         goes_on = GOES_ON.match(data, following) or (
             mark == b"{" and (not is_block or data.startswith((b";", b"while"), following))
         )
@@ -124,6 +127,8 @@ def _opens_block(head: bytes) -> bool:
 
 def _declaration(data: bytes, start: int, owner: bytes, depth: int) -> Part:
     mark, at = _next_mark(data, start)
+    while mark == b"{" and REQUIREMENTS.search(data, start, at):
+        mark, at = _next_mark(data, _closing(data, at) + 1)
     head = _head(data, start, at)
     # As in `S() : a{1} {}`.
     while mark == b"{" and head.initializers and data[start:at].rstrip()[-1:] not in b")}.":
@@ -160,7 +165,7 @@ def _declaration(data: bytes, start: int, owner: bytes, depth: int) -> Part:
 
 def _needs(head: bytes, name: bytes) -> frozenset[bytes]:
     """Only for a template: another function may take what converts to its parameter's type."""
-    if not head.startswith(b"template"):
+    if not head.startswith(b"template") or ALIAS.search(head):
         return frozenset()
     head, is_operator = OPERATOR.subn(b"operator", head)
     return frozenset(mentions.matched_templates(head, b"operator" if is_operator else name))
@@ -219,9 +224,9 @@ def _outermost(data: bytes, start: int, end: int) -> Iterator[tuple[bytes, int]]
         if not brackets and not angles:
             yield token, found.start()
             is_operator |= token == b"operator"
-        if token in b"([":
+        if token in b"([{":
             brackets += 1
-        elif token in b")]":
+        elif token in b")]}":
             brackets = max(brackets - 1, 0)
         elif not brackets and not is_operator and token in (b"<", b">"):
             angles = angles + 1 if token == b"<" else max(angles - 1, 0)
@@ -250,6 +255,6 @@ def _closing(data: bytes, brace: int) -> int:
     return len(data)
 
 
-def _past_blanks(data: bytes, at: int) -> int:
+def past_blanks(data: bytes, at: int) -> int:
     blanks = BLANK.match(data, at)
     return blanks.end() if blanks else at

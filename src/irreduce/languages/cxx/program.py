@@ -89,6 +89,10 @@ class CxxProgram(Parsed):
         lines = tuple(sorted({given[line] for line in own if line in given}))
         return Origin(origin.functions, {self.entry: lines} if lines else {})
 
+    @property
+    def began_large(self) -> bool:
+        return self._began_outlined
+
     def is_code(self, file: str) -> bool:
         return file == self.entry or bool(SOURCE.fullmatch(file))
 

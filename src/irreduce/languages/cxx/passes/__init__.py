@@ -6,7 +6,7 @@ from typing import Any
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
-from irreduce.languages.cxx.passes import declarations, library, preprocessor, templates
+from irreduce.languages.cxx.passes import calls, classes, declarations, layout, library, preprocessor, templates
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import passes as shared
 from irreduce.source.passes import coarse, text
@@ -51,6 +51,8 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("merge-includes", preprocessor.merge_includes),
     Pass("conditionals", preprocessor.conditionals),
     Pass("namespaces", declarations.namespaces),
+    Pass("reopenings", declarations.reopenings),
+    Pass("prototypes", calls.prototypes),
     Pass("ranges", declarations.ranges),
     Pass("template-arguments", templates.template_arguments),
     Pass("macros", preprocessor.macros, Stage.FINE),
@@ -58,8 +60,15 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("declarators", declarations.declarators, Stage.FINE),
     Pass("loops", declarations.loops, Stage.FINE),
     Pass("loop-headers", declarations.loop_headers, Stage.FINE),
+    Pass("unknown-values", calls.unknown_values, Stage.FINE),
+    Pass("specializations", classes.specializations, Stage.FINE),
+    Pass("inline-bases", classes.inline_bases, Stage.FINE),
+    Pass("twins", classes.twins, Stage.FINE),
+    Pass("structs", classes.structs, Stage.FINE),
     Pass("results", declarations.results, Stage.POLISH),
     Pass("assembly", declarations.assembly, Stage.POLISH),
     Pass("qualifiers", declarations.qualifiers, Stage.POLISH),
+    Pass("parameter-names", calls.parameter_names, Stage.POLISH),
+    Pass("reflow", layout.reflow, Stage.POLISH),
     *(_if_misparsed(row) for row in text.PASSES if row.name != "files"),
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
@@ -46,6 +47,18 @@ def namespaces(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
         yield program.edit("namespace", nodes[0], changes, drops=drops)
 
 
+def reopenings(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Join a namespace with the one before it, if that has the same name."""
+    for node in program.nodes:
+        for left, right in pairwise(node.parts) if node.kind in program.grammar.blocks else ():
+            names = [part.child("name") for part in (left, right)]
+            first, second = left.child("body"), right.child("body")
+            is_alike = len({name and program.spell(name) for name in names}) == 1
+            if left.kind == right.kind == "namespace_definition" and is_alike and first and second:
+                seam = first.children[-1].span._replace(end=second.children[0].span.end)
+                yield program.edit("reopening", right, [Change(seam)])
+
+
 def bases(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Remove the base classes of a class."""
     for node in reversed(program.nodes):
@@ -54,10 +67,18 @@ def bases(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
 
 
 def types(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
-    """Replace a type of the program's own, or one of many words, with `int`."""
+    """Replace a type of the program's own, or one of many words, with `int`.
+
+    Or else `vector<T>` with `T *`, which can do much of what a container or an iterator does, or `T`.
+    """
     for node in program.nodes:
         if node.role == "type" and (node.kind in COMPOSITE_TYPES or node in program.names.refers):
             yield program.edit("type", node, [Change(node.span, (b"int",))])
+            items = next(node.find("template_argument_list"), None)
+            for item in items.parts[-1:] if items and items.span.end == node.span.end else ():
+                for star in (b" *", b"") if item.kind == "type_descriptor" else ():
+                    change = Change(node.span, (item.span, star))
+                    yield program.edit("type", node, [change], variant=star)
 
 
 def declarators(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
@@ -132,15 +153,19 @@ def loops(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
 def ranges(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Turn `for (auto &x : items)` into `T x;`, where `items` is declared as a `container<T>`."""
     for loop in (s for s in program.statements if s.kind == "for_range_loop"):
-        name, items = tree.declared(loop.child("declarator")), loop.child("right")
+        declarator, items = loop.child("declarator"), loop.child("right")
+        names = [*declarator.find("identifier")] if declarator else []
         symbol, body = items and program.names.refers.get(items), loop.child("body")
         holders = symbol.definitions[0].ancestors() if symbol else ()
         kind = next(filter(None, (holder.child("type") for holder in holders)), None)
         arguments = next(kind.find("template_argument_list"), None) if kind else None
-        if name and body and arguments and arguments.parts:
+        if names and body and arguments and arguments.parts:
+            # The `[key, value]` of a map have one type each, unless an edit has taken the key's.
+            kinds: list[bytes | Span] = [part.span for part in arguments.parts[: len(names)]]
+            kinds[:0] = [b"int"] * (len(names) - len(kinds))
+            pieces = (p for k, n in zip(kinds, names, strict=True) for p in (k, b" ", n.span, b"; "))
             header = loop.span._replace(end=body.span.start)
-            change = Change(header, (arguments.parts[0].span, b" ", name.span, b"; "))
-            yield program.edit("range", loop, [change])
+            yield program.edit("range", loop, [Change(header, (*pieces,))])
 
 
 def loop_headers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:

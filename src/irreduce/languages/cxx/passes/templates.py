@@ -49,10 +49,13 @@ def aliases(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     for statement in program.statements:
         if statement.kind not in ("alias_declaration", "type_definition"):
             continue
-        name = statement.child("name") or statement.child("declarator")
+        declarator = statement.child("name") or statement.child("declarator")
+        name = tree.declared(declarator)
         symbol, meaning = name and program.names.defines.get(name), statement.child("type")
-        if symbol and symbol.uses and meaning:
-            changes = [Change(tree.qualified(use).span, (meaning.span,)) for use in symbol.uses]
+        if symbol and symbol.uses and meaning and name and declarator:
+            stars = program.text(declarator.span._replace(end=name.span.start))
+            pieces = (meaning.span, b" " + stars) if stars else (meaning.span,)
+            changes = [Change(tree.qualified(use).span, pieces) for use in symbol.uses]
             yield program.edit("alias", statement, changes, drops=[statement])
 
 
