@@ -26,7 +26,14 @@ from typing import Any, NamedTuple
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 IRREDUCE = [sys.executable, "-m", "irreduce"]
-COMMENTS = {".ll": rb";", ".py": rb"\#", ".jl": rb"\#", ".cu": rb"//"}
+COMMENTS = {
+    ".ll": rb";",
+    ".py": rb"\#",
+    ".jl": rb"\#",
+    ".cu": rb"//",
+    ".cpp": rb"//",
+    ".ii": rb"//",
+}
 GRACE_SECONDS = 3
 NO_GRAMMARS = """
 class Error(Exception): ...
@@ -50,8 +57,10 @@ def irreduce(case: Case, name: str, test: str) -> Run | None:
 
 
 def irreduce_test(case: Case, name: str, test: str) -> Run | None:
-    command = [*IRREDUCE, name, "--test", test, "-j1", "-o", "../out.ll"]
-    return Run(command, "../out.ll") if "rival" in case else None
+    is_source = case["group"] == "clang"
+    result = f"../{name}" if is_source else "../out.ll"
+    command = [*IRREDUCE, name, "--test", test, "-j1", "-o", result]
+    return Run(command, result) if is_source or "rival" in case else None
 
 
 def llvm_reduce(case: Case, name: str, test: str) -> Run | None:
@@ -142,6 +151,8 @@ def measure(folder: Path, case: Case, tool: str, scratch: Path, cap: float) -> s
         return None
     if name != case["input"]:
         (home / name).write_bytes(lzma.decompress((home / case["input"]).read_bytes()))
+    if "prepare" in case:  # System headers are no part of the corpus.
+        subprocess.run(case["prepare"], shell=True, cwd=home, check=True)
     check = home / "check.sh"
     test.write_text(
         f'#!/bin/sh\nprintf x >> "{counter}"\n"{check}" "${{1:-{name}}}" && echo STILL FAILS\n'

@@ -13,6 +13,7 @@ ESCAPE = re.compile(r'\\(["\\$])')
 HEADER = re.compile(rb"\s*(?:#!.*\s*)?# Crash reproducer for (.*)")
 # Its comments may be lost on the way to a bug report.
 BARE_COMMAND = re.compile(rb'\s*"[^"\n]*clang[^"\n]*" "-cc1" ')
+CLANG = re.compile(r"(?:[\w.]+-)*(?:amd)?clang(?:\+\+|-cl)?(?:-[\d.]+\w*)?(?:\.real|\.exe)?")
 HEAD_BYTES = 4096
 
 

@@ -83,6 +83,51 @@ def outcomes(program, name):
         ("results", "float f() { return g(); }", "void f() { g(); }"),
         ("qualifiers", "static int a;", "int a;"),
         ("statements", "struct S {};\nint a;\n", "int a;\n"),
+        ("types", "V<S> v;", "S * v;"),
+        ("aliases", "typedef int &R;\nR f();", "int & f();"),
+        (
+            "reopenings",
+            "namespace n { int a; }\nnamespace n { int b; }",
+            "namespace n { int a;  int b; }",
+        ),
+        (
+            "prototypes",
+            "void g(S a, int);\nint f() { g(s, 1); }",
+            "void g(int);\nint f() { g(1); }",
+        ),
+        ("parameter-names", "void g(int a, S *b);", "void g(int, S *);"),
+        (
+            "ranges",
+            "void f(map<K, V> &m) { for (auto &[k, v] : m) g(v); }",
+            "void f(map<K, V> &m) { K k; V v; g(v); }",
+        ),
+        (
+            "unknown-values",
+            "struct V { int size(); };\nvoid f(V v) { int a[v.size()]; }",
+            "int v1;\nstruct V {  };\nvoid f(V v) { int a[v1]; }",
+        ),
+        (
+            "inline-bases",
+            "template <class T> struct B { T a; };\nstruct D : B<long> {};",
+            "struct D  { long a;};",
+        ),
+        (
+            "specializations",
+            "template <class T> struct S {};\ntemplate <class U> struct S<U *> { U a; };",
+            "template <class U> struct S { U a; };",
+        ),
+        (
+            "specializations",
+            "template <class T = int> struct S;\ntemplate <class U> struct S {};",
+            "template <class U = int> struct S {};",
+        ),
+        (
+            "twins",
+            "struct A { int f(); };\nstruct B { int f(); };\nB b;",
+            "struct A { int f(); };\nA b;",
+        ),
+        ("structs", "class A : public B {\npublic:\n  int a;\n};", "struct A : B {\n  int a;\n};"),
+        ("pragmas", "#pragma omp parallel for if (a)\n", "#pragma omp parallel if (a)\n"),
         ("text-tokens", "API EXPORT int a b c;", "EXPORT int a b c;"),
     ],
 )
@@ -114,3 +159,18 @@ def test_the_nbody_program_is_parsed_without_error():
     program = CxxProgram({"a.cu": corpus_bytes("cu-ptxas-cp-async/nbody.cu")}, "a.cu")
     assert not program.is_misparsed
     assert {"kick", "copy_bytes", "prefetch"} < set(program.origin().functions)
+
+
+def test_what_is_left_of_a_large_file_is_laid_out_anew():
+    left = (
+        "namespace std\n{\n  template<typename T>\n    struct A\n    {\n      T\n      f();\n"
+        "    };\n}\nvoid f(int a,\n       int b)\n{\n#pragma unroll\n if (a)\n   {\n g(); // Why.\n"
+        " h();\n   }\n else\n   {\n }\n}\n"
+    )
+    program = CxxProgram({"a.cu": left.encode()}, "a.cu")
+    assert not outcomes(program, "reflow")
+    program._began_outlined = True
+    assert outcomes(program, "reflow") == [
+        "namespace std {\ntemplate<typename T> struct A { T f(); };\n}\nvoid f(int a, int b) {\n"
+        "#pragma unroll\n  if (a) {\n    g(); // Why.\n    h();\n  } else {}\n}\n"
+    ]

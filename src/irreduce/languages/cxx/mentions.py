@@ -21,7 +21,9 @@ IMPLYING = re.compile(b"|".join(b"(%s)" % pattern for pattern, _ in IMPLIED))
 # It also counts the fields of these classes.
 KNOWN_LAYOUT = ORDERINGS | {b"initializer_list", b"__impl"}
 
-CLASS_TEMPLATE = re.compile(rb">\s*(?:class|struct)\s+(?:__attribute__\s*\(\(.*?\)\)\s*)?(\w+)\s*[:{;]")
+CLASS_TEMPLATE = re.compile(
+    rb">\s*(?:class|struct)\s+(?:__attribute__\s*\(\(.*?\)\)\s*)?(\w+)\s*[:{;]"
+)
 PIECE = re.compile(rb"\w+|::|->|\S")
 
 

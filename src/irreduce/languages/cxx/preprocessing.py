@@ -4,18 +4,18 @@ That has the headers pasted in, but all their macros and both sides of each `#if
 do not match, and what a declaration mentions cannot be seen.
 """
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from irreduce.core import shell
-from irreduce.core.language import Proposals
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Probe
-from irreduce.core.task import Reference, Task
+from irreduce.core.oracle import Call, Probe, Probing
+from irreduce.core.task import Task
 from irreduce.languages.cxx.markers import MARKER
 from irreduce.languages.cxx.program import CxxProgram
-from irreduce.oracles.tools import name_of
+from irreduce.source.crash_script import CLANG
 
 REWRITTEN = b"expanded by -frewrite-includes */"
 # The preprocessor acts on these itself, so they pass through it under another name.
@@ -25,26 +25,25 @@ ACTION = re.compile(r"-(?:emit-[\w-]+|[cS]|fsyntax-only)")
 
 def probe_for(command: str | None) -> str | None:
     """If it is plainly a clang, the same command made to preprocess."""
-    simple = shell.parse(command or "").simple
-    if not simple or name_of(simple.program) not in ("clang", "clang++"):
-        return None
-    words = (word.text for word in simple.argv if not ACTION.fullmatch(word.value))
-    return " ".join([*words, '-E -o "$PROBE"'])
+    words = [word.text for word in clang_words(command) if not ACTION.fullmatch(word.value)]
+    return " ".join([*words, '-E -o "$PROBE"']) if words else None
 
 
-def first(task: Task, own: Reference, probe: str | None, options: Options) -> Proposals[None]:
-    """The task on the preprocessed text, if that fails alike; and then the task as it is."""
+def clang_words(command: str | None) -> Sequence[shell.Word]:
+    simple = shell.parse(command).simple if command else None
+    return simple.argv if simple and CLANG.fullmatch(os.path.basename(simple.program)) else ()
+
+
+def preprocessed(task: Task, probe: str, options: Options) -> Probing[Task | None]:
     program = task.program
     assert isinstance(program, CxxProgram)
     name, data = program.entry, program.documents[program.entry].data
-    if probe and (own.failure or options.hang) and REWRITTEN in data:
-        disguised = replace(program.candidate, files={name: data.replace(PRAGMA, DISGUISED)})
-        outcome = yield Probe(task.oracle, Call(disguised, options.timeout, probe=probe))
-        if outcome.status == 0 and outcome.data:
-            text = _without_own_name(outcome.data.replace(DISGUISED, PRAGMA), name)
-            yield replace(task, program=program.standing_for(text, _lines(text, data)), reference=own)
-        task = task.noting("The source fails differently once preprocessed, so this will be slow.")
-    yield task
+    disguised = replace(program.candidate, files={name: data.replace(PRAGMA, DISGUISED)})
+    outcome = yield Probe(task.oracle, Call(disguised, options.timeout, probe=probe))
+    if outcome.status != 0 or not outcome.data:
+        return None
+    text = _without_own_name(outcome.data.replace(DISGUISED, PRAGMA), name)
+    return replace(task, program=program.standing_for(text, _lines(text, data)))
 
 
 def _without_own_name(text: bytes, name: str) -> bytes:

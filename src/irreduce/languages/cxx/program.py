@@ -52,7 +52,9 @@ GRAMMAR = Grammar(
     operators={**ARITHMETIC, b"/": lambda a, b: a // b if type(a) is type(b) is int else a / b},
 )
 # A function with none of these is compiled whether or not anything calls it.
-ON_DEMAND = re.compile(rb"\b(?:template|static|inline|constexpr|__inline(?:__)?|__device__|__forceinline__)\b")
+ON_DEMAND = re.compile(
+    rb"\b(?:template|static|inline|constexpr|__inline(?:__)?|__device__|__forceinline__)\b"
+)
 # This much is analysed in less time than a compiler takes to start.
 SHORT_BYTES = 2000
 ASM_CONSTANTS = {b'"l"': b"0L", b'"f"': b"0.f", b'"d"': b"0.0"}
@@ -118,6 +120,7 @@ class CxxProgram(Parsed):
 
     def _is_library(self, file: str, part: Part) -> bool:
         data, marks = self.documents[file]
+        assert isinstance(self._input, CxxProgram)
         if system := self._input._system_ranges:
             at = marks[part.end - 1] % COPY
             index = bisect_right(system, at, key=lambda offsets: offsets.start)

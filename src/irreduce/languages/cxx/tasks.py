@@ -13,8 +13,8 @@ from irreduce.core.input import Input
 from irreduce.core.language import Proposals
 from irreduce.core.options import Options
 from irreduce.core.program import Pass
-from irreduce.core.task import Execution
-from irreduce.languages.cxx import preprocessing
+from irreduce.core.task import Execution, Reference, Task
+from irreduce.languages.cxx import preprocessing, validity
 from irreduce.languages.cxx.passes import PASSES
 from irreduce.languages.cxx.passes.preprocessor import includes, merge_includes
 from irreduce.languages.cxx.program import CxxProgram
@@ -49,17 +49,27 @@ def propose(source: Input, options: Options, preprocessor: str | None = None) ->
     # A compiler that rejects its options would fail alike on any file.
     if runs is Execution.NEVER and (said := UNKNOWN_TARGET.search(own.outcome.output)):
         raise UsageError(f"the compiler says {said[1] or said[2]}: check --gpu")
-    if not source.is_folder and preprocessing.REWRITTEN in source.data:
-        probe = preprocessing.probe_for(options.run) or preprocessor
-        yield from preprocessing.first(task, own, None if callable(options.test) else probe, options)
-        return
-    if own.failure and not source.is_folder and (merged := _with_headers(program, source)):
-        yield replace(task, program=merged, reference=own)
+    is_open = own.failure and not source.is_folder and preprocessing.REWRITTEN not in source.data
+    if is_open and (merged := _with_headers(program, source)):
+        yield from variants(replace(task, program=merged, reference=own), own, options, None)
         task = task.noting(
             f"{source.label} fails differently with its headers merged in, so they stay as they "
             "are. To reduce them too, give their folder, with --entry."
         )
-    yield task
+    probe = preprocessing.probe_for(options.run) or preprocessor
+    yield from variants(task, own, options, None if callable(options.test) else probe)
+
+
+def variants(task: Task, own: Reference, options: Options, probe: str | None) -> Proposals[None]:
+    """The task on the preprocessed text, where a crash has left that half done; then as it is."""
+    argv = [word.value for word in preprocessing.clang_words(options.run)]
+    files = task.program.candidate.files
+    is_rewritten = len(files) == 1 and preprocessing.REWRITTEN in next(iter(files.values()))
+    if probe and is_rewritten and (own.failure or options.hang):
+        if flat := (yield from preprocessing.preprocessed(task, probe, options)):
+            yield (yield from validity.checked(replace(flat, reference=own), own, argv, options))
+        task = task.noting("The source fails differently once preprocessed, so this will be slow.")
+    yield (yield from validity.checked(task, own, argv, options))
 
 
 def _compile_command(label: str, entry: str, options: Options) -> str:

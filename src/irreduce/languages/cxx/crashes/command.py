@@ -51,7 +51,9 @@ class Cc1Command(NamedTuple):
     @property
     def preprocessing(self) -> str:
         """As a probe."""
-        return self._line((f for f in self.flags if not ACTION.fullmatch(f[0])), '-E -o "$PROBE" {}')
+        return self._line(
+            (f for f in self.flags if not ACTION.fullmatch(f[0])), '-E -o "$PROBE" {}'
+        )
 
     @property
     def may_write(self) -> bool:

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from irreduce.core.errors import UsageError
 from irreduce.oracles.tools import version_of
-from irreduce.source.crash_script import CrashScript, file_name
+from irreduce.source.crash_script import CLANG, CrashScript, file_name
 
-# A script from a bug report is a stranger's, so it may start nothing else.
-CLANG = re.compile(r"(?:[\w.]+-)*(?:amd)?clang(?:\+\+|-cl)?(?:-[\d.]+\w*)?(?:\.real|\.exe)?")
 NUMBER = re.compile(r"version ((\d+)[\d.]*)")
 
 
@@ -21,6 +19,7 @@ class Clang(NamedTuple):
 
 def find(script: CrashScript, label: str) -> Clang:
     """The very version; else whatever is at the script's path now; else the same major version."""
+    # A script from a bug report is a stranger's, so it may start nothing else.
     if not CLANG.fullmatch(name := file_name(script.clang)):
         raise UsageError(
             f"{label} starts {name}, and only a clang is started from a script: "
@@ -39,7 +38,9 @@ def find(script: CrashScript, label: str) -> Clang:
             return Clang(word)
     alike = (word for word, said in versions.items() if f"version {major}." in said)
     if word := own or next(alike, ""):
-        return Clang(word, f"Using {word}, which is {versions[word]}; {label} is from {script.version}.")
+        return Clang(
+            word, f"Using {word}, which is {versions[word]}; {label} is from {script.version}."
+        )
     others = "".join(f"; {word} is {said}" for word, said in versions.items())
     raise UsageError(
         f"{label} needs {script.version or 'its clang'}, and {script.clang} is not here{others}: "

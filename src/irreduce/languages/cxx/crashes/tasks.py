@@ -8,7 +8,7 @@ from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.task import Execution, Task
-from irreduce.languages.cxx import preprocessing, tasks
+from irreduce.languages.cxx import tasks
 from irreduce.languages.cxx.crashes import compiler
 from irreduce.languages.cxx.crashes.command import Cc1Command
 from irreduce.languages.cxx.crashes.program import FLAGS, SourceWithFlags
@@ -43,7 +43,7 @@ def propose(source: Input, given: Input, context: Context) -> Proposals[None]:
         note = f"Dropped the flags whose files are not here: {names}."
         task = _task(source, command, options).noting(clang.note, note)
         own = yield from task.first_run(options.timeout)
-    yield from preprocessing.first(task, own, command.preprocessing, options)
+    yield from tasks.variants(task, own, replace(options, run=command.text), command.preprocessing)
 
 
 def _task(source: Input, command: Cc1Command, options: Options) -> Task:

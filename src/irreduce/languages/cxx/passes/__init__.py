@@ -6,7 +6,15 @@ from typing import Any
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
-from irreduce.languages.cxx.passes import calls, classes, declarations, layout, library, preprocessor, templates
+from irreduce.languages.cxx.passes import (
+    calls,
+    classes,
+    declarations,
+    layout,
+    library,
+    preprocessor,
+    templates,
+)
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import passes as shared
 from irreduce.source.passes import coarse, text
@@ -50,6 +58,7 @@ PASSES: tuple[Pass[Any], ...] = (
     *shared.PASSES,
     Pass("merge-includes", preprocessor.merge_includes),
     Pass("conditionals", preprocessor.conditionals),
+    Pass("pragmas", preprocessor.pragmas),
     Pass("namespaces", declarations.namespaces),
     Pass("reopenings", declarations.reopenings),
     Pass("prototypes", calls.prototypes),

@@ -63,7 +63,12 @@ def twins(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
         alike = (o for o, its in classes.items() if members <= its and (members or not its))
         for other in alike if symbol and len(symbol.definitions) == 1 else ():
             name = other.child("name")
-            if symbol and name and not node.holds(other) and _is_template(node) == _is_template(other):
+            if (
+                symbol
+                and name
+                and not node.holds(other)
+                and _is_template(node) == _is_template(other)
+            ):
                 changes = [Change(use.span, (name.span,)) for use in symbol.uses]
                 drops, variant = [_whole(node)], program.identity(other)
                 yield program.edit("twin", node, changes, drops=drops, variant=variant)

@@ -69,7 +69,7 @@ def bases(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
 def types(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Replace a type of the program's own, or one of many words, with `int`.
 
-    Or else `vector<T>` with `T *`, which can do much of what a container or an iterator does, or `T`.
+    Or else `vector<T>` with `T *`, which does much of what a container does, or with `T`.
     """
     for node in program.nodes:
         if node.role == "type" and (node.kind in COMPOSITE_TYPES or node in program.names.refers):
@@ -163,7 +163,9 @@ def ranges(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
             # The `[key, value]` of a map have one type each, unless an edit has taken the key's.
             kinds: list[bytes | Span] = [part.span for part in arguments.parts[: len(names)]]
             kinds[:0] = [b"int"] * (len(names) - len(kinds))
-            pieces = (p for k, n in zip(kinds, names, strict=True) for p in (k, b" ", n.span, b"; "))
+            pieces = (
+                p for k, n in zip(kinds, names, strict=True) for p in (k, b" ", n.span, b"; ")
+            )
             header = loop.span._replace(end=body.span.start)
             yield program.edit("range", loop, [Change(header, (*pieces,))])
 

@@ -6,7 +6,6 @@ user's own code shrinks, and each cut there takes along what only it reached.
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 from irreduce.core.failure import Hints

@@ -16,6 +16,8 @@ from irreduce.source.syntax import Node, whole_lines
 
 CONTINUATION = re.compile(rb"[ \t]*\\(?=\r?\n)")
 ONCE = re.compile(rb"#\s*pragma\s+once\s*")
+PRAGMA = re.compile(rb"(?m)^[ \t]*#[ \t]*pragma +(?:omp|acc|clang loop) +\w+(?:\(.*?\))?(.*)")
+CLAUSE = re.compile(rb"[ \t,]+\w+(?: *\((?:[^()]|\([^()]*\))*\))?")
 BLANK_LINES = re.compile(rb"(?m)^(?:[ \t]*\r?\n)+")
 ATTRIBUTE = re.compile(
     rb"\s*\b(?:__attribute__|noexcept)\s*%s|\b__extension__\s+|\[\[\w+\]\]\s*"
@@ -51,6 +53,16 @@ def noise(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
             yield program.splice("blanks", blanks[0].span, blanks)
         for span in (Span(file, *found.span()) for found in ATTRIBUTE.finditer(data)):
             yield program.splice("attribute", span, [Change(span)])
+
+
+def pragmas(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a clause of a pragma, as `for` or `reduction(+ : sum)` of `omp parallel`."""
+    for file in program.trees:
+        data = program.documents[file].data
+        for pragma in PRAGMA.finditer(data):
+            for clause in reversed([*CLAUSE.finditer(data, *pragma.span(1))]):
+                span = Span(file, *clause.span())
+                yield program.splice("clause", span, [Change(span)])
 
 
 def includes(program: CxxProgram) -> Iterator[tuple[Node, str]]:
