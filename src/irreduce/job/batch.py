@@ -209,6 +209,7 @@ class Batch:
             outputs.check(result, "-o", self._sources)
         paths += [path / name for name in source.files if source.is_folder]
         for flag, other in self._given.items():
+            outputs.check(other, flag, [source])  # A script on standard input names a source too.
             if flag != "-o" and any(outputs.is_same(other, result) for result in paths):
                 raise UsageError(f"{flag} {other} is where a result goes: choose another path")
 

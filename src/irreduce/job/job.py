@@ -23,7 +23,7 @@ from irreduce.core.task import Task
 from irreduce.engine.driver import Driver
 from irreduce.engine.judge import Judge
 from irreduce.engine.saved import DivergedError
-from irreduce.job import notebooks, stand_ins
+from irreduce.job import inputs, notebooks, stand_ins
 from irreduce.job.chooser import choose, first_program
 from irreduce.job.growth import Trials
 from irreduce.job.outputs import Destination, check_not_needed
@@ -45,7 +45,7 @@ class Job:
         leave: Callable[[SideFile], None] = lambda file: None,
     ) -> None:
         """Jobs that share one `--time-limit` are given its `deadline`."""
-        self.source, self.options, self._observe = source, options, observe
+        self.source, self.options, self._observe = inputs.paired(source, options), options, observe
         self._counted_seconds, self._counted_calls = time.monotonic(), 0
         self._deadline = deadline or (options.time_limit and time.monotonic() + options.time_limit)
         self._unfinished, self._leave = False, leave
