@@ -127,6 +127,13 @@ def outcomes(program, name):
             "struct A { int f(); };\nA b;",
         ),
         ("structs", "class A : public B {\npublic:\n  int a;\n};", "struct A : B {\n  int a;\n};"),
+        (
+            "wrappers",
+            "struct S { float a; };\nint f(struct S *s) { return s->a; }",
+            "int f(float *s) { return s[0]; }",
+        ),
+        ("loop-headers", "void f() { for (int i; a; 0) g(); }", "void f() { while (a) g(); }"),
+        ("aliases", "typedef long size_t;\nsize_t a;", "long a;"),
         ("pragmas", "#pragma omp parallel for if (a)\n", "#pragma omp parallel if (a)\n"),
         ("text-tokens", "API EXPORT int a b c;", "EXPORT int a b c;"),
     ],

@@ -92,8 +92,9 @@ class CxxProgram(Parsed):
         return Origin(origin.functions, {self.entry: lines} if lines else {})
 
     @property
-    def began_large(self) -> bool:
-        return self._began_outlined
+    def keeps_layout(self) -> bool:
+        """What is left of many headers has no one style to keep."""
+        return not self._began_outlined
 
     def is_code(self, file: str) -> bool:
         return file == self.entry or bool(SOURCE.fullmatch(file))

@@ -16,6 +16,8 @@ CLASSES = frozenset({"struct_specifier", "class_specifier", "union_specifier", "
 WRAPPERS = ("template_declaration", "linkage_specification")
 NAMES = frozenset({"identifier", "type_identifier", "field_identifier", "namespace_identifier"})
 MACRO_WORD = re.compile(rb'"(?:\\.|[^"\\])*"|//.*|\d[\w.]*|([A-Za-z_]\w*)')
+# The grammar takes these for keywords, but preprocessed text defines them.
+LIBRARY_TYPE = re.compile(rb"(?!w?char)\w+_t")
 PARSER = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
 
 
@@ -26,7 +28,9 @@ def parse(file: str, data: bytes) -> Node:
         if node.kind.startswith("preproc_"):
             text = data[node.span.start : node.span.end]
             node.span = node.span._replace(end=node.span.start + len(text.rstrip()))
-        if node.kind == "preproc_arg":
+        if node.kind == "primitive_type" and LIBRARY_TYPE.fullmatch(data, *node.span[1:]):
+            node.kind = "type_identifier"
+        elif node.kind == "preproc_arg":
             _show_names(node, data)
         elif node.kind in CONDITIONALS or node.kind == "case_statement":
             _gather_statements(node, data)

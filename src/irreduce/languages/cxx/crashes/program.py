@@ -26,6 +26,10 @@ class SourceWithFlags(CxxProgram):
         super().__init__(files, entry)
         self.command, self.kept = command, kept
 
+    @property
+    def keeps_layout(self) -> bool:
+        return False
+
     @cached_property
     def candidate(self) -> Candidate:
         return replace(super().candidate, command=self.command.text)

@@ -73,6 +73,7 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("specializations", classes.specializations, Stage.FINE),
     Pass("inline-bases", classes.inline_bases, Stage.FINE),
     Pass("twins", classes.twins, Stage.FINE),
+    Pass("wrappers", classes.wrappers, Stage.FINE),
     Pass("structs", classes.structs, Stage.FINE),
     Pass("results", declarations.results, Stage.POLISH),
     Pass("assembly", declarations.assembly, Stage.POLISH),

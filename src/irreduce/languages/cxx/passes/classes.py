@@ -74,6 +74,23 @@ def twins(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
                 yield program.edit("twin", node, changes, drops=drops, variant=variant)
 
 
+def wrappers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Replace a class that has only one field with that field."""
+    for node in (node for node in program.nodes if node.kind == "struct_specifier"):
+        name, body = node.child("name"), node.child("body")
+        if not (name and body and len(body.parts) == 1) or _is_template(node) or _clause(node):
+            continue
+        kind, field = body.parts[0].child("type"), body.parts[0].child("declarator")
+        symbol, member = program.names.defines.get(name), field and program.names.defines.get(field)
+        if kind and symbol and member:
+            changes = [Change(_with_key(use).span, (kind.span,)) for use in symbol.uses]
+            for access in (use.parent for use in member.uses if use.role == "field"):
+                if access and (owner := access.child("argument")):
+                    is_arrow = access.children[1].kind == "->"
+                    changes.append(Change(access.span, (owner.span, b"[0]" * is_arrow)))
+            yield program.edit("wrapper", node, changes, drops=[_whole(node)])
+
+
 def structs(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Make a class a struct, which needs no `public`."""
     for node in program.nodes:
@@ -90,6 +107,11 @@ def structs(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
 def _class_named(name: Node) -> Node | None:
     holder = tree.qualified(name).parent
     return holder if holder and holder.kind in tree.CLASSES else None
+
+
+def _with_key(use: Node) -> Node:
+    """As in C's `struct S *p`."""
+    return use.parent if use.parent and use.parent.kind in tree.CLASSES else use
 
 
 def _is_member_name(program: CxxProgram, name: Node, body: Node) -> bool:

@@ -171,7 +171,7 @@ def ranges(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
 
 
 def loop_headers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
-    """Empty the header of a `for` that other edits have left with only constants."""
+    """Empty the header of a `for` that other edits have left idle, but for its condition."""
     for loop in (node for node in program.nodes if node.kind == "for_statement"):
         start, body = loop.child("initializer"), loop.child("body")
         rest = filter(None, map(loop.child, ("condition", "update")))
@@ -179,3 +179,10 @@ def loop_headers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
         if body and is_idle and not (start and program.names.uses_outside(start)):
             header = loop.span._replace(start=loop.children[0].span.end, end=body.span.start)
             yield program.edit("loop-header", loop, [Change(header, (b" (;;) ",))])
+        elif body and (condition := loop.child("condition")):
+            update = loop.child("update")
+            is_idle = not update or update.kind in program.grammar.numbers
+            if is_idle and not (start and program.names.uses_outside(start)):
+                header = loop.span._replace(end=body.span.start)
+                change = Change(header, (b"while (", condition.span, b") "))
+                yield program.edit("loop-header", loop, [change], variant="while")

@@ -18,7 +18,7 @@ ENDS_ITS_LINE = re.compile(rb"#|//")
 
 def reflow(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
     """Put each statement on one line, and also a block that has only one. Only blanks change."""
-    for file in program.trees if program.began_large else ():
+    for file in () if program.keeps_layout else program.trees:
         data = program.documents[file].data
         breaks = dict(_breaks(data, Part(0, len(data), Role.SCOPE, outline.parts(data)), b""))
         changes, column, indent = [], 0, b""
