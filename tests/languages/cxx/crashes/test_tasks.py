@@ -80,3 +80,13 @@ def test_an_error_behind_the_crash_is_not_let_in():
     assert "checks that the program stays valid" in done.stderr
     check = "clang-19 -Xclang -disable-pragma-debug-crash -fsyntax-only b.reduced.c"
     assert subprocess.run(check.split()).returncode == 0
+
+
+def test_a_pasted_crash_points_at_its_script(pair):
+    script = pair[0]
+    Path("said.log").write_text(
+        "fatal error: error in backend: oops\n"
+        f"clang-19: note: diagnostic msg: {pair[1]}\nclang-19: note: diagnostic msg: {script}\n"
+    )
+    done = irreduce("said.log")
+    assert f"irreduce {script}" in done.stdout + done.stderr
