@@ -6,7 +6,15 @@ from typing import Any
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit, Pass, Stage
-from irreduce.languages.cxx.passes import declarations, preprocessor, templates
+from irreduce.languages.cxx.passes import (
+    calls,
+    classes,
+    declarations,
+    layout,
+    library,
+    preprocessor,
+    templates,
+)
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import passes as shared
 from irreduce.source.passes import coarse, text
@@ -37,6 +45,7 @@ def _if_misparsed(row: Pass[Any]) -> Pass[Any]:
 
 PASSES: tuple[Pass[Any], ...] = (
     Pass("line-markers", preprocessor.line_markers, Stage.FIRST),
+    *library.PASSES,
     Pass("outline-unmentioned", coarse.unmentioned, Stage.FIRST),
     # Bodies use operators and constructors without naming them, so those can go only afterwards.
     *sorted(coarse.PASSES, key=lambda row: row.edits is not coarse.bodies),
@@ -49,7 +58,10 @@ PASSES: tuple[Pass[Any], ...] = (
     *shared.PASSES,
     Pass("merge-includes", preprocessor.merge_includes),
     Pass("conditionals", preprocessor.conditionals),
+    Pass("pragmas", preprocessor.pragmas),
     Pass("namespaces", declarations.namespaces),
+    Pass("reopenings", declarations.reopenings),
+    Pass("prototypes", calls.prototypes),
     Pass("ranges", declarations.ranges),
     Pass("template-arguments", templates.template_arguments),
     Pass("macros", preprocessor.macros, Stage.FINE),
@@ -57,8 +69,16 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("declarators", declarations.declarators, Stage.FINE),
     Pass("loops", declarations.loops, Stage.FINE),
     Pass("loop-headers", declarations.loop_headers, Stage.FINE),
+    Pass("unknown-values", calls.unknown_values, Stage.FINE),
+    Pass("specializations", classes.specializations, Stage.FINE),
+    Pass("inline-bases", classes.inline_bases, Stage.FINE),
+    Pass("twins", classes.twins, Stage.FINE),
+    Pass("wrappers", classes.wrappers, Stage.FINE),
+    Pass("structs", classes.structs, Stage.FINE),
     Pass("results", declarations.results, Stage.POLISH),
     Pass("assembly", declarations.assembly, Stage.POLISH),
     Pass("qualifiers", declarations.qualifiers, Stage.POLISH),
+    Pass("parameter-names", calls.parameter_names, Stage.POLISH),
+    Pass("reflow", layout.reflow, Stage.POLISH),
     *(_if_misparsed(row) for row in text.PASSES if row.name != "files"),
 )

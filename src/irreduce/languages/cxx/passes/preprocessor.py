@@ -8,6 +8,7 @@ from functools import reduce
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
+from irreduce.languages.cxx.markers import MARKER
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.source import layout
 from irreduce.source.spans import Change, Span, Splice
@@ -15,7 +16,8 @@ from irreduce.source.syntax import Node, whole_lines
 
 CONTINUATION = re.compile(rb"[ \t]*\\(?=\r?\n)")
 ONCE = re.compile(rb"#\s*pragma\s+once\s*")
-MARKER = re.compile(rb'(?m)^#(?:line)? +\d+(?: +"(?:\\.|[^"\\\n])*"( [12])?( 3)?(?: 4)?)? *\r?\n')
+PRAGMA = re.compile(rb"(?m)^[ \t]*#[ \t]*pragma +(?:omp|acc|clang loop) +\w+(?:\(.*?\))?(.*)")
+CLAUSE = re.compile(rb"[ \t,]+\w+(?: *\((?:[^()]|\([^()]*\))*\))?")
 BLANK_LINES = re.compile(rb"(?m)^(?:[ \t]*\r?\n)+")
 ATTRIBUTE = re.compile(
     rb"\s*\b(?:__attribute__|noexcept)\s*%s|\b__extension__\s+|\[\[\w+\]\]\s*"
@@ -33,7 +35,7 @@ def line_markers(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
         spans = [Span(file, *marker.span()) for marker in markers]
         borders, was_system = [], False
         for marker, span in zip(markers, spans, strict=True):
-            is_system = bool(marker[2])
+            is_system = bool(marker["system"])
             text = b'# 1 "system.h" 3\n' if is_system else b'# 1 "own"\n'
             borders.append(Change(span, (text,) if is_system != was_system else ()))
             was_system = is_system
@@ -51,6 +53,16 @@ def noise(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
             yield program.splice("blanks", blanks[0].span, blanks)
         for span in (Span(file, *found.span()) for found in ATTRIBUTE.finditer(data)):
             yield program.splice("attribute", span, [Change(span)])
+
+
+def pragmas(program: CxxProgram, hints: Hints) -> Iterator[Edit]:
+    """Remove a clause of a pragma, as `for` or `reduction(+ : sum)` of `omp parallel`."""
+    for file in program.trees:
+        data = program.documents[file].data
+        for pragma in PRAGMA.finditer(data):
+            for clause in reversed([*CLAUSE.finditer(data, *pragma.span(1))]):
+                span = Span(file, *clause.span())
+                yield program.splice("clause", span, [Change(span)])
 
 
 def includes(program: CxxProgram) -> Iterator[tuple[Node, str]]:
