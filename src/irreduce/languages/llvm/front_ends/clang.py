@@ -8,7 +8,7 @@ from irreduce.languages.llvm.front_ends import stages
 from irreduce.languages.llvm.front_ends.compiles import ABOVE_THE_IR, OUTPUT, Compile
 from irreduce.languages.llvm.oracles import installs
 
-ACTIONS = r"-c|-S|-E|-fsyntax-only|-emit-(?:obj|llvm|llvm-bc|codegen-only)|-o.+(?<!objc)|-M?MD"
+ACTIONS = r"-c|-S|-E|-fsyntax-only|-emit-(?:obj|llvm|llvm-bc|codegen-only)|-o(?!pt-|bjc).+|-M?MD"
 LEVELS = {"": "1", "g": "1", "fast": "3", "4": "3"}
 
 
