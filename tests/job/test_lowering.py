@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -104,6 +105,26 @@ def test_with_no_ir_the_program_is_still_reduced(run, why):
     assert not Path("a.reduced.ll").exists()
 
 
+def test_a_capture_that_fails_says_nothing_of_the_level():
+    need("clang-19")
+    Path("main.c").write_text("int main() {}")
+    source = 'void f(void) { __asm__ volatile("bogus"); }'
+    said, _ = lowered("a.c", source, "--run", "clang-19 {} main.c -o prog", *AT_ONCE)
+    assert "failed in another way" in said and "above the IR" not in said
+
+
+def test_ir_whose_error_was_caught_is_not_the_failure():
+    source = """
+        import llvmlite.binding as binding
+        try:
+            binding.parse_assembly("define i8 @f() { %a = add i8 %a, 1 ret i8 %a }").verify()
+        except RuntimeError:
+            pass
+        {}["x"]
+    """
+    assert lowered("a.py", source, "--python", sys.executable, *AT_ONCE)[1] is None
+
+
 def test_rustc():
     need("rustc", "llc-22")
     source = """
@@ -155,6 +176,7 @@ def test_an_llvmcall_whose_text_is_computed():
     assert "define float @llvmcall(float)" in Path("a.reduced.ll").read_text()
 
 
+CRASH = "Stack dump:\n0 lib.so 0x10 llvm::{} + 1\n1 lib.so 0x20 llvm::All::run() + 1"
 SELECT = "Cannot select: 0x5: i32,ch = AtomicLoad<(load acquire (s32) from %ir.p)> 0x6"
 
 
@@ -166,6 +188,9 @@ SELECT = "Cannot select: 0x5: i32,ch = AtomicLoad<(load acquire (s32) from %ir.p
         (f"LLVM ERROR: {SELECT}", f"LLVM ERROR: {SELECT.replace('i32', 'i64')}", False),
         ("a.c:1:2: error: too big", "error: <unknown>:0:0: in function f void (): too big", True),
         ("a.c:1:2: error: too big", "error: too small", False),
+        ("error: unsupported fpowi", "error: unsupported fpow", False),
+        (*(CRASH.format(top) for top in ("Foo::get()", "GVN::run()")), False),
+        (*(CRASH.format(top) for top in ("GVN::run()", "GVN::run()")), True),
         (
             "LLVM ERROR: broken\nRunning pass 'One' on function '@f'",
             "LLVM ERROR: broken\nRunning pass 'Other' on function '@f'",

@@ -158,3 +158,11 @@ def test_all_has_a_folder_for_an_input_without_an_extension():
     Path("plain").write_text("bug\nidle\n")
     assert irreduce("plain", "--all", "--run", "! grep bug {}").returncode == 0
     assert os.listdir("plain.reduced") == ["1-plain.reduced"]
+
+
+def test_a_folders_result_cannot_replace_the_working_directory(tmp_path):
+    for name in ("project", "empty"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "project/a.txt").write_text("a\n")
+    done = irreduce("../project", "--run", "grep a a.txt && false", "-o", ".", cwd="empty")
+    assert (done.returncode, "is the working directory" in done.stderr) == (2, True)

@@ -38,7 +38,7 @@ class Lowered:
     oracle: str | None = None
     """Set where the language knows which failure is the program's. Otherwise they are compared."""
     was_rejected: bool = False
-    """It was captured as a compiler rejected it, so it is at fault whatever the program prints."""
+    """The program failed as a compiler rejected it, though it may not print that one's words."""
     infix: str = ""
     """What its file's name has before the suffix, where a release has promised that."""
     is_log: bool = False

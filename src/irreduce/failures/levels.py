@@ -27,7 +27,8 @@ def is_same_below(above: Failure, below: Failure) -> bool:
     if below.kind == "crash" and below.message.startswith(("SIG", "crash")):
         return above.kind == "crash" and _dies_alike(above, below)
     words = _gist(TRAIL.sub("", below.message))
-    return below.kind != "status" and bool(words) and any(words in _gist(line) for line in lines)
+    whole = re.compile(rf"{re.escape(words)}(?!\w)")
+    return below.kind != "status" and bool(words) and any(map(whole.search, map(_gist, lines)))
 
 
 def nearest(above: Failure, below: Sequence[Failure]) -> Failure:
@@ -54,6 +55,10 @@ def _gist(line: str) -> str:
 
 def _dies_alike(above: Failure, below: Failure) -> bool:
     """Without a word said. Each front end prints its stack in a way of its own."""
-    if function := stack.read(below.text.split("\n")).function:
-        return re.sub("<.*", "", function).rpartition("::")[2] in above.text
+    theirs, ours = (stack.read(f.text.split("\n")).function for f in (above, below))
+    if theirs and ours:
+        return theirs.partition("<")[0] == ours.partition("<")[0]
+    if ours:  # The other stack may have mangled names, in which digits come between the scopes.
+        scopes = map(re.escape, ours.partition("<")[0].split("::"))
+        return bool(re.search(r"(?:::|\d+)".join(scopes), above.text))
     return bool(guilty_pass(above) and guilty_pass(below))

@@ -1,6 +1,7 @@
 """What one command line asks for: one result, one for each failure, or one for each group."""
 
 import json
+import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -260,6 +261,7 @@ class Batch:
 
     def _reduce_the_ir(self, job: Job, failure: Failure, path: Path, part: Path) -> ReducedIr | str:
         """Or else why there is none."""
+        outputs.Destination(path, job.source, self._options.resume)  # It refuses a bad -o.
         with ExitStack() as stack:
             if isinstance(below := lowering.find(job, failure, self._display, stack), str):
                 return below
@@ -268,9 +270,10 @@ class Batch:
             self._check_result(beside, below.job.source)
             reduction = below.job.reduce(below.failure, beside, back_up=True)
             explanation, places = lowering.explained(below, reduction, job)
-            if beside != outputs.ir_path(path, job.source, suffix):
-                twin = SideFile(suffix, b"".join(reduction.files.values()), "")
-                side_files.write(twin, job.source, path, self._given.values())
+            twin = outputs.ir_path(path, job.source, suffix)
+            is_taken = any(outputs.is_same(twin, other) for other in self._given.values())
+            if not (is_taken or os.path.lexists(twin)):
+                outputs.write_file(twin, b"".join(reduction.files.values()))
             report = self._present(below.job, reduction, explanation, beside, part)
         facts = as_json(reduction, explanation, beside)
         facts["pass"] = lowering.guilty(reduction, failure)

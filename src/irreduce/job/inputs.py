@@ -93,6 +93,8 @@ def paired(given: Input, options: Options) -> Input:
     # The user's own command may well mean the script itself, as text.
     if options.has_command and (not path or RUNS_AS_SCRIPT.search(options.run or "")):
         return given
+    if not path and given.real_path and given.suffix(None) != ".sh":  # A paste that quotes it.
+        return given
     if not script:
         raise UsageError(
             f"{given.label} does not hold the one -cc1 command that clang writes: get a whole "

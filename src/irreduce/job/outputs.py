@@ -31,6 +31,7 @@ def beside(result: Path | None, source: Input) -> Path:
 def ir_path(result: Path, source: Input, suffix: str, infix: str = "") -> Path:
     """Beside the program's result and under its name, but never that result itself."""
     model = beside(result, source)
+    model = Path(os.path.abspath(model)) if model.name in ("", "..") else model
     stem = model.name if source.is_folder else model.stem
     path = model.with_name(f"{stem.removesuffix(infix)}{infix}{suffix}")
     return path if path != result else path.with_suffix(f".ir{suffix}")
@@ -148,6 +149,8 @@ class Destination:
             raise UsageError(f"-o {path} is a folder: name a file, such as {path / source.name}")
         if source.is_folder and path.exists() and not path.is_dir():
             raise UsageError(f"-o {path} is a file, but the input is a folder: name a new folder")
+        if source.is_folder and is_same(path, Path.cwd()):  # A result replaces its whole folder.
+            raise UsageError(f"-o {path} is the working directory: name a new folder in it")
         if source.is_folder and path.exists() and any(path.iterdir()) and not replace_folder:
             raise UsageError(
                 f"{path} exists and is not empty: remove it, or choose another with -o"

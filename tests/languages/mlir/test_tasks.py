@@ -129,3 +129,27 @@ def test_an_error_from_tritons_parser_is_not_one_from_its_passes():
     assert signature(said.format("Parse MLIR file failed.")) != signature(
         said.format("PassManager::run failed")
     )
+
+
+BANNER = "// -----// IR Dump After CSE (cse) //----- //\n"
+DUMP = BANNER + "func.func @k() {\n  return\n}\n\n"
+
+
+def test_a_log_that_goes_on_to_llvm_is_reduced_as_llvm(tmp_path):
+    module = "define i8 @f() {\n  %a = add i8 %b, 1\n  %b = add i8 1, 1\n  ret i8 %a\n}\n"
+    (tmp_path / "a.log").write_text(f"{DUMP}{module}Instruction does not dominate all uses!\n")
+    assert irreduce("a.log").returncode == 0
+    assert "add i8" in (tmp_path / "a.reduced.ll").read_text()
+
+
+def test_a_log_with_only_a_banner_is_explained(tmp_path):
+    (tmp_path / "a.log").write_text(f"{BANNER}...\nLLVM ERROR: Cannot select: intrinsic %llvm.x\n")
+    done = irreduce("a.log")
+    assert (done.returncode, "Cannot select" in done.stderr) == (1, True)
+
+
+def test_a_file_of_dumps_may_fail_only_as_a_whole(tmp_path):
+    need("mlir-opt-22")
+    (tmp_path / "a.mlir").write_text(DUMP * 2)
+    assert "redefinition of symbol" in irreduce("a.mlir", "--run", "mlir-opt-22 {}").stderr
+    assert (tmp_path / "a.reduced.mlir").read_text().count("@k") == 2

@@ -13,6 +13,7 @@ from irreduce.core.reduction import Reduction
 # rustc's MIR has the extension too, and a log may quote a function.
 BEGINNING = rb"(?:[ \t]*(?:#.*)?\n)*+(?:---|name:)"
 NAME, BODY = rb"(?m)^name: ", rb"(?m)^body: +\|"
+ERROR = rb"(?m)^(?:\*\*\* Bad machine code|LLVM ERROR|Stack dump|\S*\s?error: )"
 
 
 class Mir(Language):
@@ -23,7 +24,9 @@ class Mir(Language):
             return False
         text = source.text
         has_function = re.match(BEGINNING, text) and re.search(NAME, text)
-        return bool(has_function and (source.suffix(None) == ".mir" or re.search(BODY, text)))
+        is_paste = not options.has_command and re.search(ERROR, text)
+        is_meant = source.suffix(None) == ".mir" or (re.search(BODY, text) and not is_paste)
+        return bool(has_function and is_meant)
 
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
         from irreduce.languages.mir.tasks import propose

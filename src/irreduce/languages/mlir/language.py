@@ -10,6 +10,7 @@ from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.reduction import Reduction
 from irreduce.diagnosis.inputs import SUFFIX
+from irreduce.failures.masks import plain
 from irreduce.source.language import SourceLanguage
 
 SUFFIXES = (".mlir", ".ttir", ".ttgir")
@@ -34,7 +35,7 @@ class Mlir(SourceLanguage):
             return True
         if not SUFFIX.fullmatch(source.suffix(None)) or source.is_binary:
             return False
-        return _is_log(source) or (
+        return _is_our_log(source, options) or (
             _begins_as_ir(source) and (options.has_command or _is_only_ir(source))
         )
 
@@ -49,10 +50,10 @@ class Mlir(SourceLanguage):
             )
         data = source.with_text_of(source.name)[source.name]
         module = tasks.read_module(source.name, data, context.options)
-        if _is_log(source):
-            if (yield from logs.propose(source, context)):
-                return
-        elif not (source.is_binary or b"\0" in data or module.is_too_deep):
+        if _is_log(source) and (yield from logs.propose(source, context)):
+            return
+        is_module = source.suffix(None) in SUFFIXES or not _is_log(source)
+        if is_module and not (source.is_binary or b"\0" in data or module.is_too_deep):
             yield from tasks.propose_file(module, source, context)
             return
         yield from Text().prepare(source, context)
@@ -80,6 +81,19 @@ def _is_log(source: Input) -> bool:
     if source.suffix(None) in SUFFIXES:
         return banners > 1
     return bool(banners) or (REPRODUCER in source.text and not _is_only_ir(source))
+
+
+def _is_our_log(source: Input, options: Options) -> bool:
+    """A compiler that goes on from MLIR to LLVM may print both, and fail in either."""
+    if options.llvm or options.gpu or not _is_log(source):
+        return False
+    if re.search(r"mlir|\w-opt\b", options.command):
+        return True
+    from irreduce.languages.mlir.dumps import dumps
+    from irreduce.languages.mlir.model.module import ENCODING
+
+    has_llvm = re.search(rb"(?m)^define .*@", source.text)
+    return not has_llvm and bool(options.has_command or dumps(plain(source.text.decode(ENCODING))))
 
 
 def _is_only_ir(source: Input) -> bool:

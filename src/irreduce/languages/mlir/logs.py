@@ -52,7 +52,7 @@ def propose(source: Input, context: Context) -> Proposals[bool]:
             fields = {"eligible": task.eligible, "suffix": ".mlir", "notes": notes}
             yield from tasks.propose(module, source, replace(context, options=options), **fields)
             return True
-    if given.has_command and not any(opts(given)):
+    if source.suffix(None) == ".mlir" or (given.has_command and not any(opts(given))):
         return False
     if given.has_command or not found:
         raise NotReproducedError(

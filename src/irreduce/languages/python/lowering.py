@@ -37,7 +37,9 @@ def lower(above: Above) -> Lowering:
         yield Lowered(text.encode(), f".{stage}", _triton(python, target, options))
     rejected = [row for row in rows if row[0] in ("llvm", "nvvm")]
     for verifier, text, *architecture in rejected[-1:]:
-        module = Lowered(text.encode(), infix=".reduced", was_rejected=True)
+        # The program may have caught that error, and failed later for another reason.
+        is_of_it = bool(re.search("(?i)llvm|nvvm", above.failure.text))
+        module = Lowered(text.encode(), infix=".reduced", was_rejected=is_of_it)
         if verifier == "nvvm":
             gpu = f"nvvm:{architecture[0].replace('compute', 'sm')}"
             module = replace(module, gpu=gpu, python=python)

@@ -9,10 +9,22 @@ from irreduce.core import shell
 from irreduce.core.lowering import Above
 from irreduce.core.oracle import Call, Probe, Probing
 from irreduce.core.shell import Word
+from irreduce.failures.levels import is_same_below
 from irreduce.oracles.tools import name_of
 
 OUTPUT = '"$PROBE"'
-ABOVE_THE_IR = "the failure is above the IR, as {} stops before it has made any"
+
+
+class Capture(NamedTuple):
+    data: bytes
+    """Empty if the command failed."""
+    obstacle: str = ""
+    """What it failed with, unless that is the program's own failure."""
+
+    def why_none(self, compiler: str, level: str = "IR") -> str:
+        if self.obstacle:
+            return f"{compiler} failed in another way when it was asked for it ({self.obstacle})"
+        return f"the failure is above the {level}, as {compiler} stops before it has made any"
 
 
 class Compile(NamedTuple):
@@ -50,16 +62,21 @@ class Compile(NamedTuple):
         lead = (word.text for word in (*self.settings, self.program))
         return " ".join([*lead, *words[:at], *first, *words[at:]])
 
-    def emitted(self, *flags: str) -> Probing[bytes]:
-        """What it writes to `OUTPUT` with these flags, or nothing if it fails."""
+    def emitted(self, *flags: str) -> Probing[Capture]:
+        """What it writes to `OUTPUT` with these flags."""
         return self.probed(self.line(*flags))
 
-    def probed(self, line: str) -> Probing[bytes]:
+    def probed(self, line: str) -> Probing[Capture]:
         task = self.above.task
         outcome = yield Probe(
             task.oracle, Call(task.program.candidate, self.above.probe_seconds, probe=line)
         )
-        return outcome.data if outcome.status == 0 else b""
+        if outcome.status == 0:
+            return Capture(outcome.data, "" if outcome.data else "it wrote nothing")
+        shown, own = task.read(outcome, task.program), self.above.failure
+        if any(own.is_like(failure) or is_same_below(own, failure) for failure in shown):
+            return Capture(b"")
+        return Capture(b"", shown[0].message if shown else "it did not end")
 
 
 def compiles(above: Above) -> Iterator[Compile]:

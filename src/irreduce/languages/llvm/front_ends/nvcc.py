@@ -11,16 +11,15 @@ from irreduce.core.reduction import Reduction
 from irreduce.languages.llvm.front_ends.compiles import OUTPUT, Compile, stock
 
 ACTIONS = r"--?(?:c|compile|cubin|fatbin|ptx|dc|device-c)|--output-file=.*"
-NO_PTX = "the failure is above the PTX, and nvcc does not give its LLVM IR"
 
 
 def lower(compile_: Compile) -> Lowering:
     is_relocatable = bool(compile_.found(r"-dc|--device-c|-rdc[=\n]true"))
     flags = ["-ptx", "-o", OUTPUT, *["-lineinfo"] * (not compile_.found("-G|-lineinfo"))]
     bare = compile_.without(ACTIONS, "-o|--output-file")
-    ptx = yield from bare.emitted(*flags, *["-rdc=true"] * is_relocatable)
-    if not (target := re.search(rb"(?m)^\.target (\w+)", ptx)):
-        return NO_PTX
+    captured = yield from bare.emitted(*flags, *["-rdc=true"] * is_relocatable)
+    if not (target := re.search(rb"(?m)^\.target (\w+)", ptx := captured.data)):
+        return captured.why_none("nvcc", "PTX")
     beside = os.path.join(os.path.dirname(compile_.program.value), "ptxas")
     given = ",".join(compile_.found(r"(?:-Xptxas|--ptxas-options)[=\n](.*)"))
     passed = [f"-arch={target[1].decode()}", *re.findall("[^, ]+", given), *["-c"] * is_relocatable]
