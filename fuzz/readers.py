@@ -25,10 +25,10 @@ from irreduce.languages.llvm.logs import answers, dumps, repair, statements, tra
 from irreduce.languages.llvm.model.limits import check_limits
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.passes import PASSES
-from irreduce.languages.llvm.pipelines import pipeline
+from irreduce.languages.llvm.pipelines.pipeline import OptCommand
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.model import magics
-from irreduce.source import pluto
+from irreduce.source import pipeline, pluto
 from irreduce.source.notebook import Notebook
 from irreduce.source.spans import Sources
 
@@ -91,7 +91,7 @@ def invalid_ir_error(data):
 
 def passes(data):
     text = data.decode(errors="replace")
-    pipeline.OptCommand.find(text)
+    OptCommand.find(text)
     if parsed := pipeline.parse(text):
         pipeline.printed(pipeline.without(parsed, {pipeline.leaves(parsed or ())[0].id}))
 
