@@ -18,7 +18,7 @@ from irreduce.engine.judge import Judge
 SHRINK = 0.3
 MOST_WAVES = 150
 # A fork server's calls are so short that little is lost in fewer than these.
-FEWEST_FORKED_WAVES = 40
+FEWEST_FORKED_WAVES = 100
 
 
 class State(NamedTuple):

@@ -12,12 +12,14 @@
 #include <limits.h>
 #include <link.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,6 +27,7 @@
 #include "relay.h"
 
 enum { REQUESTS = 3, REPLIES = 4, HEADER_BYTES = 8, LOOKUPS = 4093 };
+#define CHILDREN "/proc/thread-self/children"
 
 typedef int Main(int, char **, char **);
 typedef int StartMain(Main *, int, char **, void *, void *, void *, void *);
@@ -52,12 +55,15 @@ int dladdr(const void *address, Dl_info *found) {
   return is_found;
 }
 
+static void *shared_memory(size_t size) {
+  void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  return shared == MAP_FAILED ? NULL : shared;
+}
+
 static void share_lookups(void) {
   for (last_library = dlopen(NULL, RTLD_NOW); last_library->l_next;)
     last_library = last_library->l_next;
-  void *shared = mmap(NULL, LOOKUPS * sizeof(Lookup), PROT_READ | PROT_WRITE,
-                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  lookups = shared == MAP_FAILED ? NULL : shared;
+  lookups = shared_memory(LOOKUPS * sizeof(Lookup));
 }
 
 /* Those of -load and -load-pass-plugin. The compiler will find them loaded, or report why not. */
@@ -79,19 +85,39 @@ static void receive(int from, void *into, size_t size) {
 }
 
 /* Whatever a call left running has become our child. */
-static void end_orphans(void) {
-  while (waitpid(-1, NULL, WNOHANG) >= 0) {
-    FILE *children = fopen("/proc/thread-self/children", "r");
+static void end_orphans(pid_t spared) {
+  for (int has_more = 1; has_more && waitpid(-1, NULL, WNOHANG) >= 0;) {
+    FILE *children = fopen(CHILDREN, "r");
     if (!children) _exit(1); /* The supervisor then ends them. */
-    for (pid_t child; fscanf(children, "%d", &child) == 1;) kill(child, SIGKILL);
+    has_more = spared <= 0;
+    for (pid_t child; fscanf(children, "%d", &child) == 1;)
+      if (child != spared) has_more = 1, kill(child, SIGKILL);
     fclose(children);
   }
+}
+
+static int idle(void *unused) {
+  for (;;) syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+}
+
+/* Unmapping LLVM is a quarter of a short call, and a process is not seen to end until that is done.
+   A sibling that shares our memory puts it off until the reply has been sent. */
+static pid_t start_holder(void) {
+  static char stack[4096] __attribute__((aligned(16)));
+  return clone(idle, stack + sizeof stack, CLONE_VM | CLONE_PARENT | SIGCHLD, NULL);
+}
+
+/* Where a child tells us its holder. None if /proc could not tell that one from the orphans. */
+static pid_t *holder_slot(void) {
+  char self[16] = "";
+  if (readlink("/proc/self", self, sizeof self - 1) < 0 || atoi(self) != getpid()) return NULL;
+  return access(CHILDREN, R_OK) ? NULL : shared_memory(sizeof(pid_t));
 }
 
 /* Returns only in a child. */
 static void serve_irreduce(void) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  for (;;) {
+  for (pid_t *slot = holder_slot();;) {
     unsigned char header[HEADER_BYTES];
     char directory[PATH_MAX] = "";
     receive(REQUESTS, header, sizeof header);
@@ -99,19 +125,24 @@ static void serve_irreduce(void) {
     if (length >= sizeof directory) _exit(1);
     receive(REQUESTS, directory, length);
     int status = 0;
+    pid_t holder = 0;
     if (length) {
       pid_t child = fork();
       if (!child) {
         close(REQUESTS), close(REPLIES), setsid();
+        if (slot) *slot = start_holder();
         if (chdir(directory)) _exit(126); /* Each call has a fresh view of it. */
         return;
       }
       if (child < 0 || waitpid(child, &status, 0) < 0) _exit(1);
-      end_orphans();
+      if (slot) holder = *slot, *slot = 0;
+      end_orphans(holder);
     }
     status = WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
     unsigned char reply[HEADER_BYTES + 2] = {2, [HEADER_BYTES] = status, status >> 8};
     if (write(REPLIES, reply, sizeof reply) < 0) _exit(1);
+    if (holder > 0 && !waitpid(holder, NULL, WNOHANG))
+      kill(holder, SIGKILL), waitpid(holder, NULL, 0);
   }
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 
 from irreduce.core.errors import IrreduceError
 from irreduce.core.language import Context
@@ -34,10 +35,16 @@ class ValidityScreen:
     def get_ready(self) -> None:
         """Load LLVM and look through the module, on other cores, while the input is first run."""
         empty = Module.read(self._original.name, b"")
-        for work in (lambda: self._complaints(empty), lambda: self._original.roots):
+        for work in (lambda: self._complaints(empty), self._look_ahead):
             self._preparing.append(threading.Thread(target=_quietly, args=[work], daemon=True))
             self._preparing[-1].start()
         self._context.cleanup.callback(self._preparing[0].join)
+
+    def _look_ahead(self) -> None:
+        """Also loads what the search and the summary will need."""
+        if self._original.roots:
+            import_module("concurrent.futures.thread")
+            import_module("irreduce.languages.llvm.explanation.sources")
 
     def __call__(self, program: Program) -> bool:
         while self._preparing:
