@@ -1,4 +1,5 @@
 import re
+import signal
 
 import pytest
 
@@ -57,6 +58,25 @@ def test_a_named_function_is_pinned_through_a_renaming():
     original = signature(said("_Z4sortv"), names={"_Z4sortv": "_Z4sortv"})
     assert signature(said("f"), names={"f": "_Z4sortv"}) == original
     assert signature(said("f"), names={"f": "_Z5otherv"}) != original
+
+
+@pytest.mark.parametrize(
+    ("sent", "offset", "caller", "is_same"),
+    [
+        (signal.SIGSEGV, "3ee", "visit", True),
+        (signal.SIGSEGV, "4ee", "visit", False),
+        (signal.SIGSEGV, "3ee", "erase", False),
+        (signal.SIGBUS, "3ee", "visit", False),
+        (signal.SIGILL, "3ea", "visit", False),
+    ],
+)
+def test_a_dangling_pointer_is_one_bug_under_either_signal(sent, offset, caller, is_same):
+    def crashed(sent, offset, caller):
+        lines = [f"0  libMLIR.so 0x7f00{offset}", f"1  libMLIR.so 0x7f00d4f mlir::{caller}() + 9"]
+        return crash.read(lines, -sent, {})[0]
+
+    first = crashed(signal.SIGBUS, "3ea", "visit")
+    assert Goal.keeping(first, [first], None).is_same(crashed(sent, offset, caller)) == is_same
 
 
 def test_a_bare_segfault_is_its_pass_and_its_top_frames():

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 PINNED = re.compile("«[^»]*»")
 """How a signature holds one of the program's own names."""
+MEMORY_SIGNALS = ("SIGSEGV", "SIGBUS")
+# A few machine instructions.
+NEARBY_BYTES = 16
 
 
 class Place(NamedTuple):
@@ -30,6 +33,20 @@ class Hints:
     """Lines of the candidate, innermost first."""
 
 
+class MemoryFault(NamedTuple):
+    signal: str
+    offset: int
+    """Of the faulting instruction."""
+    stack: tuple[str, ...]
+    """The rest of the crash's signature."""
+
+    def is_twin_of(self, other: "MemoryFault") -> bool:
+        """By what its memory happens to hold, a dangling pointer gives SIGBUS in one run, and in
+        the next SIGSEGV, perhaps an instruction later."""
+        is_near = abs(self.offset - other.offset) <= NEARBY_BYTES
+        return self.signal != other.signal and is_near and self.stack == other.stack
+
+
 @dataclass(frozen=True)
 class Failure:
     kind: str
@@ -47,6 +64,7 @@ class Failure:
     """What tells it, in a list, from others with the same message."""
     printed: "Failure | None" = None
     """Under `--test`, the failure in the script's output. The script alone decides, not this."""
+    fault: MemoryFault | None = None
 
     @property
     def family(self) -> tuple[str, ...]:
@@ -56,7 +74,10 @@ class Failure:
     def is_like(self, other: "Failure") -> bool:
         """The same signature, though one program may count more of its names as its own."""
         ours, theirs = (re.sub("[«»]", "", repr(f.signature)) for f in (self, other))
-        return ours == theirs
+        return ours == theirs or self.is_twin_of(other)
+
+    def is_twin_of(self, other: "Failure") -> bool:
+        return bool(self.fault and other.fault and self.fault.is_twin_of(other.fault))
 
 
 @dataclass(frozen=True)
@@ -87,6 +108,8 @@ class Goal:
     def is_same(self, failure: Failure) -> bool:
         if self.wanted and not self.wanted.search(failure.text):
             return False
+        if failure.is_twin_of(self.failure):
+            return True
         if self.loose:
             return bool(self.wanted) or failure.signature[:1] == self.failure.signature[:1]
         return failure.signature == self.failure.signature
