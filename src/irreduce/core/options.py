@@ -67,7 +67,7 @@ class Options:
             (self.run and self.test, "--run and --test both decide the failure: keep one"),
             (self.hang and not self.timeout, "--hang needs --timeout SECONDS to tell a hang"),
             (self.sandbox and self.unconfined, "--sandbox and --unconfined conflict: keep one"),
-            (self.reduce_passes and not self.run, "--reduce-passes needs --run 'opt ... {}'"),
+            (self.reduce_passes and self.test, "--reduce-passes needs --run, not --test"),
         ):
             if broken:
                 raise UsageError(why)

@@ -63,6 +63,12 @@ def test_a_reproducer_needs_no_command_and_its_pipeline_shrinks(home):
     assert "Only structured control-flow" in opt(home, "--run-reproducer", "r.reduced.mlir").stderr
 
 
+def test_a_reproducer_moves_forward_with_no_command(home):
+    opt(home, PIPELINE, "a.mlir", "--mlir-pass-pipeline-crash-reproducer=r.mlir")
+    assert irreduce("r.mlir", "--reduce-passes", "-j1", cwd=home).returncode == 0
+    assert f'pipeline: "builtin.module({GUILTY})"' in (home / "r.reduced.mlir").read_text()
+
+
 def test_a_functions_dump_in_a_log_gets_its_callees_and_its_pass(home):
     log = opt(home, PIPELINE, "a.mlir", "--mlir-print-ir-before-all").stderr
     (home / "build.log").write_text(f"Building\n{log}FAILED\n")

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import PurePosixPath
 
 from irreduce.core.candidate import Files
+from irreduce.core.errors import UsageError
 from irreduce.core.explanation import Explanation
 from irreduce.core.failure import Failure
 from irreduce.core.input import Input
@@ -57,6 +58,8 @@ class LlvmIr(Language):
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
         from irreduce.languages.llvm.tasks import propose
 
+        if context.options.reduce_passes and not context.options.run:
+            raise UsageError("--reduce-passes needs --run 'opt ... {}'")
         return propose(source, context)
 
     def explain(self, reduction: Reduction) -> Explanation:

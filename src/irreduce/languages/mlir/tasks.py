@@ -8,6 +8,7 @@ from typing import Any
 
 from irreduce.core.candidate import Candidate
 from irreduce.core.errors import NotReproducedError, UsageError
+from irreduce.core.failure import MEMORY_SIGNALS, Failure
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
@@ -92,7 +93,7 @@ def propose(module: PipedModule, source: Input, context: Context, **fields: Any)
     if serial := _without_threads(module, own, options):
         other = replace(basic_task(module, source, serial), **fields)
         alone = yield from other.first_run(options.timeout)
-        if own.failure and alone.failure and alone.failure.signature[0] == own.failure.signature[0]:
+        if own.failure and alone.failure and _ending(alone.failure) == _ending(own.failure):
             task, own, options = other, alone, serial
     opt = next(opts(options), None)
     # Under a real parser, to remove tokens would only add errors after the one that is kept.
@@ -124,6 +125,12 @@ def _without_threads(module: PipedModule, own: Reference, options: Options) -> O
     return replace(options, run=run) if run != options.run else None
 
 
+def _ending(failure: Failure) -> str:
+    """The fatal error or the signal, which is printed even if the stack is cut short."""
+    ending = failure.signature[0]
+    return "memory fault" if ending in MEMORY_SIGNALS else ending
+
+
 def _staying_valid(task: Task, own: Reference, opt: Opt, context: Context) -> Task:
     assert isinstance(task.read, Diagnostics)
     original = task.program.candidate.files
@@ -151,7 +158,9 @@ def _with_pipeline(
 ) -> Proposals[None]:
     """First with named pipelines spelled out, as one such flag may be a hundred passes."""
     if not (found := Passes.find(options.command)):
-        raise UsageError("--reduce-passes found no --pass-pipeline or pass flags in --run: add one")
+        raise UsageError(
+            "--reduce-passes found no --pass-pipeline or pass flags: give them in --run"
+        )
     passes, given = found
     rows = with_pipeline_passes(task.passes, opt)
 

@@ -73,3 +73,9 @@ def test_a_named_pipeline_is_spelled_out(tmp_path):
     command = ("--run", "opt-22 -O2 -S {}", "--oracle", "shl i8", "--reduce-passes")
     assert irreduce("a.ll", *command, "--json", "facts.json").returncode == 0
     assert "-passes=instcombine " in json.loads((tmp_path / "facts.json").read_text())["command"]
+
+
+def test_a_pipeline_needs_a_command(tmp_path):
+    (tmp_path / "a.ll").write_text("define i8 @f() {\n  ret i8 %x\n}\n")
+    done = irreduce("a.ll", "--reduce-passes")
+    assert done.returncode == 2 and "--reduce-passes needs --run 'opt" in done.stderr
