@@ -70,7 +70,25 @@ def test_a_back_end_failure_goes_to_llc_and_both_are_reported():
     for page in ("issue.md", "report.html"):
         text = Path("bug", page).read_text()
         assert all(part in text for part in ("__atomic_load_n", "acquire", "llc-19", "NVPTX DAG"))
+        assert "PLEASE ATTACH" not in text
     assert Path("bug/ir/reproduce.sh").exists()
+
+
+def test_a_preprocessed_source_names_the_users_file_and_not_its_copy():
+    need("clang-19", "llc-19")
+    _, ir = lowered("a.i", f'# 1 "first.c"{ATOMIC}', "--run", NVPTX)
+    assert [(s["file"], s["line"]) for s in ir["origin"]["sources"]] == [
+        (f"{Path.cwd()}/first.c", 3)
+    ]
+
+
+def test_a_return_that_replaced_a_branch_is_no_surviving_line():
+    need("clang-19", "llc-19")
+    text = (
+        "void g(int);\nvoid f(int *p) {\n  g(__atomic_load_n(p, __ATOMIC_ACQUIRE));\n  g(1);\n}\n"
+    )
+    _, ir = lowered("a.c", text, "--run", NVPTX)
+    assert [s["line"] for s in ir["origin"]["sources"]] == [3]
 
 
 def test_an_optimizer_failure_goes_to_opt():

@@ -19,6 +19,7 @@ from irreduce.core.reduction import Reduction
 from irreduce.failures.levels import guilty_pass, is_same_below, nearest
 from irreduce.job import reporting
 from irreduce.job.job import Job
+from irreduce.oracles.confinement.plan import MIRROR, VIEW
 
 if TYPE_CHECKING:
     from irreduce.report.contents import Report
@@ -27,6 +28,7 @@ DIFFERS = "IR was captured, but no stock tool here fails on it in the same way"
 
 # Older LLVMs do not say which pass was running, but a pipeline that is down to one does.
 ONLY_PASS = re.compile(r"-passes='?(?:[^,()' ]+\()*(?!default<)([^,()' ]+)\)*'? ")
+COPIED_ROOT = re.compile(rf"^.*/irreduce-\w{{8}}/(?:{VIEW}|{MIRROR})(?=/)")
 
 
 class Below(NamedTuple):
@@ -86,7 +88,7 @@ def guilty(reduction: Reduction, above: Failure) -> str | None:
 def _by_its_name(place: Place, names: Iterable[str]) -> Place:
     """Debug info has the whole path, which may be that of a call's copy."""
     name = next((name for name in names if place.file.endswith(f"/{name}")), place.file)
-    return place._replace(file=name)
+    return place._replace(file=COPIED_ROOT.sub("", name))
 
 
 def _captured(job: Job, failure: Failure, why: list[str]) -> Iterator[Lowered]:

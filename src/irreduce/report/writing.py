@@ -29,6 +29,8 @@ from irreduce.report.reproducing import Reproduction
 from irreduce.report.wording import clipped, listed
 
 ADDRESS = re.compile(r"0x[0-9a-f]{8,}")
+# clang names the two files that it left in the folder of that one run. A report has neither.
+CRASH_FILES = re.compile(r"(?ms)^[^\n]*diagnostic msg: \n\*+\n\nPLEASE ATTACH.{0,2000}?\n\*{20}")
 LONGEST_TITLE, LONGEST_OUTPUT = 160, 100_000
 MOST_NAMES = 50
 
@@ -188,7 +190,8 @@ def _output(reduction: Reduction, shown: Reproduction, privacy: Privacy) -> str:
     failure, ran = reduction.failure, shown.ran
     if shown.doubt or not ran:
         return failure.text.strip("\n") or failure.message
-    output = privacy.crossed(ran.output).strip("\n")  # Before a cut can halve a secret.
+    output = privacy.crossed(ran.output)  # Before a cut can halve a secret.
+    output = CRASH_FILES.sub("", output).strip("\n")
     if len(output) > LONGEST_OUTPUT:
         output = f"{output[: LONGEST_OUTPUT // 2]}\n[…]\n{output[-LONGEST_OUTPUT // 2 :]}"
     ending = f"exit status {ran.status}"

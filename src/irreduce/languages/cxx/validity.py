@@ -71,6 +71,8 @@ def checked(task: Task, own: Reference, argv: Sequence[str], options: Options) -
         if outcome.status == 0:
             both = CheckedOracle(oracle.command, oracle.workspace, checker=checker)
             note = f"clang crashes early, so {words[0]} checks that the program stays valid."
+            if _has_openmp(argv) and not _has_openmp(words):
+                note += " It runs without -fopenmp, so the directives are not checked."
             return replace(task, oracle=both).noting(note)
     return task.noting(UNCHECKED)
 
@@ -90,8 +92,12 @@ def _checkers(argv: Sequence[str]) -> Iterator[list[str]]:
     yield from ([name, *calm, *words] for name in (clang, *others[:1]))
     if shutil.which("gcc"):
         yield ["gcc", *(word for flag in flags if not NOT_FOR_GCC.match(flag[0]) for word in flag)]
-    if any(word.startswith("-fopenmp") for word in words):
+    if _has_openmp(words):
         yield [clang, *calm, *(word for word in words if not word.startswith("-fopenmp"))]
+
+
+def _has_openmp(words: Sequence[str]) -> bool:
+    return any(word.startswith("-fopenmp") for word in words)
 
 
 def _clangs() -> list[str]:

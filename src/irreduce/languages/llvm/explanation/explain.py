@@ -201,8 +201,10 @@ def _sites(module: Module, roles: Roles, past: Provenance | None) -> tuple[Site,
     if not past:
         return ()
     every = (i for _, body in module.bodies() for i in body.instructions() if i not in roles)
-    # Branches and returns are mostly what is left of the way to the failure.
-    others = sorted(islice(every, MOST_INSTRUCTIONS), key=lambda i: i.opcode in ("br", "ret"))
+    kept = list(islice(every, MOST_INSTRUCTIONS))
+    # Branches and returns are mostly what is left of the way to the failure, or stand in the place
+    # of another terminator.
+    others = [i for i in kept if i.opcode not in ("br", "ret")] or kept
     listed: Iterable[tuple[Instruction, Role]] = [*roles.items(), *((i, KEPT) for i in others)]
     return tuple(Site(role, frames) for i, role in listed if (frames := past.frames(i)))
 
