@@ -74,10 +74,11 @@ class Failure:
     def is_like(self, other: "Failure") -> bool:
         """The same signature, though one program may count more of its names as its own."""
         ours, theirs = (re.sub("[«»]", "", repr(f.signature)) for f in (self, other))
-        return ours == theirs or self.is_twin_of(other)
+        return ours == theirs or self.is_same_bug(other)
 
-    def is_twin_of(self, other: "Failure") -> bool:
-        return bool(self.fault and other.fault and self.fault.is_twin_of(other.fault))
+    def is_same_bug(self, other: "Failure") -> bool:
+        is_twin = bool(self.fault and other.fault and self.fault.is_twin_of(other.fault))
+        return self.signature == other.signature or is_twin
 
 
 @dataclass(frozen=True)
@@ -108,11 +109,9 @@ class Goal:
     def is_same(self, failure: Failure) -> bool:
         if self.wanted and not self.wanted.search(failure.text):
             return False
-        if failure.is_twin_of(self.failure):
+        if self.loose and (self.wanted or failure.signature[:1] == self.failure.signature[:1]):
             return True
-        if self.loose:
-            return bool(self.wanted) or failure.signature[:1] == self.failure.signature[:1]
-        return failure.signature == self.failure.signature
+        return failure.is_same_bug(self.failure)
 
 
 def distinct(failures: Sequence[Failure]) -> list[Failure]:

@@ -190,7 +190,7 @@ def _shows_failure(reduction: Reduction, bundle: Bundle, ran: Outcome, privacy: 
     outcomes = ran, replace(ran, output=re.sub(bare, r"./\g<0>", ran.output))
     readers = reduction.task.read, CommandReader(None)
     read = (other for reader in readers for one in outcomes for other in reader(one, program))
-    if any(other.signature == failure.signature or other.is_twin_of(failure) for other in read):
+    if any(map(failure.is_same_bug, read)):
         return True
     crossed = privacy.crossed(failure.message)
     if crossed != failure.message and failure.kind != "test" and crossed in ran.output:
