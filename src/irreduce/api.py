@@ -106,6 +106,7 @@ def reduce(
     unconfined: bool = False,
     test_arg: StrPath | Iterable[StrPath] = (),
     keep_package: str | Iterable[str] = (),
+    good: str | Iterable[str] = (),
 ) -> Result:
     """Reduce a file or a folder to the smallest one with the same failure.
 
@@ -157,6 +158,7 @@ def reduce(
         unconfined=unconfined,
         test_arg=tuple(map(str, _several(test_arg))),
         keep_package=tuple(map(str, _several(keep_package))),
+        good=tuple(map(str, _several(good))),
     )
     with inputs.within_memory(), Job(inputs.read(os.path.expanduser(input)), options, log) as job:
         reduction = job.reduce(job.failures()[0], options.output)

@@ -17,7 +17,7 @@ NOT_REPRODUCED, BAD_USAGE, INTERRUPTED = 1, 2, 130
 GROUPS = {
     "Which failure": ("oracle", "regex", "loose", "hang", "list_only", "each_failure"),
     "How to check it": (
-        *("run", "test", "test_arg", "with_paths"),
+        *("run", "good", "test", "test_arg", "with_paths"),
         *("llvm", "gpu", "python", "julia", "entry", "keep_package"),
     ),
     "What to write": ("output", "json_path", "report", "anonymize", "reduce_passes", "emit_ir"),
@@ -29,6 +29,7 @@ EXAMPLES = """\b
 Examples:
   irreduce big.ll --oracle "does not dominate"
   irreduce crash.ll --run 'llc -mcpu=sm_80 {}'
+  irreduce wrong.c --good 'gcc {} && ./a.out' --run 'clang -O2 {} && ./a.out'
   julia run.jl 2>&1 | irreduce -
   irreduce kernel.ll --gpu sm_80 --report bug
   irreduce sim.py --oracle "NRT required"
@@ -56,8 +57,10 @@ def hang_up(number: int, frame: object) -> None:
 class GroupedCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Before parsing, which would stumble over the unquoted command's own options.
-        flag = next((arg for arg in args if arg.partition("=")[0] in ("--run", "--test")), "")
-        takers = ("--run", "--test", "--test-arg", "--oracle")
+        flag = next(
+            (arg for arg in args if arg.partition("=")[0] in ("--run", "--good", "--test")), ""
+        )
+        takers = ("--run", "--good", "--test", "--test-arg", "--oracle")
         is_stray = any(arg == "{}" and before not in takers for before, arg in pairwise(args))
         if flag and is_stray and not ctx.resilient_parsing:
             flag = flag.partition("=")[0]
@@ -89,6 +92,12 @@ class GroupedCommand(click.Command):
 @click.option("--list", "list_only", is_flag=True, help="Show the distinct failures, and stop.")
 @click.option("--all", "each_failure", is_flag=True, help="Write a reproducer for each failure.")
 @click.option("--run", metavar="'CMD {}'", help="Your own command; {} is the candidate.")
+@click.option(
+    "--good",
+    metavar="'CMD {}'",
+    multiple=True,
+    help="The failure is that --run prints something else.",
+)
 @click.option("--test", metavar="SCRIPT", help='A script that exits 0 for "still fails".')
 @click.option("--test-arg", metavar="ARG", multiple=True, help="For SCRIPT, before the candidate.")
 @click.option("--with", "with_paths", type=PATH, multiple=True, help="Copy this to each worker.")

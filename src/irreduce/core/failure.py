@@ -47,6 +47,18 @@ class MemoryFault(NamedTuple):
         return self.signal != other.signal and is_near and self.stack == other.stack
 
 
+class Run(NamedTuple):
+    """Of one of the commands that `--good` compares."""
+
+    command: str
+    output: str
+    errors: str
+    status: int
+
+    def agrees_with(self, other: "Run") -> bool:
+        return (self.output, self.status) == (other.output, other.status)
+
+
 @dataclass(frozen=True)
 class Failure:
     kind: str
@@ -65,6 +77,10 @@ class Failure:
     printed: "Failure | None" = None
     """Under `--test`, the failure in the script's output. The script alone decides, not this."""
     fault: MemoryFault | None = None
+    runs: tuple[Run, Run] | None = None
+    """Under `--good`: the good one and the bad one."""
+    undefined: frozenset[str] = frozenset()
+    """What the task's guards find in the program. A step may add nothing to it."""
 
     @property
     def family(self) -> tuple[str, ...]:

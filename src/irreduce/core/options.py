@@ -51,6 +51,7 @@ class Options:
     unconfined: bool = False
     test_arg: tuple[str, ...] = ()
     keep_package: tuple[str, ...] = ()
+    good: tuple[str, ...] = ()
     retries_input: bool = True
     """Not a flag: whether an input that does not fail is run again, in case that was chance."""
 
@@ -65,6 +66,17 @@ class Options:
             ),
             (self.regex and not self.oracle, "--regex needs a pattern: add --oracle PATTERN"),
             (self.run and self.test, "--run and --test both decide the failure: keep one"),
+            (not all(map(str.strip, self.good)), "--good is empty: give a command"),
+            (
+                self.good and not self.run,
+                "--good needs --run 'CMD {}', which prints the wrong thing",
+            ),
+            (self.run in self.good, "--good and --run are the same command: make them differ"),
+            (
+                self.good and self.hang,
+                "--good and --hang conflict: put `timeout 5` in --run instead",
+            ),
+            (self.good and self.emit_ir, "--good and --emit-ir conflict: give the IR as the input"),
             (self.hang and not self.timeout, "--hang needs --timeout SECONDS to tell a hang"),
             (self.sandbox and self.unconfined, "--sandbox and --unconfined conflict: keep one"),
             (self.reduce_passes and self.test, "--reduce-passes needs --run, not --test"),
@@ -110,6 +122,11 @@ class Options:
             remedy = f"run chmod +x {shlex.quote(script)}"
             raise UsageError(f"--test {script} is not executable: {remedy}")
         return shlex.quote(script if os.sep in script else f"./{script}") + f" {operands}"
+
+    @property
+    def commands(self) -> str:
+        """All that a call runs, as one script."""
+        return "\n".join([self.command, *self.good])
 
     @property
     def writable_paths(self) -> list[Path]:

@@ -31,7 +31,7 @@ class Execution(Enum):
     RUNS = auto()
     """It runs it, so calls are confined."""
     OUTPUT_MATTERS = auto()
-    """It judges what native code computes, where undefined behaviour can look like the bug."""
+    """It judges what the code computes, where undefined behaviour can look like the bug."""
 
 
 class Reference(NamedTuple):
@@ -80,6 +80,9 @@ class Task:
     stand_in: str = ""
     """For one that no call bypasses, such as rewritten bitcode, how it differs: "when it is ...".
     Only the reference's failures can then be kept."""
+
+    guards: tuple[str, ...] = ()
+    """The names of what checks each result for undefined behaviour."""
 
     def noting(self, *notes: str) -> "Task":
         return replace(self, notes=(*self.notes, *filter(None, notes)))

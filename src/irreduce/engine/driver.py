@@ -91,6 +91,8 @@ class Driver:
         if limit.left is not None and not self._runner.wait(*call, limit.left):
             raise OutOfTime
         failure = self._judge.verdict(program := trial.version.program, call)
+        if failure and not failure.undefined <= self._now.failure.undefined:
+            failure = None
         if trial.chunk and len(trial.chunk.edits) == 1 and self._judge.was_cut_off(program):
             self._unproven.add(trial.parent.stamp)
         self._move_to(self._search.learn(failure))

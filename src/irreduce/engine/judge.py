@@ -32,7 +32,9 @@ class Judge:
         self.repeats = False
         """The test may accept a program by chance, or has, so each acceptance is run again."""
         self._runner, self._task, self._goal, self._observe = runner, task, goal, observe
-        self._timeouts = Timeouts(timeout, original[-1].seconds)
+        self._timeouts = Timeouts(
+            timeout, original[-1].seconds, task.execution is Execution.OUTPUT_MATTERS
+        )
         self._hangs = original[-1].status is None
         self._attempts = Counter({task.program.candidate.digest: len(original) - 1})
         self._rate = flakiness.Rate(1, len(original))
@@ -45,7 +47,8 @@ class Judge:
         self._forking = task.oracle.forking() if may_fork else None
         self._witness: Program | None = None
         """Known to fail. It is kept until the fork server has shown the failure too."""
-        if task.execution is Execution.OUTPUT_MATTERS:
+        # A guard finds what chance comes from, and `--good` repeats its own runs.
+        if task.execution is Execution.OUTPUT_MATTERS and not (task.guards or goal.failure.runs):
             self._begin_repeating("The test judges what edited code computes, which may be chance")
         if self._rate.flaky:
             self._measure_input()

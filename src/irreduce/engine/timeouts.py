@@ -16,10 +16,10 @@ REMEMBERED_RUNS = 8
 
 
 class Timeouts:
-    def __init__(self, fixed: float | None, first_run: float) -> None:
+    def __init__(self, fixed: float | None, first_run: float, expects_hangs: bool = False) -> None:
         self._fixed, self._first_run = fixed, first_run
         self._recent = deque([first_run], REMEMBERED_RUNS)
-        self._hangs = 0
+        self._hangs = COMMON_HANGS * expects_hangs
 
     @property
     def latest(self) -> float:

@@ -70,9 +70,10 @@ def _needed(options: Options) -> Iterator[tuple[str, Path]]:
     if isinstance(options.test, str):
         yield from (("--test", Path(os.path.expanduser(word))) for word in _words(options.test))
     # Any other file that a command names may be one that it writes.
-    for path in map(Path, _words(options.run or "")):
-        if os.path.isfile(path) and (path.suffix == ".sh" or os.access(path, os.X_OK)):
-            yield "--run", path
+    for flag, command in [("--run", options.run or ""), *(("--good", c) for c in options.good)]:
+        for path in map(Path, _words(command)):
+            if os.path.isfile(path) and (path.suffix == ".sh" or os.access(path, os.X_OK)):
+                yield flag, path
 
 
 def _words(command: str) -> list[str]:

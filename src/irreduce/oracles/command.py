@@ -50,7 +50,7 @@ class CommandOracle(Oracle):
     def start(self, containment: Containment) -> Session:
         return CommandSession(self, containment)
 
-    def symbolizing(self) -> Oracle:
+    def symbolizing(self) -> Oracle | None:
         return SymbolizingOracle(self.command, self.workspace, self.is_test)
 
     def forking(self) -> Oracle | None:

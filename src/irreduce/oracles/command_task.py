@@ -11,8 +11,10 @@ from irreduce.core.options import Options
 from irreduce.core.oracle import Oracle
 from irreduce.core.program import Pass, Program
 from irreduce.core.task import Execution, Reader, Task
+from irreduce.failures import wrong_output
 from irreduce.failures.command import CommandReader, ScriptReader
 from irreduce.oracles.command import CommandOracle
+from irreduce.oracles.comparing import ComparingOracle
 from irreduce.oracles.predicate import PredicateOracle
 from irreduce.oracles.workspace import Workspace
 
@@ -29,6 +31,8 @@ def command_task(
         raise UsageError(f"say how {source.label} fails, with --run 'COMMAND {{}}' or --test")
     wanted = options.wanted
     read: Reader = CommandReader(wanted) if options.run else ScriptReader(wanted)
+    if options.good:
+        read, execution = wrong_output.read, Execution.OUTPUT_MATTERS
     return Task(
         program=program,
         passes=passes,
@@ -42,7 +46,11 @@ def command_task(
 
 def _oracle(program: Program, source: Input, options: Options, executes: bool) -> Oracle:
     command = options.command
-    workspace = Workspace.around(source, options, command, program.candidate.files, executes)
+    workspace = Workspace.around(
+        source, options, options.commands, program.candidate.files, executes
+    )
+    if options.good:
+        return ComparingOracle(command, workspace, good=options.good)
     if callable(options.test):
         return PredicateOracle(options.test, workspace)
     # As FileCheck's patterns, in llvm-reduce's own tests.

@@ -26,6 +26,8 @@ def declared(options: Options, ir: bytes | None) -> Execution:
 
     `ir` is the input, if it is of a kind that is usually only compiled. Programs always run.
     """
+    if options.good:
+        return Execution.OUTPUT_MATTERS
     found = sources(options.command, Path.cwd(), everywhere=True)
     programs = [program for source in found for program in source.programs]
     commands = [command for source in found for command in source.script.possible()]
@@ -42,7 +44,7 @@ def declared(options: Options, ir: bytes | None) -> Execution:
 
 def launchers(options: Options) -> list[str]:
     """The programs in the command through which a candidate would leave its confinement."""
-    found = sources(options.command, Path.cwd(), everywhere=True)
+    found = sources(options.commands, Path.cwd(), everywhere=True)
     programs = (program for source in found for program in source.programs)
     return sorted(REMOTE.intersection(map(os.path.basename, programs)))
 

@@ -119,7 +119,7 @@ def _settings(options: Options) -> dict[str, object]:
         value = getattr(options, field.name)
         if field.name == "with_paths" and value:
             settings["--with"] = list(map(str, value))
-        elif field.name in ("test_arg", "keep_package") and value:
+        elif field.name in ("test_arg", "keep_package", "good") and value:
             settings["--" + field.name.replace("_", "-")] = list(value)
         elif field.name not in FREE_OPTIONS and value != field.default:
             settings["--" + field.name.replace("_", "-")] = "function" if callable(value) else value

@@ -91,5 +91,5 @@ def parse_error(llvm: Llvm, data: bytes) -> Probing[Failure | None]:
 
 
 def _words(options: Options) -> list[str]:
-    found = sources(options.command, Path.cwd()) if options.command else []
+    found = sources(options.commands, Path.cwd()) if options.command else []
     return [word for source in found for word in source.mentions]
