@@ -1,5 +1,6 @@
 import re
 import signal
+from dataclasses import replace
 
 import pytest
 
@@ -77,6 +78,23 @@ def test_a_dangling_pointer_is_one_bug_under_either_signal(sent, offset, caller,
 
     first = crashed(signal.SIGBUS, "3ea", "visit")
     assert Goal.keeping(first, [first], None).is_same(crashed(sent, offset, caller)) == is_same
+
+
+@pytest.mark.parametrize(
+    ("added", "is_same"),
+    [
+        (("exit status -11", "«a.py:3»"), True),
+        (("exit status -11", "«a.py:4»"), False),
+        (("exit status 1", "«a.py:3»"), False),
+    ],
+)
+def test_what_a_reader_adds_to_a_signature_counts_for_twins_too(added, is_same):
+    def crashed(sent, offset, added):
+        failure = crash.read([f"0  libMLIR.so 0x7f00{offset}"], -sent, {})[0]
+        return replace(failure, signature=(*failure.signature, *added))
+
+    first = crashed(signal.SIGBUS, "3ea", (f"exit status {-signal.SIGBUS}", "«a.py:3»"))
+    assert crashed(signal.SIGSEGV, "3ee", added).is_same_bug(first) == is_same
 
 
 def test_a_bare_segfault_is_its_pass_and_its_top_frames():

@@ -1,12 +1,15 @@
 """Failures, and what makes two of them the same bug."""
 
 import re
+import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 PINNED = re.compile("«[^»]*»")
 """How a signature holds one of the program's own names."""
+FRAME = re.compile(r"(.*)\+(0x[0-9a-f]+)")
+"""How it holds a native frame."""
 MEMORY_SIGNALS = ("SIGSEGV", "SIGBUS")
 # A few machine instructions.
 NEARBY_BYTES = 16
@@ -31,20 +34,6 @@ class Hints:
     """Instructions or metadata nodes that the message reprints."""
     places: tuple[Place, ...] = ()
     """Lines of the candidate, innermost first."""
-
-
-class MemoryFault(NamedTuple):
-    signal: str
-    offset: int
-    """Of the faulting instruction."""
-    stack: tuple[str, ...]
-    """The rest of the crash's signature."""
-
-    def is_twin_of(self, other: "MemoryFault") -> bool:
-        """By what its memory happens to hold, a dangling pointer gives SIGBUS in one run, and in
-        the next SIGSEGV, perhaps an instruction later."""
-        is_near = abs(self.offset - other.offset) <= NEARBY_BYTES
-        return self.signal != other.signal and is_near and self.stack == other.stack
 
 
 class Run(NamedTuple):
@@ -76,7 +65,6 @@ class Failure:
     """What tells it, in a list, from others with the same message."""
     printed: "Failure | None" = None
     """Under `--test`, the failure in the script's output. The script alone decides, not this."""
-    fault: MemoryFault | None = None
     runs: tuple[Run, Run] | None = None
     """Under `--good`: the good one and the bad one."""
     undefined: frozenset[str] = frozenset()
@@ -93,8 +81,32 @@ class Failure:
         return ours == theirs or self.is_same_bug(other)
 
     def is_same_bug(self, other: "Failure") -> bool:
-        is_twin = bool(self.fault and other.fault and self.fault.is_twin_of(other.fault))
-        return self.signature == other.signature or is_twin
+        return self.signature == other.signature or self._is_twin_of(other)
+
+    @property
+    def is_memory_fault(self) -> bool:
+        is_signalled = any(first in MEMORY_SIGNALS for first in self.signature[:1])
+        return is_signalled and any(map(FRAME.fullmatch, self.signature))
+
+    def _is_twin_of(self, other: "Failure") -> bool:
+        """By what its memory happens to hold, a dangling pointer gives SIGBUS in one run, and in
+        the next SIGSEGV, perhaps an instruction later."""
+        if not (self.is_memory_fault and other.is_memory_fault):
+            return False
+        (ours, at), (theirs, near) = _apart(self.signature), _apart(other.signature)
+        is_other_signal = self.signature[0] != other.signature[0]
+        return is_other_signal and ours == theirs and abs(at - near) <= NEARBY_BYTES
+
+
+def _apart(signature: tuple[str, ...]) -> tuple[list[str], int]:
+    """A memory fault's signature without its signal, however spelled, or the faulting instruction's
+    offset; and that offset."""
+    sent = signal.Signals[signature[0]]
+    spellings = (sent.name, f"exit status {-sent}", f"exit status {128 + sent}")
+    parts = ["" if part in spellings else part for part in signature]
+    index, top = next((i, top) for i, part in enumerate(parts) if (top := FRAME.fullmatch(part)))
+    parts[index] = top[1]
+    return parts, int(top[2], 16)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import takewhile
 
-from irreduce.core.failure import MEMORY_SIGNALS, Failure, Hints, MemoryFault, Place
+from irreduce.core.failure import Failure, Hints, Place
 from irreduce.failures import enzyme, machine_code, stack
 from irreduce.failures.masks import LONGEST_LINE, NAME, mask, signal_name
 
@@ -149,22 +149,13 @@ def _bare_crash(lines: list[str], signal: str, identities: Mapping[str, str]) ->
     signature = (signal, *passes, *trace.signature(identities))
     failure = Failure("crash", headline, text, signature, hints("", lines, identities))
     if not (cause := _cause(lines, signal, identities)):
-        return replace(failure, fault=_memory_fault(signal, trace, passes, identities))
+        return failure
     return replace(
         failure,
         message=f"{cause.message} (then {headline})",
         signature=(*signature, *cause.signature),
         hints=hints(cause.message, [cause.message, *lines], identities),
     )
-
-
-def _memory_fault(
-    signal: str, trace: stack.Stack, passes: list[str], identities: Mapping[str, str]
-) -> MemoryFault | None:
-    if signal not in MEMORY_SIGNALS or not trace.frames:
-        return None
-    top, callers = trace.frames[0], trace.signature(identities)[1:]
-    return MemoryFault(signal, top.offset, (*passes, top.function or top.library, *callers))
 
 
 def _cause(lines: list[str], signal: str, identities: Mapping[str, str]) -> Failure | None:

@@ -42,7 +42,9 @@ class Diagnostics:
         found = self.read(replace(outcome, output=output), program)
         failures = [_refined(failure, output, program.candidate.entry) for failure in found]
         failures.sort(key=lambda failure: ECHO in failure.message)
-        wanted = (f for f in failures if f.signature in self.kept or f.fault or not self.kept)
+        wanted = (
+            f for f in failures if f.signature in self.kept or f.is_memory_fault or not self.kept
+        )
         is_doubtful = any(_may_be_ours(failure, program) for failure in wanted)
         return [] if is_doubtful and self.is_valid and not self.is_valid(program) else failures
 
