@@ -77,6 +77,11 @@ class Program(ABC):
     @abstractmethod
     def candidate(self) -> Candidate: ...
 
+    @property
+    def watched(self) -> Candidate:
+        """What the search runs. It may print more than the candidate, which confirms a result."""
+        return self.candidate
+
     @abstractmethod
     def apply(self, edits: Sequence[Edit]) -> "Program | None":
         """Make the edits. None if the result is known to be useless.

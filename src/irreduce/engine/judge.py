@@ -78,14 +78,14 @@ class Judge:
 
     def has_rejected(self, program: Program) -> bool:
         is_sure = not (self.flaky or self.was_cut_off(program))
-        return is_sure and program.candidate.digest in self._rejected
+        return is_sure and program.watched.digest in self._rejected
 
     def was_cut_off(self, program: Program) -> bool:
         return program.candidate.digest in self._cut_off
 
     def submit(self, program: Program) -> Probe:
         """Start the first run of a program, whose `verdict` is asked for later."""
-        first = Probe(self._oracle, Call(program.candidate, self._timeouts.limit(cold=False)))
+        first = Probe(self._oracle, Call(program.watched, self._timeouts.limit(cold=False)))
         self._runner.submit(*first)
         return first
 
@@ -101,7 +101,7 @@ class Judge:
         if failure and self.repeats:
             failure = self._again(program, flakiness.REPEATED_RUNS)
         if not failure:
-            self._rejected.add(program.candidate.digest)
+            self._rejected.add(program.watched.digest)
         return failure
 
     def confirm(self, program: Program, is_hurried: bool = False) -> Failure | None:

@@ -1,7 +1,7 @@
 """A program with syntax trees: the base of every source language."""
 
 import os
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -42,11 +42,26 @@ class Reshape(Splice):
     renames: tuple[tuple[str, str], ...] = field(compare=False, default=())
 
 
+class Rule(ABC):
+    """What a failure demands of a candidate beyond its message, given how that was reached."""
+
+    @abstractmethod
+    def after(self, before: "Parsed", edits: Sequence[Edit], result: "Parsed") -> Self: ...
+
+    @abstractmethod
+    def before_growth(self, program: "Parsed") -> Self:
+        """The grown program may be too large to parse."""
+
+    @abstractmethod
+    def watched(self, program: "Parsed") -> Candidate: ...
+
+
 class Parsed(Sources):
     """A language sets `grammar`, writes the abstract methods, and overrides the hooks it needs."""
 
     grammar: ClassVar[Grammar]
     outlined_down_to: ClassVar[int] = LARGE_BYTES
+    rule: Rule | None = None
 
     def __init__(self, files: Files, entry: str, notebook: Notebook | None = None) -> None:
         super().__init__(files, entry)
@@ -360,7 +375,13 @@ class Parsed(Sources):
         result._first_names = self._first_names | {
             new: self._first_names.get(old, old) for edit in reshapes for old, new in edit.renames
         }
+        result.rule = self.rule and self.rule.after(self, edits, result)
         return result
+
+    def gaining(self, files: Files) -> Self:
+        grown = super().gaining(files)
+        grown.rule = self.rule and self.rule.before_growth(self)
+        return grown
 
     def repaired(self, before: Self) -> Probing[Self | None]:
         if self._orphans:
@@ -379,6 +400,10 @@ class Parsed(Sources):
         if self.notebook and self.notebook.is_checked_whole:
             return Candidate(self.exported(), self.notebook.name)
         return super().candidate
+
+    @cached_property
+    def watched(self) -> Candidate:
+        return self.rule.watched(self) if self.rule else self.candidate
 
     def exported(self) -> Files:
         """The files, with a notebook in place of the script that stands for it."""

@@ -41,6 +41,7 @@ ALARMING = re.compile(r"(?m)^.*!\n(?= +(?:%|store |call |br |ret ))|^(?:┌|\[) 
 GENERATED = re.compile(r'var"#[^"]*"|#+\d+|(?<=julia_)[\w!]+_\d+\w*|(?<=MethodInstance for ).*')
 QUALIFIER = re.compile(r"\b(?:Main\.)?(?:[A-Z]\w*\.)+(?=[^\W\d])|\bMain\.| in `[\w.]+`")
 IDENTIFIER = re.compile(r"[^\W\d][\w!]*")
+FAILED_TEST = re.compile(r"(?m)^.*Test Failed at (.*):(\d+)\n +Expression: (.*)(?:\n .*)*")
 LIBRARY_FRAMES = 3
 CONTEXT_LINES = 20
 
@@ -60,6 +61,10 @@ class JuliaReader:
         if not failures and outcome.status:
             failures.append(Failure("status", run.ending, run.output, (run.ending,)))
         return [*failures, *run.undefined_names(failures)]
+
+    def failed_tests(self, outcome: Outcome, program: Traceable) -> list[Failure]:
+        """Each `@test` that was false."""
+        return [*_Run(plain(outcome.output), outcome.status or 0, program, self.folder).tests()]
 
 
 class _Run:
@@ -112,6 +117,13 @@ class _Run:
                 yield from at_its_line(failure, self._program, self._site(frames))
             else:
                 yield failure
+
+    def tests(self) -> Iterator[Failure]:
+        tally = "".join(re.findall(r"\nERROR: .*", self.output)[-1:])
+        for found in islice(FAILED_TEST.finditer(self.output), MOST_PRINTED_LINES):
+            hints = self._hints([Frame("", found[1], int(found[2]))])
+            message = f"Test Failed: {found[3]}"
+            yield Failure("julia", message, found[0] + tally, ("Test Failed",), hints)
 
     def crashes(self) -> Iterator[Failure]:
         lines = GENERATED.sub("#", self.output).split("\n")

@@ -31,9 +31,11 @@ class Julia(SourceLanguage):
         return suffix == ".jl" or bool(runs_julia and not suffix)
 
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
+        from irreduce.languages.julia.numeric import DIALECT
         from irreduce.languages.julia.tasks import propose
+        from irreduce.source.numeric.tasks import keeping_comparisons
 
-        return propose(source, context)
+        return keeping_comparisons(propose(source, context), DIALECT, context.options)
 
     def regrow(self, best: Best, trial: Trial, context: Context) -> Iterator[Best]:
         from irreduce.languages.julia.packages.copies import without_packages

@@ -25,9 +25,11 @@ class Python(SourceLanguage):
         return bool(re.match(rb"#!.*python", source.data))
 
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
+        from irreduce.languages.python.numeric import DIALECT
         from irreduce.languages.python.tasks import propose
+        from irreduce.source.numeric.tasks import keeping_comparisons
 
-        return propose(source, context)
+        return keeping_comparisons(propose(source, context), DIALECT, context.options)
 
     def regrow(self, best: Best, trial: Trial, context: Context) -> Iterator[Best]:
         from irreduce.languages.python.packages.copies import without_packages

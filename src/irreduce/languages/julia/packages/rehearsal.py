@@ -124,7 +124,8 @@ class Rehearsal:
         return self.best._replace(program=program, failure=failure) if failure else None
 
     def _run(self, program: JuliaProgram, probe: str = "") -> Outcome:
-        call = Call(program.candidate, trace.limit(self._cold), probe=probe)
+        candidate = program.candidate if probe else program.watched
+        call = Call(candidate, trace.limit(self._cold), probe=probe)
         # The trial that follows is what says that time has run out.
         return (
             Outcome("", None, 0)

@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from irreduce.core.explanation import Package
-from irreduce.core.task import Task
+from irreduce.core.task import Reader, Task
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.model.program import Credit, PythonProgram
 from irreduce.languages.python.oracle import GrownOracle, PythonOracle
 from irreduce.languages.python.packages.loaded import Installed
 from irreduce.source import layout
+from irreduce.source.numeric.reader import ComparisonReader
 
 
 def places(program: PythonProgram, package: Installed) -> dict[str, Path]:
@@ -34,7 +35,7 @@ def with_files(program: PythonProgram, paths: Mapping[str, Path]) -> PythonProgr
 
 def task_for(program: PythonProgram, task: Task, hiding: Iterable[str]) -> Task:
     """No candidate may fall back on the installed packages that are hidden."""
-    assert isinstance(task.oracle, PythonOracle) and isinstance(task.read, PythonReader)
+    assert isinstance(task.oracle, PythonOracle)
     oracle = GrownOracle.like(task.oracle)
     hidden = (*oracle.hidden, *hiding)
     preload = oracle.preload and (
@@ -44,8 +45,15 @@ def task_for(program: PythonProgram, task: Task, hiding: Iterable[str]) -> Task:
         task,
         program=program,
         oracle=replace(oracle, hidden=hidden, preload=preload),
-        read=replace(task.read, own_names=task.read.own_names.union(program.identities())),
+        read=_knowing(task.read, program.identities()),
     )
+
+
+def _knowing(read: Reader, names: Iterable[str]) -> Reader:
+    if isinstance(read, ComparisonReader):
+        return replace(read, read=_knowing(read.read, names))
+    assert isinstance(read, PythonReader)
+    return replace(read, own_names=read.own_names.union(names))
 
 
 def crediting(program: PythonProgram, packages: Iterable[Installed]) -> PythonProgram:

@@ -1,0 +1,41 @@
+"""How Python asserts that two numeric values agree."""
+
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from irreduce.source.numeric.dialect import Dialect
+
+MEASURE = Path(__file__).with_name("guest") / "measure.py"
+# On one line, so that no line of the program moves. It is compiled once for each process.
+WATCHER = (
+    '(vars(__import__("sys")).get("irreduce") or (lambda names: exec(bytes.fromhex("%s"), names) '
+    'or vars(__import__("sys")).setdefault("irreduce", names["watch"]))({}))(%d, "%s")(('
+)
+IMPORT = re.compile(rb"(?m)^[ \t]*(?=(?:import|from) (numpy|torch|random)\b)")
+SEEDING = {b"numpy": b"random.seed", b"torch": b"manual_seed", b"random": b"seed"}
+UNSEEDED = re.compile(rb"\b(?:default_rng|RandomState|Random)\((?=\))")
+
+
+@functools.cache
+def _watcher(label: int, key: str) -> tuple[bytes, bytes]:
+    return (WATCHER % (MEASURE.read_bytes().hex(), label, key)).encode(), b"))"
+
+
+def _seeding(data: bytes, is_entry: bool, seed: int) -> Iterator[tuple[int, bytes]]:
+    for found in IMPORT.finditer(data):
+        yield found.end(), b"__import__(%r).%s(%d); " % (found[1].decode(), SEEDING[found[1]], seed)
+    yield from ((found.end(), b"%d" % seed) for found in UNSEEDED.finditer(data))
+
+
+DIALECT = Dialect(
+    kind="python",
+    asserting=frozenset({"assert_statement", "call"}),
+    assertion=re.compile(rb"assert\b|[\w.]*\bassert(?:_\w+|[A-Z]\w+)\("),
+    branching=frozenset({"if_statement"}),
+    throw=re.compile(rb"raise\b"),
+    watcher=_watcher,
+    seeding=_seeding,
+    trimming=frozenset({"unrun", "clauses", "unpack", "merge"}),
+)

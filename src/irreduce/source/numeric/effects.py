@@ -1,0 +1,112 @@
+"""What an edit would do to the code of a program's comparisons."""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from enum import IntEnum
+
+from irreduce.core.program import Edit
+from irreduce.source.numeric.checks import Check
+from irreduce.source.numeric.sides import Piece, Sides
+from irreduce.source.parsed import Cut, Parsed, Reshape
+from irreduce.source.spans import Span, Splice
+from irreduce.source.syntax import Node
+
+LOOP_WORDS = (b"for", b"while")
+
+
+class Effect(IntEnum):
+    SHARED = 0
+    """It leaves each side's own code alone, so it may change the inputs."""
+    ASIDE = 1
+    """It must leave the values as they are, which shows that what it takes was idle."""
+    TRIMS = 2
+    """It takes something from the inside of a side's own code."""
+    FORBIDDEN = 3
+
+
+class _Words:
+    """Tokens, by their place."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._sorted = sorted(set(nodes), key=lambda node: node.span)
+
+    def lost_to(self, edit: Splice) -> list[Node]:
+        """Those that the edit removes, and does not put back."""
+        kept = [p for change in edit.changes for p in change.pieces if isinstance(p, Span)]
+        drops = edit.drops if isinstance(edit, Reshape) else ()
+        spans = [*(change.span for change in edit.changes), *(node.span for node in drops)]
+        return list(set(self._within(spans)).difference(self._within(kept)))
+
+    def _within(self, spans: Iterable[Span]) -> Iterator[Node]:
+        for file, start, end in spans:
+            first, last = (
+                bisect_left(self._sorted, (file, at), key=lambda node: node.span[:2])
+                for at in (start, end)
+            )
+            yield from self._sorted[first:last]
+
+
+class Effects:
+    def __init__(self, program: Parsed, checks: Sequence[tuple[Check, bool]]) -> None:
+        """With each check, whether its values can tell what has no effect on it."""
+        self._program = program
+        self._units: dict[Hashable, set[Node]] = {}
+        self._frozen: set[Hashable] = set()
+        self._subjects: set[Node] = set()
+        ties, anchors = list[Node](), list[Node]()
+        for check, is_telling in checks:
+            sides, (sign, compared, tolerances, form) = Sides(program, check), check.comparison
+            parts = (sign, *compared, *tolerances, *form)
+            self._units[check] = self._tokens(node for part in parts for node in part.walk())
+            pieces = (sides.own if is_telling else sides.needed) - set(map(Piece, parts))
+            self._units |= {piece: self._tokens(sides.nodes(piece)) for piece in pieces}
+            self._frozen |= set() if is_telling else pieces
+            self._subjects |= sides.subjects()
+            ties += sides.ties()
+            anchors += (node for anchor in sides.anchors() for node in anchor.walk())
+        self._own = _Words(token for unit in self._units.values() for token in unit)
+        self._ties, self._anchors = _Words(ties), _Words(self._tokens(anchors))
+        self._checks = [check for check, _ in checks]
+
+    def of(self, edit: Edit) -> Effect:
+        if not isinstance(edit, Splice):  # What is not a cut edits a kernel in a string.
+            return Effect.ASIDE if isinstance(edit, Cut) else Effect.FORBIDDEN
+        only_removes = not any(change.pieces for change in edit.changes)
+        if not (lost := set(self._own.lost_to(edit))):
+            is_tied = self._anchors.lost_to(edit) or (self._ties.lost_to(edit) and edit.changes)
+            return Effect.ASIDE if is_tied else Effect.SHARED
+        touched = {key: unit for key, unit in self._units.items() if not lost.isdisjoint(unit)}
+        if only_removes and all(unit <= lost for unit in touched.values()):
+            takes_a_check = not touched.keys().isdisjoint(self._checks)
+            if takes_a_check or self._frozen.isdisjoint(touched):
+                return Effect.ASIDE
+        if not self._frozen.isdisjoint(touched):
+            return Effect.FORBIDDEN
+        is_unrolling = any(map(self._is_loop_word, lost))
+        if not only_removes and (is_unrolling or self._bypasses_a_subject(edit)):
+            return Effect.FORBIDDEN
+        return Effect.TRIMS
+
+    def _bypasses_a_subject(self, edit: Splice) -> bool:
+        """A function under test stays a function, and is still handed its data."""
+        program, drops = self._program, edit.drops if isinstance(edit, Reshape) else ()
+        for function in filter(None, map(program.function, self._subjects)):
+            given = (a for call in program.invocations(function) for a in call.arguments.values())
+            is_data = (any(map(program.names.refers.get, a.walk())) for a in given if a in drops)
+            if function.node in drops or any(is_data):
+                return True
+        return False
+
+    def _is_loop_word(self, token: Node) -> bool:
+        return self._program.text(token.span) in LOOP_WORDS
+
+    def _tokens(self, nodes: Iterable[Node]) -> set[Node]:
+        """Without comments and docstrings, nor commas, which go with their neighbours."""
+        program, tokens, skipped = self._program, set[Node](), set[Node]()
+        for node in nodes:
+            if node.kind in program.grammar.strings and node.parent:
+                is_statement = program.statement_of(node).span == node.span
+                skipped.update(node.walk() if is_statement or node.role == "name" else ())
+            if not node.children and node.span.start < node.span.end:
+                tokens.add(node)
+        return {t for t in tokens - skipped if t.kind not in {",", *program.grammar.comments}}
