@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from irreduce.core.errors import UsageError
 from irreduce.core.failure import Failure
@@ -97,11 +97,16 @@ class ModuleTasks:
         if options.run and plugins.runs_enzyme(options):  # It would never get to run.
             task = replace(task, eligible=lambda failure: not verifier.is_of_the_input(failure))
         task = self.finish(replace(task, screen=screen, if_unparsed=IF_UNPARSED))
+        if runs is not Execution.NEVER and not options.hang:
+            from irreduce.languages.llvm.executed.tasks import if_executed
+
+            task = yield from if_executed(task, options)
+            module = cast(Module, task.program)
         if options.reduce_passes:
             task = yield from with_pipeline(task, module, options)
         if type(module) is Module:  # Of a log's many dumps, most are never reduced.
             screen.get_ready()
-        if not options.test or isinstance(task.oracle, AssemblingOracle):
+        if not options.test or task.guards or isinstance(task.oracle, AssemblingOracle):
             return (yield from self._tried(task))
         from irreduce.languages.llvm import scripts
 

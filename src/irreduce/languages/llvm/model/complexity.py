@@ -127,7 +127,7 @@ def sort_key(
     functions: Collection[Entity],
     entities: Mapping[str, Entity],
     size: int,
-    is_executed: Callable[[], bool],
+    roots: Collection[str],
 ) -> SortKey:
     """Of two modules with one text, that whose functions go with their last call is simpler."""
     weight = _Deferred(lambda: _total(_weight, functions))
@@ -143,6 +143,6 @@ def sort_key(
         _Deferred(lambda: _total(_tokens if is_small() else _raw_tokens, entities.values())),
         _Sum(_blemishes, entities.values()),
         _Sum(_magnitude, entities.values()),
-        _Deferred(lambda: not is_executed()),
+        _Deferred(lambda: sum(function.key in roots for function in functions)),
         size,
     )

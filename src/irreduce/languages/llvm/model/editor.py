@@ -1,7 +1,7 @@
 """Applies edits to a module, and drops whatever they leave unused."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 from irreduce.core.program import Edit
@@ -51,13 +51,13 @@ class Editor:
         entities: Mapping[str, Entity],
         roots: Iterable[str],
         prefers_parameters: bool,
-        may_run: bool,
+        entry_points: Collection[str],
     ) -> None:
         self._before = entities
         self.entities: dict[str, Entity] = {}
         self.roots = set(roots)
         self.renames: dict[str, str] = {}
-        self._prefers_parameters, self._may_run = prefers_parameters, may_run
+        self._prefers_parameters, self._entry_points = prefers_parameters, entry_points
 
     def apply(self, edits: Sequence[Edit]) -> None:
         layers = sorted({edit.layer for edit in of_type(edits, Strip)})
@@ -148,8 +148,7 @@ class Editor:
 
     def _used_by_code(self) -> set[str]:
         code = (entity for key, entity in self.entities.items() if key[0] == "@")
-        entry_points = {"@main"} if self._may_run else set()
-        return entry_points.union(*(entity.references for entity in code))
+        return set(self._entry_points).union(*(entity.references for entity in code))
 
     def _draft(self, function: Entity, is_called: bool) -> Draft | None:
         body = function.body

@@ -84,7 +84,7 @@ class Narrow(Edit):
 
     type: str
     members: Sequence[int] = field(compare=False)
-    """Of an array or a vector, the range of its tail."""
+    """Of an array or a vector, a range."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A module, as a program to reduce."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -51,6 +51,10 @@ class Module(Program):
     def read(cls, name: str, data: bytes, is_broken: bool = False) -> "Module":
         return cls(name, data, is_broken)
 
+    def with_source(self, data: bytes) -> "Module":
+        """What a tool has made of it."""
+        return Module(self.name, data, original_names=self.original_names)
+
     @cached_property
     def entities(self) -> Mapping[str, Entity]:
         return self.edited if self.source is None else Entities(self.text)
@@ -79,19 +83,9 @@ class Module(Program):
         return (entity for entity in entities.values() if entity.kind in kinds)
 
     @property
-    def is_executed(self) -> bool:
-        """`main` is needed, and every other function only because something calls it."""
-        roots = [function.key for function in self.functions if function.key in self.roots]
-        return roots == ["@main"] and self.has_entry_point
-
-    @property
-    def has_entry_point(self) -> bool:
-        return self.may_run and not self.is_broken and "@main" in self.roots
-
-    @property
-    def may_change_layout(self) -> bool:
-        """A program that is run would go on to use memory that it no longer has."""
-        return not self.has_entry_point
+    def entry_points(self) -> Collection[str]:
+        """The functions whose signatures someone outside the module relies on."""
+        return ("@main",) if self.may_run else ()
 
     @cached_property
     def named_types(self) -> dict[str, str]:
@@ -134,7 +128,10 @@ class Module(Program):
             )
             parts.append("\n" if same and entity.kind is not Kind.DEFINITION else "\n\n")
             parts.append(self.printed(entity))
-        text = "".join([*parts, "\n"])
+        return self.without_gaps("".join([*parts, "\n"]))
+
+    def without_gaps(self, text: str) -> str:
+        """LLVM wants the numbers of unnamed globals to count up from zero."""
         numbered = (key for key in self.edited if key[0] == "@" and key[1:].isdigit())
         gapless = {key: f"@{i}" for i, key in enumerate(numbered) if key != f"@{i}"}
         return substituted(text, gapless) if gapless else text
@@ -164,10 +161,10 @@ class Module(Program):
         edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
         if focus := of_type(edits, Focus):
             wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))
-            editor = Editor(self.entities, wide, not self.is_broken, self.may_run)
+            editor = Editor(self.entities, wide, not self.is_broken, self.entry_points)
             editor.focus(min(focus, key=repr))
         else:
-            editor = Editor(self.entities, self.roots, not self.is_broken, self.may_run)
+            editor = Editor(self.entities, self.roots, not self.is_broken, self.entry_points)
             editor.apply(edits)
         names = {k: v for k, v in self.original_names.items() if k not in editor.renames}
         names |= {new: self.original_names.get(old, old) for old, new in editor.renames.items()}
@@ -187,7 +184,7 @@ class Module(Program):
     @cached_property
     def sort_key(self) -> SortKey:
         size = len(self.text)
-        return complexity.sort_key(self.functions, self.entities, size, lambda: self.is_executed)
+        return complexity.sort_key(self.functions, self.entities, size, self.roots)
 
     @cached_property
     def _identities(self) -> dict[str, str]:

@@ -103,7 +103,7 @@ def _narrowed_line(line: str, old: str, gone: Sequence[int]) -> str:
 
 def _type_changes(tokens: Tokens, at: int, gone: Sequence[int]) -> Iterator[tuple[Span, str]]:
     if tokens.words[at + 2] == "x":
-        yield tokens.span(at + 1, at + 2), str(gone[0])
+        yield tokens.span(at + 1, at + 2), str(int(tokens.words[at + 1]) - len(gone))
     else:
         yield from _constant_changes(tokens, at, gone)
 

@@ -101,11 +101,7 @@ def globals_(module: Module, hints: Hints) -> Iterator[Edit]:
     first_of_type: dict[tuple[Kind, str], str] = {}
     functions = module.of_kind(Kind.DECLARATION, Kind.DEFINITION)
     for entity in sorted(functions, key=lambda entity: -len(entity.references)):
-        if (
-            entity.header
-            and not entity.key.startswith("@llvm.")
-            and (entity.is_declaration or module.may_change_layout)
-        ):
+        if entity.header and not entity.key.startswith("@llvm."):
             twin = first_of_type.setdefault((entity.kind, entity.header.function_type), entity.key)
             if twin != entity.key:
                 yield Substitute((entity.key, "twin"), entity.key, twin)

@@ -45,7 +45,7 @@ def debug_info(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def routine(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove all the everyday instructions at once, and keep the calls, atomics and the like."""
-    if module.is_broken or len(module.functions) != 1 or module.has_entry_point:
+    if module.is_broken or len(module.functions) != 1:
         return
     for key, body in module.bodies():
         ids = tuple(i.id for i in body.instructions() if ROUTINE.match(i.text))

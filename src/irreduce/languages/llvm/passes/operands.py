@@ -22,7 +22,7 @@ LITERAL_ADDRESS = re.compile(r"inttoptr \(i\d+ (-?\d+) to ")
 def operands(module: Module, hints: Hints) -> Iterator[Edit]:
     """Make an operand zero or one. Make a null address or callee an argument or a declaration."""
     for key, body in module.bodies():
-        takes_parameters = not (key == "@main" and module.may_run)
+        takes_parameters = key not in module.entry_points
         for instruction in body.instructions():
             if instruction.is_debug:
                 continue
@@ -59,14 +59,14 @@ def _plainer(body: Body, user: Instruction, operand: Operand) -> Iterator[str]:
             small for small in smaller if len(value) > 9 or abs(int(value)) > int(smaller[-1])
         )
     elif user.opcode != "switch":
-        respelled = _respelled(value) if operand.type in ("float", "double") else value
-        if respelled not in ("0.0", "true", zero(operand.type)):
+        short = respelled(value) if operand.type in ("float", "double") else value
+        if short not in ("0.0", "true", zero(operand.type)):
             yield zero(operand.type)
-        if len(respelled) < len(value):
-            yield respelled
+        if len(short) < len(value):
+            yield short
 
 
-def _respelled(number: str) -> str:
+def respelled(number: str) -> str:
     """The shortest decimal that reads back as the same double."""
     try:
         is_hex = number.startswith("0x")

@@ -16,7 +16,7 @@ def _parameters(module: Module) -> Iterator[tuple[Edit, bool]]:
     for key, entity in module.entities.items():
         body = entity.body
         header = body.header if body else entity.header
-        if not header or key.startswith("@llvm."):
+        if not header or key.startswith("@llvm.") or key in module.entry_points:
             continue
         last = len(header.parameters) - 1
         for index, parameter in enumerate(header.parameters):
@@ -54,7 +54,7 @@ def _free_arguments(instruction: Instruction) -> list[Span]:
 def to_returns(module: Module, hints: Hints) -> Iterator[Edit]:
     """Return an instruction's value, or an argument, and drop all that follows."""
     for key, body in module.bodies():
-        if (key == "@main" and module.may_run) or "sret" in str(body.header):
+        if key in module.entry_points or "sret" in str(body.header):
             continue
         target, header = (key, "return early"), body.header
         for parameter in header.parameters if len(module.functions) > 1 else ():

@@ -20,8 +20,7 @@ COSMETIC = (
 
 def tidy(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove module data, attributes and unused parameters, join blocks, and shorten names."""
-    is_worth_it = not (module.is_broken or module.has_entry_point)
-    if is_worth_it and any(edit for edits in COSMETIC for edit in edits(module, hints)):
+    if not module.is_broken and any(edit for edits in COSMETIC for edit in edits(module, hints)):
         yield Become("tidy", partial(_tidied, module, hints))
 
 

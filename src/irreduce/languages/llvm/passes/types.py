@@ -21,10 +21,10 @@ def types(module: Module, hints: Hints) -> Iterator[Edit]:
     """Replace a named or composite type with a byte, an array of as many, or its definition."""
     named = module.named_types
     for key, definition in named.items():
-        plainer = ["i8", *_as_bytes(module, key)] if module.may_change_layout else []
+        plainer = ["i8", *_as_bytes(module, key)]
         plainer += [definition] if definition != "opaque" and key not in symbols(definition) else []
         yield from (Substitute(key, key, text) for text in plainer)
-    for old in _used_types(module) if module.may_change_layout else ():
+    for old in _used_types(module):
         plain = "i8*" if old.endswith("*") else "ptr" if old.startswith("ptr") else "i8"
         plainer = [plain, *_as_bytes(module, old)] if COMPOSITE.match(old) else []
         yield from (Retype(old, old, text) for text in plainer if text != old)
@@ -40,8 +40,6 @@ def _as_bytes(module: Module, type_text: str) -> list[str]:
 
 def members(module: Module, hints: Hints) -> Iterator[Edit]:
     """Drop a field of a struct, or the tail of an array or of all vectors of one length."""
-    if not module.may_change_layout:
-        return
     named = module.named_types
     within = [*named.values(), *_used_types(module)]
     vectors: dict[int, list[str]] = {}
@@ -65,7 +63,7 @@ def members(module: Module, hints: Hints) -> Iterator[Edit]:
 def widths(module: Module, hints: Hints) -> Iterator[Edit]:
     """Make a wide integer type an `i32`, unless an address or an intrinsic has it."""
     # The verifier's complaint may be about the widths, and is explained by the user's own.
-    if module.is_broken or not module.may_change_layout:
+    if module.is_broken:
         return
     for bits in sorted({int(bits) for bits in INTEGER.findall(module.text) if bits}, reverse=True):
         if bits > PLAIN_BITS and not re.search(

@@ -13,13 +13,12 @@ from irreduce.languages.llvm.model.registers import slot_type
 from irreduce.languages.llvm.model.syntax import ARITHMETIC, can_be_argument, zero
 
 EFFECTS = frozenset({"store", "call", "atomicrmw", "cmpxchg", "fence"})
-ONES = {"i1": "true", "float": "1.0", "double": "1.0"} | {f"i{n}": "1" for n in (8, 16, 32, 64)}
 
 
 def instructions(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove an instruction. Its users get a new argument, or zero."""
     for key, body in module.bodies():
-        spared = hinted.spared(module, body, hints) | _initializers(module, body)
+        spared = hinted.spared(module, body, hints)
         for block in reversed(body.blocks):
             is_entered = bool(body.predecessors[block.label])
             for i in reversed(block.instructions):
@@ -37,7 +36,7 @@ def mistyped_values(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def constant_values(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove an instruction whose users need a constant, where a parameter loses the failure."""
-    for key, body in module.bodies() if not (module.is_broken or module.is_executed) else ():
+    for key, body in module.bodies() if not module.is_broken else ():
         for i in reversed([*body.instructions()]):
             users, type_text = body.users.get(i.name or "", ()), body.type_of(i) or ""
             is_plain = i.opcode not in PADS and not i.is_terminator and can_be_argument(type_text)
@@ -46,29 +45,11 @@ def constant_values(module: Module, hints: Hints) -> Iterator[Edit]:
                 yield Delete((key, i.id, "constant"), key, i.id, zero(type_text))
 
 
-def _initializers(module: Module, body: Body) -> set[Instruction]:
-    """In a program that is run, the stores of zero without which a load would read garbage."""
-    if not module.is_executed:
-        return set()
-    loaded = {_field(body, i) for i in body.instructions() if i.opcode == "load"}
-    stores = (i for i in body.blocks[0].instructions if i.opcode == "store" and i.address)
-    zeroing = (i for i in stores if i.operands[0].value == zero(i.operands[0].type))
-    return {store for store in zeroing if _field(body, store) in loaded}
-
-
-def _field(body: Body, access: Instruction) -> str:
-    """Equal for two accesses whose addresses are computed alike."""
-    address = access.address.value if access.address else ""
-    source = body.definitions.get(address)
-    return source.text if source and source.opcode == "getelementptr" else address
-
-
 def effects(module: Module, hints: Hints) -> Iterator[Edit]:
     """Remove a store or a call whose result is unused. These few keep all the rest alive."""
     for key, body in _compiled_bodies(module):
-        spared = _initializers(module, body)
         for i in reversed([*body.instructions()]):
-            if i.opcode in EFFECTS and i.name not in body.users and i not in spared:
+            if i.opcode in EFFECTS and i.name not in body.users:
                 yield Delete((key, i.id), key, i.id)
 
 
@@ -105,7 +86,7 @@ def _compiled_bodies(module: Module) -> Iterator[tuple[str, Body]]:
 
 
 def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Replace an instruction with one of its operands, or, in a program with `main`, with one."""
+    """Replace an instruction with one of its operands."""
     for key, body in module.bodies():
         for instruction in reversed([*body.instructions()]):
             if instruction.name not in body.users or instruction.is_terminator:
@@ -117,8 +98,6 @@ def skip_operands(module: Module, hints: Hints) -> Iterator[Edit]:
             for value in dict.fromkeys(values):
                 if value != instruction.name and (value[0] in "%@" or value != zero(wanted or "")):
                     yield Delete((key, instruction.id, "skip"), key, instruction.id, value)
-            if module.has_entry_point and (one := ONES.get(wanted or "")):
-                yield Delete((key, instruction.id, "skip"), key, instruction.id, one)
 
 
 def _is_known_at(body: Body, value: str, phi: Instruction) -> bool:

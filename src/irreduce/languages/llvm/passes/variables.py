@@ -57,7 +57,7 @@ def _plainer_initializers(module: Module, entity: Entity, variable: Variable) ->
     ):
         return
     plainer = [f"{value.type} {zero(value.type)}"]
-    plainer += _addresses(value.value) if module.may_change_layout else ()
+    plainer += _addresses(value.value)
     for text in plainer:
         yield Rewrite(key, key, None, Span(value.start, value.span.end), text, saves=entity.size)
 
@@ -106,7 +106,7 @@ def merge_variables(module: Module, hints: Hints) -> Iterator[Edit]:
     """Let one variable stand for the others of its kind, which also shortens a cycle of them."""
     first_of_kind: dict[tuple[str, str, bool], str] = {}
     is_typed = has_typed_pointers(module.candidate.files[module.name])
-    for entity, variable in _variables(module) if module.may_change_layout else ():
+    for entity, variable in _variables(module):
         if variable.kind in ("global", "constant") and not entity.key.startswith("@llvm."):
             refers = any(name[0] == "@" for name in entity.references)
             kind = variable.address_space, variable.type if is_typed else "", refers
@@ -144,7 +144,7 @@ def pool_slots(module: Module, hints: Hints) -> Iterator[Edit]:
 
 def _pool(module: Module, types: Sequence[str]) -> str | None:
     data = module.candidate.files[module.name]
-    if len(types) < 2 or not module.may_change_layout or has_typed_pointers(data):
+    if len(types) < 2 or has_typed_pointers(data):
         return None
     arrays = [found for found in map(SEQUENCE.fullmatch, types) if found and found[1] == "["]
     if len(arrays) == len(types) and len({array[3] for array in arrays}) == 1:

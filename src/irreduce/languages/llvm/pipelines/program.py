@@ -40,8 +40,7 @@ class ModuleWithPipeline(Program):
 
     def apply(self, edits: Sequence[Edit]) -> "ModuleWithPipeline | None":
         for advance in of_type(edits, Advance):
-            read = Module.read(self.module.name, self.advanced[advance.steps])
-            read.original_names = self.module.original_names
+            read = self.module.with_source(self.advanced[advance.steps])
             rest = pipelines.without(self.pipeline, advance.steps)
             return ModuleWithPipeline(read, rest, self.command, is_reprinted=True)
         others = [edit for edit in edits if not isinstance(edit, DropStep | RenameStep)]
@@ -108,7 +107,7 @@ def _run_beginnings(program: ModuleWithPipeline, ask: Ask) -> ModuleWithPipeline
 def with_pipeline_passes(passes: Sequence[Pass[Module]]) -> list[Pass[ModuleWithPipeline]]:
     """The pipeline is reduced once whole functions have gone, and before any is looked into."""
     lifted = list(map(_lifted, passes))
-    at = [p.name for p in passes].index("routine")
+    at = next(at for at, p in enumerate(passes) if p.name in ("routine", "entry-calls"))
     lifted[at:at] = [
         Pass("pipeline-passes", pipeline_passes),
         Pass("advance", advance, study=_run_beginnings),
@@ -120,7 +119,13 @@ def _lifted(inner: Pass[Module]) -> Pass[ModuleWithPipeline]:
     def edits(program: ModuleWithPipeline, hints: Hints) -> Iterable[Edit]:
         return inner.edits(program.module, hints)
 
-    return Pass(inner.name, edits, inner.stage, inner.batch, inner.holds_the_bug)
+    def study(program: ModuleWithPipeline, ask: Ask) -> ModuleWithPipeline:
+        module = inner.study(program.module, ask) if inner.study else program.module
+        return program if module is program.module else replace(program, module=module)
+
+    return Pass(
+        inner.name, edits, inner.stage, inner.batch, inner.holds_the_bug, inner.study and study
+    )
 
 
 def module_of(program: Program) -> Module:

@@ -1,0 +1,1 @@
+"""Modules that the check runs, where an edit must leave a program that is well defined."""

@@ -1,0 +1,71 @@
+"""Adds calls to a module's functions, in a text that every dialect reads."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from irreduce.core.candidate import Candidate
+from irreduce.languages.llvm.executed.folding import bits_of
+from irreduce.languages.llvm.model.body import Block, Body
+from irreduce.languages.llvm.model.entity import Kind
+from irreduce.languages.llvm.model.instruction import PADS, Instruction
+from irreduce.languages.llvm.model.module import Module
+
+Lines = Callable[[str, Block, Instruction], Iterable[str]]
+"""What to put beside an instruction, given its function's key and its block."""
+FLOAT_BITS = {"float": 32, "double": 64}
+# LLVM takes a name that begins with \01 as it is, so these clash with none of the module's own.
+# Its parser reads `i8*` as `ptr` wherever pointers are opaque.
+
+
+def nothing(key: str, block: Block, instruction: Instruction) -> Iterable[str]:
+    return ()
+
+
+def is_scalar(type_text: str | None) -> bool:
+    return type_text in FLOAT_BITS or 0 < bits_of(type_text) <= 64
+
+
+def widened(name: str, type_text: str, value: str) -> list[str]:
+    """Lines that give a scalar's bits that name, as an `i64`."""
+    bits = FLOAT_BITS.get(type_text) or bits_of(type_text)
+    widen = "bitcast" if bits == 64 else "zext"
+    return [
+        f"{name}.bits = bitcast {type_text} {value} to i{bits}",
+        f"{name} = {widen} i{bits} {name}.bits to i64",
+    ]
+
+
+def instrumented(
+    module: Module,
+    runtime: str,
+    before: Lines = nothing,
+    after: Lines = nothing,
+    attributes: str = "",
+) -> Candidate:
+    """Lines that would stand among a block's phis and pads follow them."""
+
+    def with_lines(key: str, block: Block) -> Block:
+        head = [i for i in block.instructions if i.opcode == "phi" or i.opcode in PADS]
+        made = [*head]
+        for i in block.instructions:
+            is_last = i.is_terminator or i.text.startswith("musttail")
+            made += (Instruction(-1, 0, None, line) for line in before(key, block, i))
+            made += [i] * (i not in head)
+            made += (Instruction(-1, 0, None, line) for line in after(key, block, i) if not is_last)
+        return replace(block, instructions=tuple(made))
+
+    def text_of(key: str, body: Body) -> str:
+        # Attributes go after `unnamed_addr` and the address space, and before all else.
+        words = body.header.after.split(" ")
+        at = sum(
+            word.endswith("unnamed_addr") or word.startswith("addrspace") for word in words[:2]
+        )
+        header = body.header._replace(after=" ".join([*words[:at], attributes, *words[at:]]))
+        blocks = tuple(with_lines(key, block) for block in body.blocks)
+        return replace(body, header=header, blocks=blocks).text
+
+    whole = module.reprinted() if module.source is not None else module
+    entities = (e for e in whole.entities.values() if e.kind is not Kind.COMMENT)
+    parts = (text_of(e.key, e.body) if e.body and e.body.blocks else e.text for e in entities)
+    text = whole.without_gaps("\n".join([*parts, runtime]))
+    return Candidate({module.name: text.encode("latin-1")}, module.name)

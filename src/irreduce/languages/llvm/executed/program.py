@@ -1,0 +1,135 @@
+"""A module that is run, as a program to reduce."""
+
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from irreduce.core.program import Ask, Edit
+from irreduce.languages.llvm.executed.folding import Rebuild, foldings
+from irreduce.languages.llvm.executed.hazards import Hazard, hazards
+from irreduce.languages.llvm.executed.memory import Offsets
+from irreduce.languages.llvm.executed.slicing import Slice
+from irreduce.languages.llvm.executed.trace import Trace, Tracer
+from irreduce.languages.llvm.model.body import Body
+from irreduce.languages.llvm.model.draft import of_type
+from irreduce.languages.llvm.model.edits import (
+    Bypass,
+    Cut,
+    Focus,
+    Inline,
+    Local,
+    Merge,
+    Strip,
+    Together,
+)
+from irreduce.languages.llvm.model.entity import Function
+from irreduce.languages.llvm.model.module import Module
+
+# Each round of folding can open another, but seldom for long.
+MOST_ROUNDS = 12
+_foldings: WeakKeyDictionary[Body, list[Local]] = WeakKeyDictionary()
+_hazards: WeakKeyDictionary[Body, frozenset[Hazard]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Harmless(Together):
+    """Edits that change nothing of what the program does, so any hazard was there before."""
+
+
+@dataclass(eq=False)
+class ExecutedModule(Module):
+    called_from_outside: frozenset[str] = frozenset()
+    tracer: Tracer | None = None
+    trace: Trace | None = None
+    """Of this very module, once a pass has asked for it."""
+
+    @property
+    def entry_points(self) -> Collection[str]:
+        return self.called_from_outside
+
+    def with_source(self, data: bytes) -> "ExecutedModule":
+        return replace(self, source=data, edited={}, trace=None)
+
+    @cached_property
+    def slice(self) -> Slice:
+        return Slice(self)
+
+    @cached_property
+    def offsets(self) -> Offsets:
+        return Offsets(self.named_types)
+
+    def foldings(self) -> Iterator[Local]:
+        for key, body in self.bodies():
+            if body not in _foldings:
+                _foldings[body] = [*foldings(key, body, self.offsets)]
+            yield from _foldings[body]
+
+    def traced(self, ask: Ask) -> "ExecutedModule":
+        if self.trace is not None or not self.tracer:
+            return self
+        twin = replace(self, trace=self.tracer.run(self, ask))
+        vars(twin).update(vars(self) | {"trace": twin.trace})  # With all that is cached.
+        return twin
+
+    def apply(self, edits: Sequence[Edit]) -> "ExecutedModule | None":
+        """Also removes and folds what these edits have left dead or constant.
+
+        What was so before stays, since the compiler's fault may depend on it.
+        """
+        module = self._edited(edits)
+        if not module or all(isinstance(edit, Focus | Strip) for edit in edits):
+            return module
+        module = module._settled(self)
+        is_harmless = all(isinstance(edit, Harmless | Inline) for edit in edits)
+        return module if is_harmless or not module._adds_a_hazard(self) else None
+
+    def _edited(self, edits: Sequence[Edit]) -> "ExecutedModule | None":
+        edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
+        module = self
+        if rebuilds := of_type(edits, Rebuild):
+            entities = dict(self.reprinted().entities if self.source else self.entities)
+            for edit in rebuilds:
+                if isinstance(function := entities[edit.key], Function) and function.body:
+                    entities[edit.key] = function.with_body(edit.change(function.body))
+            module = replace(self, source=None, edited=entities, edited_roots=self.roots)
+        made = Module.apply(module, [edit for edit in edits if not isinstance(edit, Rebuild)])
+        assert made is None or isinstance(made, ExecutedModule)
+        if made:
+            made.trace = None
+        return made
+
+    def _settled(self, before: "ExecutedModule") -> "ExecutedModule":
+        now = {was: key for key, was in self.original_names.items()}
+        if any(
+            now.get(before.original_names.get(f.key, f.key), f.key) != f.key
+            for f in before.functions
+        ):
+            return self  # What is old is known by its function's name.
+        module, old = self, set[Hashable](edit.target for edit in before.foldings())
+        for _ in range(MOST_ROUNDS):
+            dead = Slice(module, kept=before.slice.dead).edits()
+            edits = [edit for _, some in dead for edit in some]
+            edits = edits or _compatible([e for e in module.foldings() if e.target not in old])
+            if not (edits and (made := module._edited(edits))):
+                break
+            module = made
+        return module
+
+    def _adds_a_hazard(self, before: "ExecutedModule") -> bool:
+        for key, body in self.bodies():
+            was = before.entities[key].body if key in before.entities else None
+            if was and was is not body and not self._hazards(body) <= before._hazards(was):
+                return True
+        return False
+
+    def _hazards(self, body: Body) -> frozenset[Hazard]:
+        if body not in _hazards:
+            _hazards[body] = frozenset(hazards(body, self.offsets))
+        return _hazards[body]
+
+
+def _compatible(edits: list[Local]) -> list[Local]:
+    """A block that only jumps is bypassed once its function has no other edge to lose."""
+    busy = {edit.key for edit in edits if isinstance(edit, Cut | Merge)}
+    return [edit for edit in edits if not (isinstance(edit, Bypass) and edit.key in busy)]

@@ -1,0 +1,142 @@
+"""Passes that make loops short and arrays small."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from irreduce.core.failure import Hints
+from irreduce.core.program import Edit
+from irreduce.languages.llvm.executed.folding import integer
+from irreduce.languages.llvm.executed.loops import Loop, loops_of
+from irreduce.languages.llvm.model.body import Body
+from irreduce.languages.llvm.model.edits import Narrow, Rewrite, Together
+from irreduce.languages.llvm.model.entity import Kind
+from irreduce.languages.llvm.model.instruction import Instruction
+from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.model.syntax import Operand, Span, Tokens, zero
+from irreduce.languages.llvm.model.types import SEQUENCE
+
+# A loop over n elements compares with n - 1 or n - 2, and an array with a border has n + 2.
+MARGIN = 2
+SMALL = (2, 3, 4, 8)
+ARRAY = re.compile(r"\[\d+ x ")
+MOST_MEMBERS = 64
+
+
+def bound_of(comparison: Instruction) -> Operand | None:
+    found = (o for o in comparison.operands if integer(o) is not None)
+    return next(found, None) if comparison.opcode == "icmp" else None
+
+
+def sizes(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Shrink the arrays of about one length, and the numbers that count their elements."""
+    arrays = _arrays(module)
+    lengths = sorted(set(arrays.values()))
+    for length in reversed(lengths):
+        if length <= SMALL[0] or any(0 < length - other <= MARGIN for other in lengths):
+            continue
+        near = range(max(length - MARGIN, SMALL[0]), length + MARGIN + 1)
+        numbers = [found for found in _counts(module) if integer(found[2]) in near]
+        for new in _smaller(length):
+            cut = length - new
+            edits: list[Edit] = [
+                Narrow(None, old, range(n - cut, n)) for old, n in arrays.items() if n in near
+            ]
+            for key, i, operand in numbers:
+                smaller = max(int(operand.value) - cut, 0)
+                edits.append(Rewrite(None, key, i.id, operand.span, str(smaller)))
+            yield Together(("size", length), new, tuple(edits))
+
+
+def bounds(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Lower the constant that a loop counts to."""
+    for key, body in module.bodies():
+        for comparison in (_comparison(body, loop) for loop in loops_of(body)):
+            if comparison and (bound := bound_of(comparison)):
+                for new in _smaller(integer(bound) or 0):
+                    yield Rewrite(
+                        (key, comparison.id, "bound"), key, comparison.id, bound.span, str(new)
+                    )
+
+
+def rows(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Take any one element out of a short array type, and a trip out of the loops that index it."""
+    indexed: dict[str, dict[tuple[str, int], Edit]] = {}
+    for key, body in module.bodies():
+        shorter = dict(_shorter_loops(key, body))
+        for i in (i for i in body.instructions() if i.opcode == "getelementptr"):
+            inside = i.first_type
+            for index in i.operands[2:]:
+                if not (array := SEQUENCE.fullmatch(inside)):
+                    break
+                edits = indexed.setdefault(inside, {})
+                edits |= (
+                    ((key, e.instruction or 0), e)
+                    for e in map(shorter.get, _sources(body, index.value))
+                    if e
+                )
+                inside = array[3]
+    for type_text, length in _arrays(module).items():
+        if type_text in indexed and 1 < length <= SMALL[-1]:
+            for gone in reversed(range(length)):
+                narrow = Narrow(None, type_text, range(gone, gone + 1))
+                yield Together((type_text, "row"), gone, (narrow, *indexed[type_text].values()))
+
+
+def _shorter_loops(key: str, body: Body) -> Iterator[tuple[str, Rewrite]]:
+    """For each phi of a loop that counts up to a constant, the edit that takes one off that."""
+    for loop in loops_of(body):
+        if (comparison := _comparison(body, loop)) and (bound := bound_of(comparison)):
+            edit = Rewrite(None, key, comparison.id, bound.span, str((integer(bound) or 0) - 1))
+            yield from ((i.name or "", edit) for i in loop.header.instructions if i.incoming)
+
+
+def _sources(body: Body, index: str) -> list[str]:
+    """The values that an index is a sum or a cast of."""
+    found = [index]
+    for source in map(body.definitions.get, found):
+        if source and source.opcode in ("add", "sub", "zext", "sext"):
+            found += [operand.value for operand in source.operands if operand.value not in found]
+    return found
+
+
+def _comparison(body: Body, loop: Loop) -> Instruction | None:
+    return loop.test and body.definitions.get(loop.test.instructions[-1].operands[0].value)
+
+
+def members(module: Module) -> Iterator[Edit]:
+    """Make a member of a short initializer zero."""
+    for entity in module.of_kind(Kind.VARIABLE):
+        spans = [*islice(entity.variable.members(), MOST_MEMBERS + 1)] if entity.variable else []
+        for at, (start, end) in enumerate(spans if len(spans) <= MOST_MEMBERS else ()):
+            member = Tokens.folded(entity.text[start:end]).operand(0)
+            if member and member.value != zero(member.type) and "@" not in member.value:
+                span = Span(start + member.span.start, start + member.span.end)
+                yield Rewrite((entity.key, at, "member"), entity.key, None, span, zero(member.type))
+
+
+def _smaller(size: int) -> list[int]:
+    return [new for new in dict.fromkeys([*SMALL, size // 2]) if SMALL[0] <= new < size]
+
+
+def _arrays(module: Module) -> dict[str, int]:
+    """The length of each array type, other than those of strings."""
+    found = {}
+    for line in {line for line in module.text.split("\n") if ARRAY.search(line)}:
+        tokens = Tokens.folded(line)
+        starts = (
+            i for i, word in enumerate(tokens.words) if word == "[" and tokens.words[i + 2] == "x"
+        )
+        for text in (tokens.slice(i, tokens.after(i)) for i in starts):
+            if (array := SEQUENCE.fullmatch(text)) and f'{text} c"' not in module.text:
+                found[text] = int(array[2])
+    return dict(sorted(found.items()))
+
+
+def _counts(module: Module) -> Iterator[tuple[str, Instruction, Operand]]:
+    """The operands that may be a length or a last index."""
+    for key, body in module.bodies():
+        for i in body.instructions():
+            is_own_call = i.opcode == "call" and not (i.callee or "").startswith("@llvm.")
+            if is_own_call or i.opcode in ("icmp", "phi", "urem", "srem", "getelementptr"):
+                yield from ((key, i, o) for o in i.operands if o.type != "i1")
