@@ -20,8 +20,6 @@ def tidy(text):
 def candidates(name, text, hints=None, broken=False):
     """The text that each of a pass's edits gives by itself."""
     module = Module.read("t.ll", dedent(text).encode(), is_broken=broken)
-    if name.startswith(("main-", "flatten")):
-        module = module.apply([list(BY_NAME["entry-point"].edits(module, Hints()))[1]])
     results = (module.apply([edit]) for edit in BY_NAME[name].edits(module, hints or Hints()))
     return [tidy(result.text) for result in results if result]
 
@@ -52,14 +50,6 @@ PROGRAM = """
       br i1 %c, label %busy, label %done
     busy:
       call void @work()
-      br label %done
-    done:
-      ret i32 0
-    }"""
-IDLE_PROGRAM = """
-    define i32 @main(i1 %c) {
-      br i1 %c, label %busy, label %done
-    busy:
       br label %done
     done:
       ret i32 0
@@ -108,20 +98,6 @@ DEBUG = """
 # A pass, its input, and one candidate that it must offer.
 FIXTURES = [
     ("debug-info", DEBUG, "define void @f(i32 %x) {\n  ret void\n}"),
-    ("entry-point", PROGRAM, "define void @work() {\n  ret void\n}"),
-    (
-        "main-objects",
-        PROGRAM.replace(
-            "call void @work()", "%p = alloca i8\n  %x = load i8, ptr %p\n  call void @work(i8 %x)"
-        ),
-        IDLE_PROGRAM,
-    ),
-    ("flatten", PROGRAM, IDLE_PROGRAM),
-    (
-        "main-blocks",
-        PROGRAM,
-        "define i32 @main(i1 %c) {\n  br i1 %c, label %done, label %done\ndone:\n  ret i32 0\n}",
-    ),
     (
         "function-bodies",
         """
@@ -657,3 +633,9 @@ def test_a_value_of_the_wrong_type_stays_wrong_as_a_parameter():
 
 def test_a_triple_keeps_its_system():
     assert candidates("target", 'target triple = "x86_64-unknown-linux-gnu"') == []
+
+
+def test_an_attribute_before_a_constant_expression_goes_alone():
+    address = "getelementptr inbounds (i8, ptr @a, i64 1)"
+    before = within(f"call void %p(ptr noundef {address})")
+    assert candidates("attributes", before) == [before.replace("noundef ", "")]

@@ -37,13 +37,13 @@ SEEDED = settings(
 
 @functools.cache
 def starts():
-    """Some passes wait for a program that is run, for one function, or for a short module."""
+    """Some passes wait for functions that live only while called, for one function, or for a short module."""
     whole = Module.read("t.ll", Path(__file__).with_name("every_pass.ll").read_bytes())
-    executed = whole.apply([Focus("", ("@main",), "kept while called")])
+    called = whole.apply([Focus("", ("@main",), "kept while called")])
     lone = whole.apply([Focus("", ("@_Z4walkPii",))])
     threaded = Module.read("t.ll", corpus_bytes("rep-blockaddress/threaded.ll"))
     differentiated = Module.read("t.ll", Path(__file__).with_name("autodiff.ll").read_bytes())
-    return [whole, executed, lone, threaded, differentiated]
+    return [whole, called, lone, threaded, differentiated]
 
 
 @functools.cache

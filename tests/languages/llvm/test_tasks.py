@@ -23,7 +23,7 @@ define i8 @second(i8 %x) {
   ret i8 %c
 }
 """
-SLOW = {"ll-long-pipeline-fixpoint", "ll-wrong-output-kahan"}
+SLOW = {"ll-long-pipeline-fixpoint"}
 
 
 def words(text):
@@ -151,16 +151,6 @@ def test_valid_input_stays_valid_under_a_test_that_would_take_anything(tmp_path)
     assert irreduce("a.ll", "--test", "grep -q invoke").returncode == 0
     assert "landingpad" in (tmp_path / "a.reduced.ll").read_text()
     assert irreduce("a.reduced.ll").returncode == 1
-
-
-def test_an_executed_program_loses_its_calls_and_then_their_callees(tmp_path):
-    need("lli-22")
-    functions = "".join(f"define i32 @f{i}(i32 %x) {{\n  ret i32 {i}\n}}\n" for i in range(40))
-    calls = "".join(f"  %r{i} = call i32 @f{i}(i32 {i})\n" for i in range(40))
-    (tmp_path / "a.ll").write_text(f"{functions}define i32 @main() {{\n{calls}  ret i32 %r17\n}}\n")
-    irreduce("a.ll", "--run", "lli-22 {}", "-j1", "--json", "facts.json")
-    assert (tmp_path / "a.reduced.ll").read_text() == "define i32 @main() {\n  ret i32 17\n}\n"
-    assert json.loads((tmp_path / "facts.json").read_text())["oracle_calls"] <= 35
 
 
 @pytest.mark.parametrize("older", [("--llvm", "14"), ("--run", "opt-14 -disable-output {}")])

@@ -47,8 +47,17 @@ class Rebuild(Local):
     change: Callable[[Body], Body] = field(compare=False)
 
 
-def foldings(key: str, body: Body, offsets: Offsets) -> Iterator[Local]:
+def foldings(key: str, body: Body, offsets: Offsets) -> list[Local]:
+    """Any of them can be made together. So jumps wait for the edits that change phis and edges."""
     by_label = {block.label: block for block in body.blocks}
+    found = [*_others(key, body, by_label, offsets)]
+    if not any(isinstance(edit, ToRegister | Cut | Merge) for edit in found):
+        jumps = {b.successors: b for b in body.blocks if _only_jumps(body, b, by_label)}
+        found += (Bypass((key, block.id, "jump"), key, block.id) for block in jumps.values())
+    return found
+
+
+def _others(key: str, body: Body, by_label: dict[str, Block], offsets: Offsets) -> Iterator[Local]:
     if markers := tuple(i.id for i in body.instructions() if memory.is_lifetime_marker(i)):
         yield DeleteAll((key, "lifetimes", markers[-1]), key, markers, with_blocks=False)
     repeated = dict(earlier(body, _expression))
@@ -65,8 +74,6 @@ def foldings(key: str, body: Body, offsets: Offsets) -> Iterator[Local]:
                 yield Cut((key, block.id, "fold"), key, block.id, untaken, plain=True)
         if can_merge(body, block, by_label):
             yield Merge((key, block.id, "merge"), key, block.id)
-        elif _only_jumps(body, block, by_label):
-            yield Bypass((key, block.id, "jump"), key, block.id)
 
 
 def integer(operand: Operand) -> int | None:
@@ -163,8 +170,7 @@ def _only_jumps(body: Body, block: Block, by_label: dict[str, Block]) -> bool:
         return False
     is_distinct = set(body.predecessors[block.label]).isdisjoint(body.predecessors[after.label])
     is_alone = len(after.instructions) > 1 or not after.successors
-    is_needed = can_merge(body, after, by_label)
-    return is_alone and not is_needed and (is_distinct or after.instructions[0].opcode != "phi")
+    return is_alone and (is_distinct or after.instructions[0].opcode != "phi")
 
 
 def _fields(body: Body, slot: Instruction, offsets: Offsets) -> dict[Instruction, tuple[int, str]]:

@@ -1,4 +1,8 @@
-"""Adds calls to a module's functions, in a text that every dialect reads."""
+r"""Adds calls to a module's functions, in a text that every dialect reads.
+
+What is added has typed pointers, since LLVM reads `i8*` as `ptr` wherever they are opaque. It calls
+the C library as `@"\01write"`, which links as `write` and clashes with no other declaration.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -8,13 +12,12 @@ from irreduce.languages.llvm.executed.folding import bits_of
 from irreduce.languages.llvm.model.body import Block, Body
 from irreduce.languages.llvm.model.entity import Kind
 from irreduce.languages.llvm.model.instruction import PADS, Instruction
+from irreduce.languages.llvm.model.lexer import ENCODING
 from irreduce.languages.llvm.model.module import Module
 
 Lines = Callable[[str, Block, Instruction], Iterable[str]]
 """What to put beside an instruction, given its function's key and its block."""
 FLOAT_BITS = {"float": 32, "double": 64}
-# LLVM takes a name that begins with \01 as it is, so these clash with none of the module's own.
-# Its parser reads `i8*` as `ptr` wherever pointers are opaque.
 
 
 def nothing(key: str, block: Block, instruction: Instruction) -> Iterable[str]:
@@ -41,6 +44,7 @@ def instrumented(
     before: Lines = nothing,
     after: Lines = nothing,
     attributes: str = "",
+    only: str | None = None,
 ) -> Candidate:
     """Lines that would stand among a block's phis and pads follow them."""
 
@@ -64,8 +68,10 @@ def instrumented(
         blocks = tuple(with_lines(key, block) for block in body.blocks)
         return replace(body, header=header, blocks=blocks).text
 
-    whole = module.reprinted() if module.source is not None else module
-    entities = (e for e in whole.entities.values() if e.kind is not Kind.COMMENT)
-    parts = (text_of(e.key, e.body) if e.body and e.body.blocks else e.text for e in entities)
-    text = whole.without_gaps("\n".join([*parts, runtime]))
-    return Candidate({module.name: text.encode("latin-1")}, module.name)
+    entities = (e for e in module.entities.values() if e.kind is not Kind.COMMENT)
+    parts = (
+        text_of(e.key, e.body) if only in (None, e.key) and e.body and e.body.blocks else e.text
+        for e in entities
+    )
+    text = module.without_gaps("\n".join([*parts, runtime]))
+    return Candidate({module.name: text.encode(ENCODING)}, module.name)

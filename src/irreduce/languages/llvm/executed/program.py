@@ -10,20 +10,18 @@ from irreduce.languages.llvm.executed.folding import Rebuild, foldings
 from irreduce.languages.llvm.executed.hazards import Hazard, hazards
 from irreduce.languages.llvm.executed.memory import Offsets
 from irreduce.languages.llvm.executed.slicing import Slice
-from irreduce.languages.llvm.executed.trace import Trace, Tracer
-from irreduce.languages.llvm.model.body import Body
+from irreduce.languages.llvm.executed.trace import Seen, Trace, Tracer
+from irreduce.languages.llvm.model.body import Block, Body
 from irreduce.languages.llvm.model.draft import of_type
 from irreduce.languages.llvm.model.edits import (
-    Bypass,
-    Cut,
     Focus,
     Inline,
     Local,
-    Merge,
     Strip,
     Together,
 )
 from irreduce.languages.llvm.model.entity import Function
+from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.module import Module
 
 # Each round of folding can open another, but seldom for long.
@@ -62,8 +60,11 @@ class ExecutedModule(Module):
     def foldings(self) -> Iterator[Local]:
         for key, body in self.bodies():
             if body not in _foldings:
-                _foldings[body] = [*foldings(key, body, self.offsets)]
+                _foldings[body] = foldings(key, body, self.offsets)
             yield from _foldings[body]
+
+    def seen(self, key: str, part: Block | Instruction) -> Seen | None:
+        return self.trace.seen.get((key, part.id)) if self.trace else None
 
     def traced(self, ask: Ask) -> "ExecutedModule":
         if self.trace is not None or not self.tracer:
@@ -110,7 +111,7 @@ class ExecutedModule(Module):
         for _ in range(MOST_ROUNDS):
             dead = Slice(module, kept=before.slice.dead).edits()
             edits = [edit for _, some in dead for edit in some]
-            edits = edits or _compatible([e for e in module.foldings() if e.target not in old])
+            edits = edits or [e for e in module.foldings() if e.target not in old]
             if not (edits and (made := module._edited(edits))):
                 break
             module = made
@@ -127,9 +128,3 @@ class ExecutedModule(Module):
         if body not in _hazards:
             _hazards[body] = frozenset(hazards(body, self.offsets))
         return _hazards[body]
-
-
-def _compatible(edits: list[Local]) -> list[Local]:
-    """A block that only jumps is bypassed once its function has no other edge to lose."""
-    busy = {edit.key for edit in edits if isinstance(edit, Cut | Merge)}
-    return [edit for edit in edits if not (isinstance(edit, Bypass) and edit.key in busy)]

@@ -30,7 +30,7 @@ def tables(module: Module) -> Iterator[Table]:
         variable = entity.variable
         if not (variable and variable.kind == "global" and variable.initializer):
             continue
-        element, lengths = variable.type, []
+        element, lengths = variable.type, list[int]()
         while array := SEQUENCE.fullmatch(element) if element[0] == "[" else None:
             element, lengths = array[3], [*lengths, int(array[2])]
         bits = FLOAT_BITS.get(element) or bits_of(element)

@@ -34,9 +34,10 @@ def if_executed(task: Task, options: Options) -> Probing[Task]:
     own = yield from task.first_run(options.timeout)
     if not (own.failure or options.good):
         return task
-    if not options.good and "@main" in entry_points:
+    if own.failure and not options.good and "@main" in entry_points:
         stopped = yield Probe(task.oracle, Call(_stopped(module), _limit(own.outcome, options)))
-        if task.as_reference(stopped).failure and not _shows_another(task, own.outcome, stopped):
+        shown = task.read(stopped, module)
+        if any(failure.kind == "parse" or own.failure.is_same_bug(failure) for failure in shown):
             return task
     llvms = _llvms(options)
     runner = next(_runners(module, options, llvms), None) if not callable(options.test) else None
@@ -50,11 +51,6 @@ def if_executed(task: Task, options: Options) -> Probing[Task]:
     if callable(options.test) or not own.failure:
         return task
     return (yield from guarded(task, own.outcome, guards.choices(module, llvms, runner)))
-
-
-def _shows_another(task: Task, own: Outcome, other: Outcome) -> bool:
-    ours, theirs = task.as_reference(own).failures[0], task.as_reference(other).failures
-    return not any(map(ours.is_same_bug, theirs))
 
 
 def _limit(own: Outcome, options: Options) -> float:
@@ -74,10 +70,12 @@ def _stopped(module: Module) -> Candidate:
 
     def stop(key: str, block: Block, i: Instruction) -> Iterable[str]:
         body = module.entities[key].body
-        is_first = key == "@main" and body and i is body.blocks[0].instructions[0]
+        is_first = body and i is body.blocks[0].instructions[0]
         return ['call void @"\\01_exit"(i32 0)'] if is_first else []
 
-    return instrumenting.instrumented(module, 'declare void @"\\01_exit"(i32)\n', stop)
+    return instrumenting.instrumented(
+        module, 'declare void @"\\01_exit"(i32)\n', stop, only="@main"
+    )
 
 
 def _llvms(options: Options) -> list[Llvm]:

@@ -25,7 +25,9 @@ def of_instruction(instruction: Instruction) -> Iterator[Span]:
     tokens, call = instruction.tokens, instruction.call
     if call:
         for start, end in call.arguments:
-            yield from _among(tokens, tokens.index_at(start), tokens.index_at(end))
+            first, last = tokens.index_at(start), tokens.index_at(end)
+            value = tokens.operand(first, last)
+            yield from _among(tokens, first, tokens.index_at(value.span.start) if value else last)
         yield from _among(tokens, 0, tokens.index_at(call.callee.start))
         yield from _among(tokens, tokens.index_at(call.parentheses.end), tokens.count)
         return

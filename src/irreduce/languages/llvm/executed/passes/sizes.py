@@ -101,7 +101,8 @@ def _sources(body: Body, index: str) -> list[str]:
 
 
 def _comparison(body: Body, loop: Loop) -> Instruction | None:
-    return loop.test and body.definitions.get(loop.test.instructions[-1].operands[0].value)
+    test = loop.test
+    return body.definitions.get(test.instructions[-1].operands[0].value) if test else None
 
 
 def members(module: Module) -> Iterator[Edit]:

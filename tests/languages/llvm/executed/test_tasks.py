@@ -1,0 +1,104 @@
+"""Whole reductions of modules that are run, with real miscompiles."""
+
+import json
+import re
+import shutil
+import subprocess
+
+from support import CORPUS, irreduce, need, reduce_case, script
+
+INTERCHANGE = CORPUS / "ll-interchange-wrong-output"
+PRINT = """
+@format = constant [4 x i8] c"%d\\0A\\00"
+declare i32 @printf(ptr, ...)
+"""
+
+
+def words(text):
+    return len(re.findall(r'"[^"]*"|[-\w.$@%!#]+|\S', text))
+
+
+def test_a_miscompile_under_an_everyday_script_ends_small_and_well_defined(tmp_path):
+    out, facts = reduce_case(INTERCHANGE.name, tmp_path)
+    assert words(out.read_text()) <= 300
+    assert "[2 x [2 x i32]]" in out.read_text()
+    assert facts["oracle_calls"] <= 150
+
+
+def test_the_guilty_pass_of_a_miscompile_is_found(tmp_path):
+    need("opt-14", "lli-14")
+    shutil.copy(INTERCHANGE / "floor.ll", "a.ll")
+    bad = "opt-14 -passes='sroa,loop(loop-interchange),dce,adce' {} | lli-14 -O0"
+    arguments = ["--good", "lli-14 -O0 {}", "--run", bad, "--reduce-passes", "--json", "facts.json"]
+    done = irreduce("a.ll", *arguments, "-j1")
+    assert done.returncode == 0, done.stderr
+    assert (
+        "-passes=loop-interchange " in json.loads((tmp_path / "facts.json").read_text())["command"]
+    )
+    assert subprocess.run([INTERCHANGE / "check.sh", "a.reduced.ll"]).returncode == 0
+
+
+def test_a_test_that_would_take_an_overflow_is_not_given_one(tmp_path):
+    """`%sum` is needed only so that `%next` does not overflow."""
+    need("lli-19", "clang-19")
+    (tmp_path / "a.ll").write_text(f"""{PRINT}
+@most = global i32 2147483647
+define i32 @main() {{
+  %most = load volatile i32, ptr @most
+  %sum = sub i32 %most, 5
+  %next = add nsw i32 %sum, 1
+  call i32 (ptr, ...) @printf(ptr @format, i32 %next)
+  ret i32 0
+}}""")
+    needs = 'grep -q "add nsw i32 %[a-z0-9]*, 1$" "$1" && grep -q "load volatile" "$1" && grep -q 2147483647 "$1"'
+    script(tmp_path / "test.sh", f'{needs} && [ -n "$(lli-19 "$1")" ]')
+    done = irreduce("a.ll", "--test", "./test.sh", "-j1")
+    assert "AddressSanitizer" in done.stderr
+    assert " sub i32 " in (tmp_path / "a.reduced.ll").read_text()
+
+
+def test_a_failure_that_needs_no_run_is_reduced_like_any_other(tmp_path):
+    need("lli-22")
+    (tmp_path / "a.ll").write_text("""
+define i8 @broken(i8 %x) {
+  %a = mul i8 %b, %x
+  %b = add i8 %x, 1
+  ret i8 %a
+}
+define i32 @main() {
+  call i8 @broken(i8 1)
+  ret i32 0
+}""")
+    assert irreduce("a.ll", "--run", "lli-22 {}", "--oracle", "dominate").returncode == 0
+    assert "define void @broken()" in (tmp_path / "a.reduced.ll").read_text()
+
+
+def test_a_module_without_main_keeps_the_signature_that_its_harness_calls(tmp_path):
+    need("clang-19")
+    (tmp_path / "main.c").write_text(
+        "int printf(const char *, ...), kernel(int, int);\n"
+        'int main(void) { printf("%d", kernel(6, 7)); }'
+    )
+    (tmp_path / "a.ll").write_text("""
+define i32 @kernel(i32 %unused, i32 %x) {
+  %a = mul i32 %x, %x
+  %b = xor i32 %a, 1
+  ret i32 %b
+}""")
+    assert subprocess.run(["clang-19", "-c", "main.c"]).returncode == 0
+    good = "clang-19 -w main.o {} && ./a.out"
+    bad = "sed s/mul/add/ {} > b.ll && clang-19 -w main.o b.ll && ./a.out"
+    done = irreduce("a.ll", "--good", good, "--run", bad, "-j1")
+    result = (tmp_path / "a.reduced.ll").read_text()
+    assert "i32 @kernel(i32 %unused, i32 %x)" in result, done.stderr
+    assert "xor" not in result
+
+
+def test_an_executed_program_loses_its_calls_and_then_their_callees(tmp_path):
+    need("lli-22")
+    functions = "".join(f"define i32 @f{i}(i32 %x) {{\n  ret i32 {i}\n}}\n" for i in range(40))
+    calls = "".join(f"  %r{i} = call i32 @f{i}(i32 {i})\n" for i in range(40))
+    (tmp_path / "a.ll").write_text(f"{functions}define i32 @main() {{\n{calls}  ret i32 %r17\n}}\n")
+    irreduce("a.ll", "--run", "lli-22 {}", "-j1", "--json", "facts.json")
+    assert (tmp_path / "a.reduced.ll").read_text() == "define i32 @main() {\n  ret i32 17\n}\n"
+    assert json.loads((tmp_path / "facts.json").read_text())["oracle_calls"] <= 35
