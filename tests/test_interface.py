@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import CORPUS, IRREDUCE, irreduce, script
+from support import CORPUS, IRREDUCE, irreduce, need, script
 
 import irreduce as package
 from irreduce.cli import main
@@ -19,12 +19,20 @@ from irreduce.languages.llvm.explanation.explain import DEFINITION, PHI, USE
 
 BROKEN = "define void @f() {\n  fence acquire\n  %a = add i8 %a, 1\n  ret void\n}\n"
 REDUCIBLE = "".join(f"declare void @{name}()\n" for name in ["needle", *"abcdefghijklmnopqrst"])
-FLAGS = """--oracle --regex --loose --hang --list --all --run --test --test-arg --with --llvm --gpu --python
+FLAGS = """--oracle --regex --loose --hang --list --all --run --good --test --test-arg --with --llvm --gpu --python
     --julia --entry --keep-package -o --output --json --report --anonymize --reduce-passes --emit-ir -j --jobs
     --timeout --time-limit --memory-limit --sandbox --resume --scheduler --writable --unconfined --help -h --version""".split()
 KEYWORDS = """input oracle regex loose hang run test with_paths llvm gpu python julia entry
     reduce_passes output anonymize jobs timeout time_limit memory_limit sandbox resume
-    scheduler writable unconfined test_arg keep_package""".split()
+    scheduler writable unconfined test_arg keep_package good""".split()
+JSON_KEYS = """oracle_calls seconds input output message signature command origin minimal
+    failure_rate packages""".split()
+
+
+def facts_of(*arguments):
+    done = irreduce(*arguments, "-j1", "--json", "facts.json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(Path("facts.json").read_text())
 
 
 def test_public_names():
@@ -59,15 +67,72 @@ def test_json_keys(tmp_path):
     (tmp_path / "a.ll").write_text(BROKEN)
     irreduce("a.ll", "--json", "facts.json")
     facts = json.loads((tmp_path / "facts.json").read_text())
-    assert (
-        list(facts)
-        == (
-            "oracle_calls seconds input output message signature command origin minimal failure_rate packages"
-        ).split()
-    )
+    assert list(facts) == JSON_KEYS
     assert facts["input"] == {"path": "a.ll", "bytes": len(BROKEN), "lines": 5}
     assert facts["output"] == {"path": "a.reduced.ll", "bytes": len(BROKEN) - 16, "lines": 4}
     assert {"functions", "lines"} <= set(facts["origin"])
+
+
+def test_good_and_its_keys(tmp_path):
+    (tmp_path / "a.txt").write_text("7\n")
+    facts = facts_of("a.txt", "--good", "cat {}", "--good", "tac {}", "--run", "tr 7 8 < {}")
+    assert list(facts) == [*JSON_KEYS, "good", "bad", "guards", "undefined"]
+    assert facts["good"] == {"command": "cat a.reduced.txt", "output": "7\n", "status": 0}
+    assert facts["bad"] == {"command": "tr 7 8 < a.reduced.txt", "output": "8\n", "status": 0}
+    assert facts["guards"] == facts["undefined"] == []
+    assert subprocess.run(facts["command"], shell=True).returncode == 1
+    with pytest.raises(package.NotReproducedError):
+        package.reduce("a.txt", good=["cat {}", "tr 7 9 < {}"], run="tr 7 8 < {}", jobs=1)
+
+
+def test_emit_ir_and_its_keys(tmp_path):
+    need("clang-19", "llc-19")
+    (tmp_path / "a.c").write_text("int f(int *p) { return __atomic_load_n(p, 2); }\n")
+    run = "clang-19 --target=nvptx64 -march=sm_80 -O1 -S -o /dev/null {}"
+    facts = facts_of("a.c", "--emit-ir", "--run", run, "--time-limit", "0.01")
+    assert list(facts) == [*JSON_KEYS, "ir"]
+    assert list(facts["ir"]) == [*JSON_KEYS, "pass"]
+    assert (tmp_path / "a.reduced.ll").exists()
+
+
+def test_the_script_of_a_crashing_clang_is_an_input(tmp_path):
+    need("clang-19")
+    (tmp_path / "a.c").write_text("int idle;\n#pragma clang __debug crash\n")
+    subprocess.run(["clang-19", "-c", "a.c", "-fcrash-diagnostics-dir=."], capture_output=True)
+    (left,) = tmp_path.glob("a-*.sh")
+    facts = facts_of(left.name, "--time-limit", "0.01")
+    assert facts["output"]["path"] == f"{left.stem}.reduced.c" and "-cc1" in facts["command"]
+
+
+def test_reduce_passes_for_mlir_and_its_key(tmp_path):
+    need("mlir-opt-22")
+    (tmp_path / "a.mlir").write_text("func.func @f() {\n  return\n}\n")
+    run = "! mlir-opt-22 --cse --convert-func-to-llvm {} | grep -o llvm.func"
+    facts = facts_of("a.mlir", "--run", run, "--reduce-passes")
+    assert facts["passes"] == ["convert-func-to-llvm"] and "cse" not in facts["command"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_real"), [([], False), (["--writable", "logs"], True), (["--unconfined"], True)]
+)
+def test_writable_and_unconfined_make_a_programs_write_real(flags, is_real, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "a.sh").write_text(f"touch {tmp_path}/logs/made && echo error: bug && false\n")
+    facts_of("a.sh", "--run", "sh {}", "--time-limit", "0.01", *flags)
+    assert (tmp_path / "logs/made").exists() == is_real
+
+
+def test_test_arg_goes_before_the_candidate(tmp_path):
+    (tmp_path / "a.txt").write_text("idle\nbug\n")
+    facts_of("a.txt", "--test", "grep", "--test-arg", "-q", "--test-arg", "bug")
+    assert (tmp_path / "a.reduced.txt").read_text().strip() == "bug"
+
+
+def test_keep_package_leaves_an_import(tmp_path):
+    (tmp_path / "a.py").write_text("import click\nclick.INT('x')\n")
+    facts = facts_of("a.py", "--python", sys.executable, "--keep-package", "click")
+    assert [(p["name"], p["lines"]) for p in facts["packages"]] == [("click", 0)]
+    assert "--keep-package" in facts["packages"][0]["stays_because"]
 
 
 def test_the_library_writes_only_when_asked(tmp_path):

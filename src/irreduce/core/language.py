@@ -13,7 +13,7 @@ from irreduce.core.growth import Best, Trial
 from irreduce.core.input import Input
 from irreduce.core.lowering import Above, Lowering
 from irreduce.core.options import Options
-from irreduce.core.oracle import Call, Oracle, Outcome, Probe
+from irreduce.core.oracle import Call, Oracle, Outcome, Probe, Probing
 from irreduce.core.reduction import Reduction
 from irreduce.core.task import Task
 
@@ -102,6 +102,11 @@ class Language(ABC):
     def regrow(self, best: Best, trial: Trial, context: Context) -> Iterator[Best]:
         """Once no edit works: try larger programs, and yield each result that is better."""
         yield from ()
+
+    def blame(self, best: Best, options: Options) -> Probing[Sequence[str]]:
+        """For `--reduce-passes`, where a result has no pipeline of its own: the guilty passes."""
+        yield from ()
+        return ()
 
     def explain(self, reduction: Reduction) -> Explanation:
         places = reduction.places_in_input(reduction.goal.failure)

@@ -90,6 +90,8 @@ class Recipe:
     """What the command needs in its working directory."""
     needs: str = ""
     """What else a maintainer must have or know, as a sentence."""
+    compared: tuple[str, ...] = ()
+    """Under `--good`, the commands whose outputs `command` compares: the bad one, then the good."""
 
 
 class Session(ABC):

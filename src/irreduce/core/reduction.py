@@ -54,6 +54,8 @@ class Reduction:
     """How often the result fails, where the failure is flaky."""
     has_origin: bool = True
     """False if the search went on from a saved result, whose lines are not the input's."""
+    blamed: tuple[str, ...] = ()
+    """What `Language.blame` gave."""
 
     @property
     def is_minimal(self) -> bool:

@@ -83,6 +83,8 @@ class Task:
 
     guards: tuple[str, ...] = ()
     """The names of what checks each result for undefined behaviour."""
+    unguarded: str = ""
+    """What no guard checks, or what to install to get one, as a sentence."""
 
     def noting(self, *notes: str) -> "Task":
         return replace(self, notes=(*self.notes, *filter(None, notes)))

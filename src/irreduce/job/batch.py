@@ -276,6 +276,7 @@ class Batch:
                 outputs.write_file(twin, b"".join(reduction.files.values()))
             report = self._present(below.job, reduction, explanation, beside, part)
         facts = as_json(reduction, explanation, beside)
+        facts.pop("passes", None)  # The user has not asked for --reduce-passes.
         facts["pass"] = lowering.guilty(reduction, failure)
         return ReducedIr(facts, places, report)
 

@@ -30,7 +30,7 @@ from irreduce.job.growth import Trials
 from irreduce.job.outputs import Destination, check_not_needed
 from irreduce.job.runners import open_runner
 from irreduce.languages.registry import language_of
-from irreduce.report import refusals
+from irreduce.report import guarding, refusals
 from irreduce.report.drift import drift
 
 
@@ -65,6 +65,10 @@ class Job:
             self._failures = task.read(self._original[-1], task.program)
             refusals.check_command_ran(self._original[-1], options)
             stand_ins.refuse_our_own_failure(task, self._original[-1], source, context)
+            if options.good:
+                from irreduce.job import comparisons
+
+                comparisons.check(task, self._original, source.label, context)
             for note in task.notes:
                 self._note(note)
             self._stack = stack.pop_all()
@@ -106,6 +110,8 @@ class Job:
         destination = self._destination(path, back_up) if path else None
         goal = Goal.keeping(failure, self._failures, task.wanted, options.loose)
         self._refuse_a_blind_command(goal)
+        if failure.undefined:
+            self._note(guarding.of_the_input(self.source.label, failure.undefined))
         grown: Best | None = None
 
         def save(program: Program, grown_failure: str = "") -> None:
@@ -137,6 +143,7 @@ class Job:
         judge = Judge(runner, hinted, goal, self._original, options.timeout, observe)
         driver, rate = Driver(task, first, runner, judge, observe), None
         trials = Trials(runner, options, self._observe, self.deadline)
+        blamed: tuple[str, ...] = ()
         if runner.journal:
             runner.journal.has_search_begun = True
         if runner.journal and options.resume:
@@ -156,6 +163,9 @@ class Job:
                 trials = Trials(runner, options, self._observe, self.deadline)
                 ending = search()
             rate = judge.rate(driver.best.program) if judge.flaky else None
+            if options.reduce_passes and not ending.is_early:
+                blaming = self.language.blame(Best(task, goal, *driver.best), options)
+                blamed = tuple(answered(blaming, runner.ask))
         except KeyboardInterrupt:
             ending = Ending.INTERRUPTED
             driver.stop()
@@ -187,6 +197,7 @@ class Job:
             seconds=self._counted_seconds - since,
             steps=tuple(step._replace(calls=step.calls - earlier_calls) for step in steps),
             rate=rate,
+            blamed=blamed,
             has_origin=task is self.task,
         )
 

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from irreduce.core import shell
 from irreduce.core.errors import UsageError
 from irreduce.core.events import Note, Observer
 from irreduce.core.failure import Failure
@@ -13,6 +14,7 @@ from irreduce.core.input import Input
 from irreduce.core.language import Context
 from irreduce.core.options import Options
 from irreduce.core.oracle import Confinement, Outcome, Writes
+from irreduce.oracles.execution import built_programs, launchers
 from irreduce.report.wording import clipped
 
 SHOWN_PATHS, SHOWN_COLUMNS = 3, 200
@@ -41,11 +43,13 @@ def announce(writes: Writes, source: Input, options: Options, observe: Observer)
         why = "`test` is a function in your process" if callable(options.test) else why
         observe(Note(UNCONFINED.format(label=label, why=why)))
     elif writes.confinement and has_command and not options.sandbox:
-        from irreduce.oracles.execution import launchers
-
-        if names := launchers(options):
-            observe(Note(UNCONFINED.format(label=label, why=f"{names[0]} may start them")))
-    if writes.confinement and (paths := [p for p in writes.discarded if not COMPILED.search(p)]):
+        for launcher in launchers(options)[:1]:
+            observe(Note(UNCONFINED.format(label=label, why=f"{launcher} may start them")))
+    built = {os.path.basename(name) for name in built_programs(shell.parse(options.commands))}
+    paths = [
+        p for p in writes.discarded if not (COMPILED.search(p) or os.path.basename(p) in built)
+    ]
+    if writes.confinement and paths:
         observe(
             Note(
                 f"Discarding the writes of {label} to {_listed(paths)}. "

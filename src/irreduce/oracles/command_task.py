@@ -11,12 +11,14 @@ from irreduce.core.options import Options
 from irreduce.core.oracle import Oracle
 from irreduce.core.program import Pass, Program
 from irreduce.core.task import Execution, Reader, Task
-from irreduce.failures import wrong_output
 from irreduce.failures.command import CommandReader, ScriptReader
+from irreduce.failures.wrong_output import WrongOutputReader
 from irreduce.oracles.command import CommandOracle
 from irreduce.oracles.comparing import ComparingOracle
 from irreduce.oracles.predicate import PredicateOracle
 from irreduce.oracles.workspace import Workspace
+
+NO_GUARDS = "irreduce has none for this language, so read the result with that in mind."
 
 
 def command_task(
@@ -32,7 +34,7 @@ def command_task(
     wanted = options.wanted
     read: Reader = CommandReader(wanted) if options.run else ScriptReader(wanted)
     if options.good:
-        read, execution = wrong_output.read, Execution.OUTPUT_MATTERS
+        read, execution = WrongOutputReader(wanted), Execution.OUTPUT_MATTERS
     return Task(
         program=program,
         passes=passes,

@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 from irreduce.core.options import Options
-from irreduce.core.shell import Command
+from irreduce.core.shell import Command, Script
 from irreduce.core.task import Execution
 from irreduce.oracles.confinement.needs import REMOTE
 from irreduce.oracles.scripts import SYSTEM_FOLDERS, sources
@@ -47,6 +48,25 @@ def launchers(options: Options) -> list[str]:
     found = sources(options.commands, Path.cwd(), everywhere=True)
     programs = (program for source in found for program in source.programs)
     return sorted(REMOTE.intersection(map(os.path.basename, programs)))
+
+
+def built_programs(script: Script) -> list[str]:
+    """The files that a compiler in it links, and that it then starts by a path."""
+    if any(command.program in ("cd", "pushd") for command in script.commands):
+        return []  # Their names then mean other files.
+    linked = {os.path.normpath(name) for name in map(linked_file, script.commands) if name}
+    started = (c.argv[0] for c in script.commands if "/" in c.program)
+    names = (word.value for word in started if word.is_literal and "{}" not in word.value)
+    return sorted({name for name in names if os.path.normpath(name) in linked})
+
+
+def linked_file(command: Command) -> str | None:
+    """The program that a compiler writes. None for any other command."""
+    if not _links(command):
+        return None
+    values = [word.value for word in command.words]
+    named = (value for before, value in pairwise(values) if before == "-o")
+    return next(named, next((v[2:] for v in values if re.match(r"-o[\w./]", v)), "a.out"))
 
 
 def _may_run(command: Command) -> bool:

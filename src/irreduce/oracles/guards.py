@@ -14,12 +14,21 @@ from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Probe, Prob
 from irreduce.core.program import Program
 from irreduce.core.task import Task
 from irreduce.failures.masks import signal_name
-from irreduce.failures.undefined import findings
+from irreduce.failures.undefined import findings, warnings
+from irreduce.failures.wrong_output import runs_of
+from irreduce.oracles.comparing import ComparingOracle
 
 BUILT = "irreduce: the guard's build is done"
 FINDING = re.compile(r"\nirreduce: a guard finds (.*)")
 # Leaks are well defined, and a stack with names takes longer than the rest of the run.
-SETTINGS = "export ASAN_OPTIONS=detect_leaks=0:symbolize=0 MSAN_OPTIONS=symbolize=0"
+# The reports go to files, since the user's command may throw standard error away.
+SETTINGS = (
+    """rm -f "$PROBE".log.*; export MSAN_OPTIONS="symbolize=0:log_path='$PROBE.log'"; """
+    'export UBSAN_OPTIONS="$MSAN_OPTIONS" ASAN_OPTIONS="$MSAN_OPTIONS:detect_leaks=0"; '
+    # CUDA maps memory where AddressSanitizer would let nothing be.
+    'ASAN_OPTIONS="$ASAN_OPTIONS:protect_shadow_gap=0"'
+)
+REPORTS = 'status=$?; cat "$PROBE".log.* 2>/dev/null; exit $status'
 # Sanitizers slow both the build and the run.
 SLOWDOWN, SLACK_SECONDS = 4, 5
 FIRST_SECONDS = 120
@@ -34,20 +43,36 @@ class Guard:
     run: str = '"$PROBE.out"'
     prepare: Callable[[Candidate], Candidate] | None = None
     """A function of a module, so that it can be sent to a cluster."""
+    compares: bool = False
+    """Under `--good`, it must print what the good command does, if it does so for the input. That
+    shows up what is only unspecified, such as the order in which arguments are evaluated."""
 
     def call(self, candidate: Candidate, timeout: float | None) -> Call:
-        probe = f'{{ {self.build or ":"}\n}} && echo "{BUILT}" && {SETTINGS} && {{ {self.run}\n}}'
+        run = f'( {self.run}\n) > "$PROBE"' if self.compares else f"( {self.run}\n)"
+        build = f'{{ {self.build or ":"}\n}} || exit; echo "{BUILT}"'
+        probe = f"{build}; {SETTINGS}; {run}; {REPORTS}"
         return Call(self.prepare(candidate) if self.prepare else candidate, timeout, probe=probe)
 
-    def findings(self, outcome: Outcome) -> list[str]:
-        _, is_built, output = outcome.output.partition(BUILT)
+    def findings(self, outcome: Outcome, checked: Outcome) -> list[str]:
+        """`checked` is the candidate's outcome under the user's check."""
+        building, is_built, output = outcome.output.partition(BUILT)
         if outcome.is_cut_off:
             found = ["no end"]
         elif not is_built:
             found = ["code that does not build"]
         else:
             found = findings(output) or [*filter(None, [signal_name(outcome.status)])]
+            if self.compares and not found and not _is_alike(outcome, checked):
+                found = ["another output than the good one"]
+            found += warnings(building)
         return [f"{finding} ({self.name})" for finding in found]
+
+
+def _is_alike(guarded: Outcome, checked: Outcome) -> bool:
+    good = next(iter(runs_of(checked)), None)
+    return bool(
+        good and (good.output, 0) == (guarded.data.decode(errors="replace"), guarded.status)
+    )
 
 
 @dataclass(frozen=True)
@@ -57,6 +82,8 @@ class GuardedOracle(Oracle):
     guards: tuple[Guard, ...]
     status: int | None
     """Of a call that may show the failure. The others are not worth guarding."""
+    known: frozenset[str] = frozenset()
+    """The input's findings. After any other, the remaining guards are spared."""
 
     def start(self, containment: Containment) -> Session:
         return _Session(self, self.inner.start(containment))
@@ -84,11 +111,11 @@ class _Session(Session):
         if call.probe or outcome.is_cut_off or outcome.status != self.oracle.status:
             return outcome
         limit = call.timeout and SLOWDOWN * call.timeout + SLACK_SECONDS
-        lines = (
-            f"\nirreduce: a guard finds {finding}"
-            for guard in self.oracle.guards
-            for finding in guard.findings(self.inner.run(guard.call(call.candidate, limit)))
-        )
+        found: list[str] = []
+        for guard in self.oracle.guards:
+            if self.oracle.known.issuperset(found):
+                found += guard.findings(self.inner.run(guard.call(call.candidate, limit)), outcome)
+        lines = (f"\nirreduce: a guard finds {finding}" for finding in found)
         return replace(outcome, output=outcome.output + "".join(lines))
 
     def close(self) -> None:
@@ -100,14 +127,17 @@ def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Pro
 
     `own` is the input's first run.
     """
-    guards = []
+    guards: list[Guard] = []
+    known: set[str] = set()
     for choice in choices:
         for guard in choice:
             limit = FIRST_SECONDS + SLOWDOWN * own.seconds
             ran = yield Probe(task.oracle, guard.call(task.program.candidate, limit))
+            # Any other status may be that of a sanitizer that could not start.
             has_verdict = findings(ran.output) or ran.status in (0, *range(2, 126))
             if BUILT in ran.output and not ran.is_cut_off and has_verdict:
-                guards.append(guard)
+                guards.append(replace(guard, compares=guard.compares and _is_alike(ran, own)))
+                known.update(guards[-1].findings(ran, own))
                 break
     if not guards:
         return task
@@ -117,5 +147,8 @@ def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Pro
         failures = task.read(replace(outcome, output=FINDING.sub("", outcome.output)), program)
         return [replace(failure, undefined=found) for failure in failures]
 
-    oracle = GuardedOracle(task.oracle, tuple(guards), own.status)
+    inner = task.oracle
+    if isinstance(inner, ComparingOracle) and any(guard.compares for guard in guards):
+        inner = replace(inner, repeats_good=False)  # That guard's run is a repeat.
+    oracle = GuardedOracle(inner, tuple(guards), own.status, frozenset(known))
     return replace(task, oracle=oracle, read=read, guards=tuple(guard.name for guard in guards))

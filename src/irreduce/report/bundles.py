@@ -73,7 +73,7 @@ class Packer:
     ) -> None:
         self._language = language
         self._reduction, self._recipe, self._privacy = reduction, recipe, privacy
-        self._command = recipe.command and _relative(recipe.command, recipe.files)
+        self._command = recipe.command and relative(recipe.command, recipe.files)
         self._define = cache(partial(_variable, reduction, recipe, privacy))
         self._ours = {name: data for name, data in recipe.files.items() if not os.path.exists(name)}
         in_folder = reduction.files if reduction.input.is_folder else {}
@@ -144,7 +144,7 @@ class Packer:
         return Bundle(result, attachments, form.entry, script, text, form.caveat)
 
 
-def _relative(command: str, attachments: Mapping[str, bytes]) -> str:
+def relative(command: str, attachments: Mapping[str, bytes]) -> str:
     """With the files that travel in the bundle named from inside it."""
     for name in attachments:
         command = command.replace(str(Path.cwd() / name), f"./{name}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from irreduce.core.candidate import Size
 from irreduce.core.explanation import Explanation, Sentence
@@ -12,6 +13,11 @@ from irreduce.failures.symbols import demangled
 from irreduce.report.excerpts import Excerpt
 from irreduce.report.privacy import Privacy
 from irreduce.report.progress import printable
+
+
+class Transcript(NamedTuple):
+    command: str
+    output: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +45,14 @@ class Report:
     ir: "Report | None" = None
     """Of the same failure, a level below."""
     guilty_pass: str = ""
+    expected: Transcript | None = None
+    """Under `--good`, the good command's run. `command` and `output` are then the bad one's."""
+    passes: tuple[str, ...] = ()
+    """Those that `--reduce-passes` has left."""
+    guards: str = ""
+    """What checked for undefined behaviour, as a sentence."""
+    undefined: str = ""
+    """A warning, if that found some."""
 
 
 def scrubbed(explanation: Explanation, privacy: Privacy) -> Explanation:

@@ -70,18 +70,26 @@ def mermaid(graph: Graph) -> str:
 def _paragraphs(report: Report, share: float) -> Iterator[str]:
     explanation = report.explanation
     yield f"# {code(report.title)}"
+    if report.undefined:
+        yield f"**Warning.** {_prose(report.undefined)}"
     yield "## Reproducer"
     yield from _listings(report, int(LISTING_ROOM * share))
-    if report.command:
+    if report.command and not report.expected:
         yield fenced(_shortened(report.command, int(OUTPUT_ROOM * share)), "sh")
     if report.attachments:
         names = ", ".join(map(code, report.attachments[:10]))
         yield f"The command also needs {names}, from the report's {code(FOLDER)} folder."
-    yield from map(_prose, filter(None, [report.needs, report.doubt, *report.caveats]))
+    yield from map(
+        _prose, filter(None, [report.needs, report.guards, report.doubt, *report.caveats])
+    )
     if report.link:
         yield f"[Open in {report.link.title}]({report.link.url})"
     yield "## What happens"
+    if report.command and report.expected:
+        yield fenced(_shortened(report.command, int(OUTPUT_ROOM * share)), "sh")
     yield fenced(_shortened(report.output, int(OUTPUT_ROOM * share)))
+    if passes := report.passes:
+        yield f"It needs the pass{'es' * (len(passes) > 1)} {', '.join(map(code, passes))}."
     yield from (sentence.render(code) for sentence in explanation.why)
     if explanation.graph:
         yield fenced(mermaid(explanation.graph), "mermaid")
@@ -95,7 +103,12 @@ def _paragraphs(report: Report, share: float) -> Iterator[str]:
         yield from map(_prose, filter(None, [ir.needs, ir.doubt]))
         yield f"Its own report is in the folder {code('ir')}."
     yield "## What I expected"
-    yield "_Describe the expected behaviour here._"
+    if expected := report.expected:
+        yield "What this prints:"
+        yield fenced(_shortened(expected.command, int(OUTPUT_ROOM * share)), "sh")
+        yield fenced(_shortened(expected.output, int(OUTPUT_ROOM * share)))
+    else:
+        yield "_Describe the expected behaviour here._"
     sites = map(site_sentence, telling(explanation.sites))
     kept = [*origin_sentences(explanation.origin), *package_sentences(explanation.packages)]
     if origin := [*sites, *explanation.why_in_input, *kept]:

@@ -49,7 +49,9 @@ def listing(failures: Sequence[Failure], most: int | None = None) -> str:
 
 
 def keep_the_first(failures: Sequence[Failure]) -> str:
-    return f"Keep the first with {oracle_option(failures[0].message)}."
+    from irreduce.failures.wrong_output import name_of
+
+    return f"Keep the first with {oracle_option(name_of(failures[0]) or failures[0].message)}."
 
 
 def oracle_option(said: str) -> str:

@@ -13,6 +13,7 @@ from irreduce.core.oracle import Outcome, Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.failures.command import CommandReader
 from irreduce.failures.masks import plain
+from irreduce.oracles.comparing import as_compared
 from irreduce.oracles.host import Host
 from irreduce.oracles.tools import ENVIRONMENT
 from irreduce.report import mentions
@@ -185,6 +186,9 @@ def lay_out(files: Files, folder: Path) -> None:
 def _shows_failure(reduction: Reduction, bundle: Bundle, ran: Outcome, privacy: Privacy) -> bool:
     """A stock tool may say more than the oracle did, or say it in a stack dump of its own."""
     failure, program = reduction.failure, reduction.program
+    if failure.runs:
+        compared = as_compared(ran, failure.runs)
+        return any(map(failure.is_same_bug, reduction.task.read(compared, program)))
     # The oracle gave the tool a path, which a signature masks. The script gives it a bare name.
     bare = rf"(?<![\w./-])(?:{'|'.join(map(re.escape, bundle.result))})(?!\w)"
     outcomes = ran, replace(ran, output=re.sub(bare, r"./\g<0>", ran.output))

@@ -8,23 +8,27 @@ from typing import Any
 
 from irreduce.core.candidate import Size
 from irreduce.core.explanation import Explanation, Sentence, Site
-from irreduce.core.failure import Failure, Place
+from irreduce.core.failure import Failure, Place, Run
 from irreduce.core.reduction import Reduction
 from irreduce.core.shell import fill
 from irreduce.failures.masks import without_scratch
+from irreduce.report import comparison, guarding
 from irreduce.report.progress import describe
 from irreduce.report.wording import (
     clipped,
+    listed,
     origin_sentences,
     package_sentences,
     site_sentence,
     telling,
 )
+from irreduce.source.pipeline import Pipeline, leaves
 
 SHOWN_LINES = 40
 SHOWN_BYTES = 4000
 LABEL_WIDTH = 10
 LONGEST_MESSAGE = 300
+MOST_PASSES = 8
 
 
 def message(failure: Failure) -> str:
@@ -33,12 +37,33 @@ def message(failure: Failure) -> str:
 
 def command(reduction: Reduction, path: Path | None) -> str | None:
     """The stock command that shows the result's failure."""
-    candidate = reduction.program.candidate
-    recipe = reduction.task.oracle.recipe(candidate)
-    template = recipe.command
-    target = path or Path(reduction.input.name)
+    template = reduction.task.oracle.recipe(reduction.program.candidate).command
     if template is None or reduction.task.how_to_run:
         return None
+    return _on_the_result(template, reduction, path)
+
+
+def compared_runs(reduction: Reduction) -> tuple[Run, ...]:
+    """Under `--good`, the good run and the bad one, with commands as a recipe has them."""
+    if not (runs := reduction.failure.runs):
+        return ()
+    bad, good, *_ = reduction.task.oracle.recipe(reduction.program.candidate).compared or (
+        runs[1].command,
+        runs[0].command,
+    )
+    return runs[0]._replace(command=good), runs[1]._replace(command=bad)
+
+
+def guilty_passes(reduction: Reduction) -> list[str]:
+    """Under `--reduce-passes`, those that the failure needs."""
+    if not reduction.options.reduce_passes:
+        return []
+    pipeline: Pipeline = getattr(reduction.program, "pipeline", ())
+    return [*reduction.blamed, *(step.name for step in leaves(pipeline))]
+
+
+def _on_the_result(template: str, reduction: Reduction, path: Path | None) -> str:
+    candidate, target = reduction.program.candidate, path or Path(reduction.input.name)
     if not reduction.input.is_folder:
         return fill(template, shlex.quote(str(target)))
     if "{}" not in template:
@@ -61,6 +86,8 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     sites = map(site_sentence, telling(explanation.sites))
     lines += [
         f"Failure:  {clipped(_of_the_result(reduction, path), LONGEST_MESSAGE)}",
+        *_compared(reduction, path),
+        *_passes(reduction),
         *labelled("Why", map(Sentence.render, explanation.why)),
         *labelled("Source", map(Sentence.render, sites)),
         *labelled(explanation.heading, map(Sentence.render, explanation.why_in_input)),
@@ -73,7 +100,10 @@ def summary(reduction: Reduction, explanation: Explanation, path: Path) -> str:
     ]
     if reduction.rate is not None:
         lines.append(f"Flaky:    the result fails in {reduction.rate:.0%} of runs")
-    lines += labelled("See it", _how_to_see(reduction, path))
+    lines += labelled("Guards", filter(None, [guarding.checked_by(reduction.task)]))
+    lines += labelled("WARNING", filter(None, [guarding.of_the_result(reduction)]))
+    if not reduction.failure.runs or reduction.task.how_to_run:
+        lines += labelled("See it", _how_to_see(reduction, path))
     lines.append(f"Result:   {path}")
     return "\n".join(lines)
 
@@ -86,6 +116,21 @@ def on_the_ir(facts: Mapping[str, Any] | str) -> str:
     said = f"{facts['output']['path']} ({facts['output']['lines']:,} lines) fails alike{guilty}"
     said += "" if facts["failure_rate"] is None else f", in {facts['failure_rate']:.0%} of runs"
     return "\n".join(labelled("IR", filter(None, [said, facts["command"]])))
+
+
+def _compared(reduction: Reduction, path: Path) -> Iterator[str]:
+    runs = compared_runs(reduction)
+    for label, run, other in zip(("Good", "Bad"), runs, reversed(runs), strict=False):
+        shown = _on_the_result(run.command, reduction, path)
+        yield from labelled(label, [*f"$ {shown}".split("\n"), *comparison.excerpt(run, other)])
+
+
+def _passes(reduction: Reduction) -> list[str]:
+    if passes := guilty_passes(reduction):
+        return labelled("Passes" if passes[1:] else "Pass", [listed(passes, MOST_PASSES)])
+    is_sought = reduction.options.reduce_passes and reduction.failure.runs
+    why = "the search stopped early" if reduction.ending.is_early else "turning them off is no cure"
+    return labelled("Pass", [f"None is named: {why}"] if is_sought else [])
 
 
 def _of_the_result(reduction: Reduction, path: Path) -> str:
@@ -124,7 +169,7 @@ def _how_to_see(reduction: Reduction, path: Path) -> Iterator[str]:
 
 def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -> dict[str, Any]:
     origin = explanation.origin
-    return {
+    facts: dict[str, Any] = {
         "oracle_calls": reduction.calls,
         "seconds": round(reduction.seconds, 3),
         "input": {"path": reduction.input.label, **reduction.size_before._asdict()},
@@ -141,6 +186,15 @@ def as_json(reduction: Reduction, explanation: Explanation, path: Path | None) -
         "failure_rate": reduction.rate,
         "packages": [package._asdict() for package in explanation.packages],
     }
+    for key, run in zip(("good", "bad"), compared_runs(reduction), strict=False):
+        shown = None if reduction.task.how_to_run else _on_the_result(run.command, reduction, path)
+        facts[key] = {"command": shown, "output": run.output, "status": run.status}
+    if guarding.is_due(reduction.task):
+        facts["guards"] = list(reduction.task.guards)
+        facts["undefined"] = sorted(reduction.failure.undefined)
+    if reduction.options.reduce_passes:
+        facts["passes"] = guilty_passes(reduction)
+    return facts
 
 
 def _site_as_json(site: Site) -> dict[str, Any]:

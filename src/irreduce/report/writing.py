@@ -12,20 +12,22 @@ from pathlib import Path
 from irreduce.core.candidate import Files, Size
 from irreduce.core.errors import UsageError
 from irreduce.core.explanation import Explanation
+from irreduce.core.failure import Run
 from irreduce.core.language import Language, Reproducer
 from irreduce.core.oracle import Outcome, Recipe
 from irreduce.core.reduction import Reduction
 from irreduce.oracles.host import Host
 from irreduce.oracles.tools import version_of
-from irreduce.report import contents, known_secrets, reproducing
-from irreduce.report.bundles import SCRIPT, Bundle
-from irreduce.report.contents import Report
+from irreduce.report import comparison, contents, guarding, known_secrets, reproducing
+from irreduce.report.bundles import SCRIPT, Bundle, relative
+from irreduce.report.contents import Report, Transcript
 from irreduce.report.excerpts import excerpts
 from irreduce.report.issue import issue
 from irreduce.report.page import page
 from irreduce.report.privacy import Privacy
 from irreduce.report.progress import printable, readable
 from irreduce.report.reproducing import Reproduction
+from irreduce.report.summary import compared_runs, guilty_passes
 from irreduce.report.wording import clipped, listed
 
 ADDRESS = re.compile(r"0x[0-9a-f]{8,}")
@@ -33,6 +35,7 @@ ADDRESS = re.compile(r"0x[0-9a-f]{8,}")
 CRASH_FILES = re.compile(r"(?ms)^[^\n]*diagnostic msg: \n\*+\n\nPLEASE ATTACH.{0,2000}?\n\*{20}")
 LONGEST_TITLE, LONGEST_OUTPUT = 160, 100_000
 MOST_NAMES = 50
+COMPARED_LINES, COMPARED_COLUMNS = 20, 1000
 
 
 def write(
@@ -149,7 +152,7 @@ def _report(
     kept, inputs = "\n".join(listings.values()), language.input_texts(reduction)
     versions = {clean(name): clean(version) for name, version in _versions(reduction, bundle)}
     message, output = reduction.failure.message, _output(reduction, shown, privacy)
-    return Report(
+    report = Report(
         title=clipped(clean(ADDRESS.sub("0x…", message)), LONGEST_TITLE),
         listings=listings,
         attachments=tuple(printable(n) for n in bundle.attachments if n not in bundle.result),
@@ -166,7 +169,26 @@ def _report(
         seconds=reduction.seconds,
         steps=reduction.steps,
         caveats=tuple(_caveats(reduction, bundle)),
+        passes=tuple(map(clean, guilty_passes(reduction))),
+        guards=clean(guarding.checked_by(reduction.task)),
+        undefined=clean(guarding.of_the_result(reduction)),
     )
+    if not (script and (runs := compared_runs(reduction))):
+        return report
+    # Secrets go before a cut can halve one.
+    good, bad = (
+        run._replace(output=privacy.crossed(run.output), errors=privacy.crossed(run.errors))
+        for run in runs
+    )
+
+    def transcript(run: Run, other: Run) -> Transcript:
+        command = privacy.crossed(relative(run.command, bundle.attachments))
+        lines = comparison.excerpt(run, other, COMPARED_LINES, COMPARED_COLUMNS)
+        shown = replace(script, command=command).shown(bundle.entry, privacy)
+        return Transcript(printable(shown), clean("\n".join(lines)))
+
+    command, output = transcript(bad, good)
+    return replace(report, command=command, output=output, expected=transcript(good, bad))
 
 
 def _listings(reduction: Reduction, language: Language, bundle: Bundle, privacy: Privacy) -> Files:

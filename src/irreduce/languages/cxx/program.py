@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -74,6 +74,9 @@ class CxxProgram(Parsed):
     # tree-sitter misreads much of a system header, so the outline is the better guide to the end.
     outlined_down_to = 0
 
+    unrun: frozenset[Hashable] = frozenset()
+    """The statements that never ran, when the program had `traced_bytes`."""
+    traced_bytes = 0
     _given_lines: Mapping[int, int] | None = None
 
     def standing_for(self, text: bytes, lines: Mapping[int, int]) -> Self:
@@ -303,6 +306,8 @@ class CxxProgram(Parsed):
         constraint = node.parent.child("constraint") if node.parent else None
         if constraint:
             return [ASM_CONSTANTS.get(self.text(constraint.span), b"0")]
+        if _is_printed(self, node):  # The format says which of them it takes.
+            return [b"0", b"0.0", b'""']
         is_size = node.role == "size" or any(
             outer.kind in ("template_argument_list", "kernel_call_syntax", "array_declarator")
             for outer in node.ancestors()
@@ -331,6 +336,11 @@ class CxxProgram(Parsed):
 def _is_place(node: Node) -> bool:
     """Something is done to it that cannot be done to a constant."""
     return node.parent is not None and (node.parent.kind, node.role) in PLACES
+
+
+def _is_printed(program: CxxProgram, node: Node) -> bool:
+    call = node.parent.parent if node.parent and node.parent.kind == "argument_list" else None
+    return call is not None and program.spell(call.parts[0]).endswith("printf")
 
 
 def _is_operand(node: Node) -> bool:

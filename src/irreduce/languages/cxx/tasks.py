@@ -46,18 +46,29 @@ def propose(source: Input, options: Options, preprocessor: str | None = None) ->
     program = CxxProgram(source.with_text_of(entry), entry)
     task = command_task(program, passes(options), source, options, runs)
     own = yield from task.first_run(options.timeout)
+    if runs is Execution.OUTPUT_MATTERS and not own.failure:  # A race needs guards all the more.
+        own = task.as_reference((yield from task.original_runs(options))[-1])
     # A compiler that rejects its options would fail alike on any file.
     if runs is Execution.NEVER and (said := UNKNOWN_TARGET.search(own.outcome.output)):
         raise UsageError(f"the compiler says {said[1] or said[2]}: check --gpu")
+
+    def checked(task: Task, probe: str | None) -> Proposals[None]:
+        if runs is Execution.OUTPUT_MATTERS and own.failure:
+            from irreduce.languages.cxx.executed.tasks import well_defined
+
+            yield (yield from well_defined(task, own, source, options))
+        else:
+            yield from variants(task, own, options, probe)
+
     is_open = own.failure and not source.is_folder and preprocessing.REWRITTEN not in source.data
     if is_open and (merged := _with_headers(program, source)):
-        yield from variants(replace(task, program=merged, reference=own), own, options, None)
+        yield from checked(replace(task, program=merged, reference=own), None)
         task = task.noting(
             f"{source.label} fails differently with its headers merged in, so they stay as they "
             "are. To reduce them too, give their folder, with --entry."
         )
     probe = preprocessing.probe_for(options.run) or preprocessor
-    yield from variants(task, own, options, None if callable(options.test) else probe)
+    yield from checked(task, None if callable(options.test) else probe)
 
 
 def variants(task: Task, own: Reference, options: Options, probe: str | None) -> Proposals[None]:

@@ -88,7 +88,7 @@ def _checkers(argv: Sequence[str]) -> Iterator[list[str]]:
     words = [word for flag in flags for word in flag]
     calm = [*(mode or ["-fno-crash-diagnostics", "-Xclang"]), "-disable-pragma-debug-crash"]
     own = os.path.realpath(shutil.which(clang) or clang)
-    others = [c for c in _clangs() if os.path.realpath(shutil.which(c) or c) != own]
+    others = [c for c in clangs() if os.path.realpath(shutil.which(c) or c) != own]
     yield from ([name, *calm, *words] for name in (clang, *others[:1]))
     if shutil.which("gcc"):
         yield ["gcc", *(word for flag in flags if not NOT_FOR_GCC.match(flag[0]) for word in flag)]
@@ -100,7 +100,7 @@ def _has_openmp(words: Sequence[str]) -> bool:
     return any(word.startswith("-fopenmp") for word in words)
 
 
-def _clangs() -> list[str]:
+def clangs() -> list[str]:
     """Those on PATH, the newest first."""
     folders = filter(os.path.isdir, os.get_exec_path())
     names = {

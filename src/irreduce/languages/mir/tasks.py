@@ -19,7 +19,7 @@ from irreduce.languages.mir.model.fields import UnreadableError
 from irreduce.languages.mir.model.program import MirFile
 from irreduce.languages.mir.passes import ANONYMIZE, PASSES, UNDEF
 from irreduce.oracles import execution
-from irreduce.oracles.command_task import command_task
+from irreduce.oracles.command_task import NO_GUARDS, command_task
 from irreduce.source import words
 from irreduce.source.passes import text
 from irreduce.source.spans import Sources
@@ -74,7 +74,8 @@ def _task(program: Program, source: Input, options: Options) -> Task:
     plain = (*text.PASSES, *(words.PASSES if options.anonymize else ()))
     passes = [*(_only(MirFile, row) for row in own), *(_only(Sources, row) for row in plain)]
     task = command_task(program, passes, source, options, execution.declared(options, source.data))
-    return replace(task, read=MirReader(task.read), suffix=None if source.path.suffix else ".mir")
+    suffix = None if source.path.suffix else ".mir"
+    return replace(task, read=MirReader(task.read), suffix=suffix, unguarded=NO_GUARDS)
 
 
 def _only(kind: type[Program], row: Pass[Any]) -> Pass[Any]:

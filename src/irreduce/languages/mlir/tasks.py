@@ -28,7 +28,7 @@ from irreduce.languages.mlir.pipelines import (
 )
 from irreduce.languages.mlir.tool import Opt, on_one_thread, opts, usual_tool
 from irreduce.oracles import execution
-from irreduce.oracles.command_task import command_task
+from irreduce.oracles.command_task import NO_GUARDS, command_task
 from irreduce.source import pipeline as pipelines
 from irreduce.source import words
 from irreduce.source.passes import text as text_passes
@@ -82,7 +82,7 @@ def basic_task(module: PipedModule, source: Input, options: Options) -> Task:
         advice = "It is a crash reproducer, whose pipeline runs only under --run-reproducer."
     elif Passes.find(options.command) or not any(opts(options)) or options.test:
         advice = ""
-    return replace(task, read=Diagnostics(task.read), advice=advice)
+    return replace(task, read=Diagnostics(task.read), advice=advice, unguarded=NO_GUARDS)
 
 
 def propose(module: PipedModule, source: Input, context: Context, **fields: Any) -> Proposals[None]:

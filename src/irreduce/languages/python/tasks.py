@@ -1,20 +1,23 @@
 """The ways to run a Python program."""
 
+import os
 import re
 from dataclasses import replace
 from functools import partial
 
+from irreduce.core import shell
 from irreduce.core.errors import NotReproducedError, UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.oracle import Outcome, Probing
 from irreduce.core.task import Execution, Reference, Task
-from irreduce.languages.python import loading, pretend_gpu, setup
+from irreduce.failures.wrong_output import WrongOutputReader
+from irreduce.languages.python import guards, loading, pretend_gpu, setup
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.guest.compile_only.hooks import MISFIT
 from irreduce.languages.python.guest.server import ORIGINAL_LOADED
-from irreduce.languages.python.interpreter import PythonCommand
+from irreduce.languages.python.interpreter import PYTHON, PythonCommand
 from irreduce.languages.python.model.program import PythonProgram
 from irreduce.languages.python.oracle import PythonOracle, tools_of, watched_seconds
 from irreduce.languages.python.packages.kernels import replayed
@@ -23,8 +26,10 @@ from irreduce.languages.python.packages.taking import crediting
 from irreduce.languages.python.passes import passes
 from irreduce.languages.python.rendering import rendered
 from irreduce.oracles.command_task import command_task
+from irreduce.oracles.guards import guarded
 from irreduce.source.failed_cells import past_failed_cells
 from irreduce.source.passes import ANONYMIZE
+from irreduce.source.passes.prints import with_prints
 
 LOADED_EARLY = "The program fails differently once its libraries are loaded early."
 FORKED = "The program fails differently in a fork: each call starts a fresh Python."
@@ -44,10 +49,16 @@ OBSTACLES = (
 def propose(source: Input, context: Context) -> Proposals[None]:
     options = context.options
     command = _command(source, options)
-    program = loading.read(source, command, context)
+    program = loading.read(source, command or _compared_command(options), context)
+    if options.good and program.notebook and _starts_python(options):
+        program.notebook.is_checked_whole = False
     folder = source.path if source.is_folder else source.path.parent
     read = PythonReader(options.wanted, str(folder), frozenset(program.identities()))
     extra = ANONYMIZE if options.anonymize else ()
+    if options.good:
+        task = command_task(program, [*passes(None), *extra], source, options)
+        yield (yield from _compared(task, program, read, options))
+        return
     if not command:
         task = command_task(program, [*passes(None), *extra], source, options)
         yield replace(task, read=read if options.run else task.read, export=PythonProgram.exported)
@@ -87,6 +98,37 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         if oracle.target:
             task = yield from pretend_gpu.vouched_for(task, oracle, own, source.label)
     yield from _stand_ins(task, own, source, context)
+
+
+def _compared(
+    task: Task, program: PythonProgram, errors: PythonReader, options: Options
+) -> Probing[Task]:
+    is_script = program.notebook and not program.notebook.is_checked_whole
+    task = replace(
+        task,
+        passes=with_prints(task.passes),
+        read=WrongOutputReader(options.wanted, errors),
+        export=PythonProgram.exported,
+        how_to_run=AS_SCRIPT if is_script else "",
+    )
+    own = task.as_reference((yield from task.original_runs(options))[-1])
+    if own.failure:
+        choices = guards.choices(program.candidate, options.good[0])
+        task = yield from guarded(task, own.outcome, choices)
+    return replace(task, unguarded="" if task.guards else guards.UNCHECKED)
+
+
+def _compared_command(options: Options) -> PythonCommand | None:
+    """It says which file of a folder is run."""
+    return PythonCommand.parse(options.command) if options.good else None
+
+
+def _starts_python(options: Options) -> bool:
+    """As `python {}` does, which cannot read a notebook."""
+    commands = shell.parse(options.commands).commands
+    pythons = (c.argv[1:] for c in commands if PYTHON.fullmatch(os.path.basename(c.program)))
+    operands = ([word.value for word in words if word.value[:1] != "-"] for words in pythons)
+    return any(words[:1] == ["{}"] for words in operands)
 
 
 def _stand_ins(task: Task, own: Reference, source: Input, context: Context) -> Proposals[None]:
@@ -134,7 +176,7 @@ def _command(source: Input, options: Options) -> PythonCommand | None:
     if not options.has_command:
         return PythonCommand(options.python or "")
     command = PythonCommand.parse(options.run or "")
-    if command and (command.names_candidate or source.is_folder):
+    if command and (command.names_candidate or source.is_folder) and not options.good:
         return replace(command, python=options.python or command.python)
     for flag, is_given in (
         ("--gpu", options.gpu),
@@ -142,10 +184,8 @@ def _command(source: Input, options: Options) -> PythonCommand | None:
         ("--emit-ir", options.emit_ir),
     ):
         if is_given:
-            raise UsageError(
-                f"{flag} has no effect on a test or a shell command: "
-                "drop it, or use a plain --run 'python ARGUMENTS {}'"
-            )
+            instead = "" if options.good else ", or use a plain --run 'python ARGUMENTS {}'"
+            raise UsageError(f"{flag} has no effect on a test or a shell command: drop it{instead}")
     return None
 
 

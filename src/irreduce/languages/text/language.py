@@ -1,5 +1,7 @@
 """Text reduces by its lines, brackets and tokens."""
 
+from dataclasses import replace
+
 from irreduce.core.errors import UsageError
 from irreduce.core.input import Input
 from irreduce.core.language import Context, Proposals
@@ -16,7 +18,7 @@ class Text(SourceLanguage):
 
     def prepare(self, source: Input, context: Context) -> Proposals[None]:
         from irreduce.oracles import execution
-        from irreduce.oracles.command_task import command_task
+        from irreduce.oracles.command_task import NO_GUARDS, command_task
         from irreduce.source import words
         from irreduce.source.passes import text
         from irreduce.source.spans import Sources
@@ -36,4 +38,4 @@ class Text(SourceLanguage):
         runs = execution.declared(options, source.data if is_data else None)
         program = (words.RenamableText if options.anonymize else Sources)(files, entry)
         passes = (*text.PASSES, *(words.PASSES if options.anonymize else ()))
-        yield command_task(program, passes, source, options, runs)
+        yield replace(command_task(program, passes, source, options, runs), unguarded=NO_GUARDS)

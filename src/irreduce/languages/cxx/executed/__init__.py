@@ -1,0 +1,1 @@
+"""For a check that runs the program and judges what it prints."""
