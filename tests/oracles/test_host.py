@@ -1,3 +1,4 @@
+import errno
 import signal
 import sys
 import threading
@@ -114,6 +115,18 @@ def test_temporary_files_go_with_the_scratch_folder(host):
     assert made.is_relative_to(host.scratch)
     host.close()
     assert not host.scratch.exists()
+
+
+def test_a_supervisor_that_cannot_start_is_not_blamed_on_the_scratch_folder(tmp_path, monkeypatch):
+    def at_the_limit(*arguments, **options):
+        raise OSError(errno.EAGAIN, "Resource temporarily unavailable")
+
+    (scratches := tmp_path / "scratches").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratches))
+    monkeypatch.setattr("subprocess.Popen", at_the_limit)
+    with pytest.raises(UsageError, match=r"cannot start a helper process .*lower -j"):
+        Host(Containment())
+    assert not [*scratches.iterdir()]
 
 
 def test_the_memory_limit_counts_all_of_a_calls_processes():

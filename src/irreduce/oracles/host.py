@@ -13,7 +13,7 @@ from irreduce.core.errors import UsageError
 from irreduce.core.oracle import Confinement, Containment, Outcome, Writes
 from irreduce.oracles import caches
 from irreduce.oracles.confinement.plan import CACHE, TMP, Means, Plan
-from irreduce.oracles.process import LaidFiles, Process, SupervisorLink
+from irreduce.oracles.process import SUPERVISOR_KILLED, LaidFiles, Process, SupervisorLink
 
 # The default memory limit leaves the machine enough to stay usable.
 MEMORY_SHARE = 0.75
@@ -35,22 +35,16 @@ class Host:
         self._means = Means()
         if containment.sandbox and not plan:
             plan = Plan(sandbox=True, writable=containment.writable)
-        try:
-            self.scratch = Path(tempfile.mkdtemp(prefix="irreduce-")).resolve()
-            self._plan = plan and plan._replace(scratch=str(self.scratch))
-            (self.scratch / TMP).mkdir()
+        self.scratch = _new_scratch()
+        self._plan = plan and plan._replace(scratch=str(self.scratch))
+        with contextlib.ExitStack() as if_it_fails:
+            if_it_fails.callback(self.close)
             self._new_supervisor()
-        except OSError as error:
-            raise UsageError(
-                f"cannot make a scratch folder ({error.strerror}): free some space, or set TMPDIR"
-            ) from None
-        if self._plan and not self.has_overlays:
-            from irreduce.oracles.confinement.wrappers import wrapper
+            if self._plan and not self.has_overlays:
+                from irreduce.oracles.confinement.wrappers import wrapper
 
-            with contextlib.ExitStack() as stack:
-                stack.callback(self.close)
                 self._wrapper = wrapper(self._plan)
-                stack.pop_all()
+            if_it_fails.pop_all()
         self.cache = self.scratch / CACHE
         """It lasts from call to call."""
         is_confined = self.confinement in (Confinement.DISCARDS, Confinement.DENIES)
@@ -114,7 +108,7 @@ class Host:
             self._closed = True
             while self._running:  # The first supervisor removes the folder, so it goes last.
                 self._running.popitem()[0].close()
-            if self.scratch.exists():  # That supervisor was killed.
+            if self.scratch.exists():  # That supervisor was killed, or never started.
                 shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _start(
@@ -142,7 +136,15 @@ class Host:
         memory = self._containment.memory or int(MEMORY_SHARE * physical)
         is_first = not self._running
         removes = str(self.scratch) if is_first else ""
-        supervisor = SupervisorLink.started(memory, removes, bool(self._plan))
+        try:
+            supervisor = SupervisorLink.started(memory, removes, bool(self._plan))
+        except ConnectionError:
+            raise UsageError(SUPERVISOR_KILLED) from None
+        except OSError as error:
+            raise UsageError(
+                f"cannot start a helper process ({error}): lower -j, or raise the limits on "
+                "processes and open files"
+            ) from None
         self._running[supervisor], supervisor.files = None, self._files
         if self._plan:
             means = Means(*supervisor.request(tuple(self._plan)))
@@ -152,6 +154,17 @@ class Host:
                 raise UsageError("this machine no longer confines calls as it did: run this again")
             self._means = means
         return supervisor
+
+
+def _new_scratch() -> Path:
+    try:
+        scratch = Path(tempfile.mkdtemp(prefix="irreduce-")).resolve()
+        (scratch / TMP).mkdir()
+    except OSError as error:
+        raise UsageError(
+            f"cannot make a scratch folder ({error.strerror}): free some space, or set TMPDIR"
+        ) from None
+    return scratch
 
 
 def query_tool(argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Outcome:
