@@ -21,7 +21,6 @@ class Server:
     if_dead: tuple[str, str] = ("", "")
     """What it means if that goes unanswered, and the next step."""
     _process: Process | None = field(default=None, init=False)
-
     _is_greeted: bool = field(default=False, init=False)
 
     @property

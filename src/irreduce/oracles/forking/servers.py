@@ -17,8 +17,8 @@ from irreduce.core import shell
 from irreduce.core.oracle import Outcome
 from irreduce.oracles.forking.building import built, may_build
 from irreduce.oracles.host import Host
-from irreduce.oracles.process import Process
 from irreduce.oracles.scripts import sources
+from irreduce.oracles.server import Server
 from irreduce.oracles.tools import name_of
 
 TOOLS = ("opt", "llc")
@@ -70,22 +70,31 @@ class ForkServer:
         """With no tools to relay, the commands are plain."""
         self._host, self._shell, self._env = host, shell_path, env
         self._relayed, self._relays = relayed, host.scratch / "relays"
-        self._process: Process | None = None
+        self._server: Server | None = None
         self._command, self._library = "", built("server.c")
-        if relayed and not self._lay_relays():
-            self._library = None
+        self._can_serve = bool(self._library) and (not relayed or self._lay_relays())
 
     def run(self, command: str, cwd: Path, timeout: float | None) -> Outcome | None:
         """None if the program cannot be served, as one that is linked statically cannot."""
-        is_running = self._process and self._process.alive and command == self._command
-        if self._library and not is_running:
-            self._start(command, cwd, timeout)
-        if not (self._library and self._process):
+        server = self._server_for(command, cwd, timeout)
+        if not server:
             return None
-        ran = self._process.ask(bytes(cwd), timeout)
-        if not self._process.alive:
+        ran = server.ask(bytes(cwd), timeout)
+        if not server.is_running:
             return ran
         return replace(ran, status=int.from_bytes(ran.data, "little", signed=True), data=b"")
+
+    def _server_for(self, command: str, cwd: Path, timeout: float | None) -> Server | None:
+        """After one that does not answer its first, empty request, no other is tried."""
+        if self._server and (command != self._command or not self._server.is_running):
+            self._server.stop()
+            self._server = None
+        if self._can_serve and not self._server:
+            argv = [self._shell, "-c", "\n".join(self._lines(command))]
+            self._server, self._command = Server(self._host, argv, cwd, self._env), command
+            self._server.ask(b"", timeout)
+            self._can_serve = self._server.is_running
+        return self._server if self._can_serve else None
 
     def _lay_relays(self) -> bool:
         if not (relay := built("relay.c")):
@@ -95,16 +104,6 @@ class ForkServer:
             shutil.copy(relay, self._relays / tool)
             (self._relays / f"{tool}.real").symlink_to(os.path.abspath(shutil.which(tool) or tool))
         return True
-
-    def _start(self, command: str, cwd: Path, timeout: float | None) -> None:
-        if self._process:
-            self._process.kill()
-        lines = "\n".join(self._lines(command))
-        self._process = self._host.serve([self._shell, "-c", lines], cwd, self._env)
-        self._command = command
-        self._process.ask(b"", timeout)
-        if not self._process.alive:
-            self._library = None
 
     def _lines(self, command: str) -> Iterable[str]:
         preload = f"LD_PRELOAD={shlex.quote(str(self._library))}"
