@@ -26,6 +26,7 @@ from irreduce.core.errors import IrreduceError, UsageError
 from irreduce.core.events import Note, Observer
 from irreduce.core.oracle import Call, Confinement, Containment, Oracle, Outcome
 from irreduce.engine.cluster import worker
+from irreduce.engine.cluster.worker import Retry
 from irreduce.engine.workers import Workers
 
 CONNECT_SECONDS = 5
@@ -156,10 +157,11 @@ class ClusterWorkers:
         ended = []
         for future in [future for future in self._running if future.done()]:
             call, address = self._running.pop(future)
-            if outcome := self._result(future, address):
-                ended.append((call, outcome))
-            else:
+            outcome = self._result(future, address)
+            if isinstance(outcome, Retry):
                 self._waiting.appendleft(call)
+            else:
+                ended.append((call, outcome))
         return ended
 
     def close(self) -> None:
@@ -197,9 +199,10 @@ class ClusterWorkers:
             )
 
     def _admit(self, address: str) -> None:
-        if opened := self._result(self._leases[address], address):
+        confinement = self._result(self._leases[address], address)
+        if not isinstance(confinement, Retry):
             self._ready.append(address)
-        if opened is Confinement.UNAVAILABLE:
+        if confinement is Confinement.UNAVAILABLE:
             self._site.note(
                 f"Edited copies run UNCONFINED on the worker {address}, and may change any file "
                 "that it can."
@@ -232,18 +235,18 @@ class ClusterWorkers:
         return future
 
     def _result(self, future: Any, address: str) -> Any:
-        """None, or False, if the task must be made again."""
+        """What the worker's function returned, or else a `Retry`."""
         try:
             result = pickle.loads(future.result())
         except CancelledError:
-            result = None
+            result = Retry.NOT_RUN
         except Exception as error:  # Whatever went wrong there, the other workers may do better.
-            result = None
+            result = Retry.NOT_RUN
             if address in self._site.threads(fresh=True):
                 self._leave_out(address, error)
-        if not result:
+        if isinstance(result, Retry):
             self._site.threads(fresh=True)
-            if result is False or address not in self._ready:
+            if result is Retry.NO_SESSIONS or address not in self._ready:
                 self._dismiss(address)
         return result
 

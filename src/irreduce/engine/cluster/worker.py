@@ -4,6 +4,7 @@ import pickle
 import threading
 import time
 from dataclasses import replace
+from enum import Enum, auto
 from typing import Any
 
 from distributed import get_worker
@@ -15,6 +16,15 @@ LEASE_POLL_SECONDS = 0.2
 
 _leased: dict[str, "Sessions"] = {}
 """By lease: the key of the task that opened it, which Dask drops however its client ends."""
+
+
+class Retry(Enum):
+    """Why a task gave no result, and must be made again."""
+
+    NOT_RUN = auto()
+    """The scheduler moved it from its worker or cancelled it, or it went wrong there."""
+    NO_SESSIONS = auto()
+    """They are gone, as they are from a worker that was restarted."""
 
 
 class Sessions:
@@ -51,24 +61,23 @@ class Sessions:
             return self._sessions[-1]
 
 
-def open_sessions(shipment: bytes, lease: str) -> Confinement | bool:
-    """True where no edited code is executed."""
+def open_sessions(shipment: bytes, lease: str) -> Confinement | None:
+    """None where no edited code is executed."""
     _leased[lease] = sessions = Sessions(*pickle.loads(shipment))
     threading.Thread(target=_close_after, args=(get_worker(), lease, sessions), daemon=True).start()
-    return sessions.confinement or True
+    return sessions.confinement
 
 
-def run_call(lease: str, call: Call, names: list[str]) -> Outcome | bool:
-    """False if the sessions are gone, as they are from a worker that was restarted."""
+def run_call(lease: str, call: Call, names: list[str]) -> Outcome | Retry:
     sessions = _leased.get(lease)
-    return sessions.run(call, names) if sessions else False
+    return sessions.run(call, names) if sessions else Retry.NO_SESSIONS
 
 
 def serve(request: bytes, *shipment: bytes) -> bytes:
-    """Call one of the above. The reply is None if the scheduler moved the task from its worker."""
+    """Call one of the above, if the task is on the worker that it was meant for."""
     address, function, *arguments = pickle.loads(request)
     is_here = get_worker().address == address
-    return pickle.dumps(function(*shipment, *arguments) if is_here else None)
+    return pickle.dumps(function(*shipment, *arguments) if is_here else Retry.NOT_RUN)
 
 
 def _close_after(worker: Any, lease: str, sessions: Sessions) -> None:
