@@ -67,6 +67,16 @@ class Instruction:
     is_bundled: bool = False
     """With the one before it."""
 
+    @property
+    def line(self) -> int:
+        """In the input. For one of ours, that of the instruction that it was made for."""
+        return self.id[0]
+
+    @property
+    def is_ours(self) -> bool:
+        """An edit made it."""
+        return bool(self.id[1])
+
     @cached_property
     def head(self) -> re.Match[str]:
         found = HEAD.match(self.text)

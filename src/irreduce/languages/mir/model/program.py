@@ -123,7 +123,7 @@ class MirFile(Program):
         lines = set(self.ir.origin().lines[self.name] if self.ir else ())
         for function in self.functions:
             lines.update(block.line for block in function.blocks)
-            lines.update(i.id[0] for i in function.instructions if not i.id[1])
+            lines.update(i.line for i in function.instructions if not i.is_ours)
         names = tuple(decoded(function.original_name) for function in self.functions)
         return Origin(names, {self.name: tuple(sorted(lines))})
 

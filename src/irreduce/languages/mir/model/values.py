@@ -42,7 +42,7 @@ def deleted(function: Function, ids: Collection[Id]) -> Function:
                 yield kept[this.id]
                 continue
             for register in (register for register in this.defs if is_lost(this, register)):
-                yield replace(implicit_def(function, this.id[0], register), is_bundled=is_bundling)
+                yield replace(implicit_def(function, this.line, register), is_bundled=is_bundling)
 
     return function.holding(block.holding(left(block)) for block in function.blocks)
 
@@ -52,7 +52,7 @@ def pruned(function: Function) -> Function:
 
     def left(block: Block) -> Iterator[Instruction]:
         for this, live in physical.backwards(function, block):
-            if this and this.id[1] and this.is_implicit_def:
+            if this and this.is_ours and this.is_implicit_def:
                 name, is_virtual = this.defs[0].name, this.defs[0].is_virtual
                 if not (name in function.users if is_virtual else live.has(name)):
                     continue
@@ -60,7 +60,7 @@ def pruned(function: Function) -> Function:
 
     return function.holding(
         replace(block, instructions=tuple(left(block))[::-1])
-        if any(instruction.id[1] for instruction in block.instructions)
+        if any(instruction.is_ours for instruction in block.instructions)
         else block
         for block in function.blocks
     )
@@ -105,11 +105,16 @@ def kept_alive(function: Function, ids: Collection[Id]) -> Function:
         elif function.exit and not block.successors:
             held.append(_bare_return(function.exit).with_operands(uses))
         else:
-            sink = Instruction((kept[-1].id[0], "sink"), SINK).with_operands(uses)
+            sink = Instruction((kept[-1].line, "sink"), SINK).with_operands(uses)
             held.insert(held.index(kept[-1]) + 1, sink)
         return block.holding(held)
 
     return function.holding(map(changed, function.blocks))
+
+
+def is_sink(instruction: Instruction) -> bool:
+    """A use that `kept_alive` has added."""
+    return instruction.id[1] == "sink"
 
 
 def _bare_return(exit: Instruction) -> Instruction:

@@ -19,6 +19,7 @@ from irreduce.languages.mir.model.edits import (
 from irreduce.languages.mir.model.function import Function
 from irreduce.languages.mir.model.instruction import Id, Instruction
 from irreduce.languages.mir.model.program import MirFile
+from irreduce.languages.mir.model.values import is_sink
 
 # The verifier wants each of these to have its partner.
 CALL_FRAME = re.compile(r"(?i)ADJCALLSTACK|CALLSEQ_")
@@ -35,10 +36,10 @@ def quoted(program: MirFile, hints: Hints) -> Iterator[Edit]:
             ]
             for variant, kept in (("alone", [suspect]), ("fed", [suspect, *inputs])):
                 edits = tuple(_all_but(function, {instruction.id for instruction in kept}))
-                yield Together("quoted", (suspect.id[0], variant), edits)
+                yield Together("quoted", (suspect.line, variant), edits)
                 if any(register.is_virtual for register in suspect.defs):
                     alive = (*edits, KeepAlive(None, function.line, suspect.id))
-                    yield Together("quoted", (suspect.id[0], variant, "alive"), alive)
+                    yield Together("quoted", (suspect.line, variant, "alive"), alive)
 
 
 def _all_but(function: Function, kept: set[Id]) -> Iterator[Edit]:
@@ -93,7 +94,7 @@ def users(program: MirFile, hints: Hints) -> Iterator[Edit]:
                         found[user.id] = user
                         waiting.append(user)
             gone = _deletions(function, waiting[1:])
-            if any(not user.is_return and user.id[1] != "sink" for user in waiting[1:]):
+            if not all(user.is_return or is_sink(user) for user in waiting[1:]):
                 alive = KeepAlive(None, function.line, this.id)
                 yield Together((function.line, "users"), this.id, (*gone, alive))
 
