@@ -14,7 +14,7 @@ BANNER = re.compile(
 )
 # An operation with a region, or an alias.
 BEGINNING = r'(?:[#!][\w$.-]+ = |(?:module|"?\w+\.[\w.]+"?)[ (].*\{$)'
-IR = re.compile(rf"(?m){BEGINNING}.*\n?(?:(?:{BEGINNING}|[ \t}}^]|\{{-#|#-\}}).*\n?|\n)*")
+IR = re.compile(rf"(?m)^{BEGINNING}.*\n?(?:(?:{BEGINNING}|[ \t}}^]|\{{-#|#-\}}).*\n?|\n)*")
 REPRODUCER = re.compile(r"(?m)^\{-#\s+external_resources:\s*\{\s*mlir_reproducer")
 ERROR = re.compile(r"(?m)^(?!\s).*(?:error: |LLVM ERROR|Assertion .*failed|Stack dump)")
 
@@ -60,7 +60,7 @@ def dumps(log: str) -> list[Dump]:
 
 
 def _reproducers(log: str) -> Iterator[Dump]:
-    for ir in re.finditer(f"(?m)^{IR.pattern[4:]}", log) if REPRODUCER.search(log) else ():
+    for ir in IR.finditer(log) if REPRODUCER.search(log) else ():
         if REPRODUCER.search(ir[0]):
             yield Dump(Range(*ir.span()), "the crash reproducer")
 

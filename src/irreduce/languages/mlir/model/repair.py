@@ -71,10 +71,10 @@ class Repair:
             seen.add(value)
             value = draft.substitutes[value]
         if draft.is_lost(value):
-            return self._stand_in(value, user)
+            return self._replacement(value, user)
         return draft.spellings.get(value, value.spelling)
 
-    def _stand_in(self, value: Value, user: Operation) -> str:
+    def _replacement(self, value: Value, user: Operation) -> str:
         """A new argument of the user's function, which its callers pass on. Or else a cast."""
         draft, function = self._draft, user.function
         if known := self._made.get((function or user, value)) or self._made.get((user, value)):
@@ -98,7 +98,7 @@ class Repair:
         draft.add(signature.parameter_attributes, "{}")
         for call, operands in calls.items():
             assert operands
-            draft.add(operands.values, self._stand_in(value, call))
+            draft.add(operands.values, self._replacement(value, call))
             draft.add(operands.types, its_type)
         return name
 
