@@ -1,8 +1,10 @@
 """Chooses how a Python program is run: its interpreter, its GPU, and what to load ahead."""
 
+import os
+import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from irreduce.core.errors import UsageError
@@ -20,6 +22,8 @@ DEFAULT_TARGET = "sm_80"
 # Slow to import, and known to be safe to fork after. TensorFlow starts threads.
 LIBRARIES = ("numpy", "scipy", "pandas", "sympy", "matplotlib.pyplot")
 KNOWN = (*LIBRARIES, *(module for framework in FRAMEWORKS for module in framework.preload))
+INTERPRET = "TRITON_INTERPRET"
+SETS_INTERPRET = re.compile(rf"""(?m)^os\.environ\W+(?:setdefault\W+)?{INTERPRET}\W+1""".encode())
 PRETENDING = (
     f"There is no GPU here, so kernels are compiled for {DEFAULT_TARGET} and not run. "
     "Choose another architecture with --gpu."
@@ -46,7 +50,7 @@ def oracle_for(
         command,
         Workspace.around(source, options, shlex.join(command.arguments), program.candidate.files),
         runs_inside=source.is_folder and not (options.run and command.names_candidate),
-        target=_target(program, interpreter, context),
+        target=_target(program, command, interpreter, context),
         preload=_preload(program, command),
         may_launch=program.may_use_gpu,
         roots=tuple(dict.fromkeys(roots)),
@@ -56,15 +60,30 @@ def oracle_for(
     )
 
 
-def _target(program: PythonProgram, interpreter: Interpreter, context: Context) -> str | None:
+def _target(
+    program: PythonProgram, command: PythonCommand, interpreter: Interpreter, context: Context
+) -> str | None:
     if gpu := context.options.gpu:
         if GpuTarget.parse(gpu).features or gpu.endswith("generic"):
             raise UsageError(f"--gpu {gpu} is no one device: give one such as sm_80 or gfx942")
         return gpu
     if (interpreter.has_gpu and not context.options.sandbox) or not program.uses_gpu:
         return None
+    is_set = {**os.environ, **dict(command.settings)}.get(INTERPRET) == "1"
+    if program.uses_module("triton") and (is_set or _turns_on_the_interpreter(program)):
+        return None  # Triton then runs kernels on the CPU.
     context.note(PRETENDING)
     return DEFAULT_TARGET
+
+
+def _turns_on_the_interpreter(program: PythonProgram) -> bool:
+    return any(SETS_INTERPRET.search(program.documents[f].data) for f in program.python_files)
+
+
+def _loadable(program: PythonProgram, modules: Iterable[str]) -> tuple[str, ...]:
+    """Triton reads its setting as it is imported."""
+    is_too_early = _turns_on_the_interpreter(program)
+    return tuple(name for name in modules if not (is_too_early and name.startswith("triton")))
 
 
 def may_load_more(oracle: PythonOracle, program: PythonProgram) -> bool:
@@ -84,7 +103,7 @@ def preloads(
         i.module for i in program.imports if i.module.split(".")[0] in program.third_parties
     ]
     found = [name for name in (*KNOWN, *imported) if name in modules]
-    most = tuple(dict.fromkeys([*found, *(oracle.preload or ())]))
+    most = _loadable(program, dict.fromkeys([*found, *(oracle.preload or ())]))
     front_ends = [(*most, FRONT_ENDS)] if {"torch._dynamo", "warp"} & {*most} else []
     return list(dict.fromkeys([*front_ends, most, tools_of(most), (), None]))
 
@@ -94,4 +113,4 @@ def _preload(program: PythonProgram, command: PythonCommand) -> tuple[str, ...]:
         return ()  # Its system libraries do not survive a fork.
     wanted = list(filter(program.uses_module, KNOWN))
     wanted += ["pytest"] if command.module == "pytest" else []
-    return tuple(wanted)
+    return _loadable(program, wanted)
