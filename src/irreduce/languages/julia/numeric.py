@@ -23,6 +23,10 @@ SEEDING = (
     b'Base.require(Base.PkgId(Base.UUID("9a3f8284-a2c9-5f02-9a11-845980a1fd5c"), "Random"))'
     b".seed!(%d); "
 )
+UNINITIALIZED = re.compile(
+    rb"(?<== )(?:similar(?=\()|(?:Vector|Matrix|Array)\{[\w, ]+\}(?=\(undef))"
+)
+FILLING = b"Base.ComposedFunction(new -> new isa Array{<:Number} ? fill!(new, 1) : new, %s)"
 
 
 @functools.cache
@@ -30,9 +34,11 @@ def _watcher(label: int, key: str) -> tuple[bytes, bytes]:
     return (WATCHER % (MEASURE.read_bytes().hex(), label, key)).encode(), b"))"
 
 
-def _seeding(data: bytes, is_entry: bool, seed: int) -> Iterator[tuple[int, bytes]]:
+def _steadying(data: bytes, is_entry: bool, seed: int) -> Iterator[tuple[int, int, bytes]]:
     if is_entry:
-        yield len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8), SEEDING % seed
+        start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
+        yield start, start, SEEDING % seed
+    yield from ((*found.span(), FILLING % found[0]) for found in UNINITIALIZED.finditer(data))
 
 
 def _failed_tests(read: Reader, outcome: Outcome, program: Parsed) -> list[Failure]:
@@ -46,7 +52,7 @@ DIALECT = Dialect(
     branching=frozenset({"if", "||", "&&"}),
     throw=re.compile(rb"(?:error|throw)\("),
     watcher=_watcher,
-    seeding=_seeding,
+    steadying=_steadying,
     trimming=frozenset(
         {"idle-methods", "unreachable", "merge-includes", "merge-packages", "modules", "fields"}
         | {"lets", "defaults", "short-functions"}

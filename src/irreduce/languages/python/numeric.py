@@ -16,6 +16,7 @@ WATCHER = (
 IMPORT = re.compile(rb"(?m)^[ \t]*(?=(?:import|from) (numpy|torch|random)\b)")
 SEEDING = {b"numpy": b"random.seed", b"torch": b"manual_seed", b"random": b"seed"}
 UNSEEDED = re.compile(rb"\b(?:default_rng|RandomState|Random)\((?=\))")
+UNINITIALIZED = re.compile(rb"(?:\b(?:np|numpy|torch|cp|cupy)\.|\.new_)(empty)(?:_like)?\(")
 
 
 @functools.cache
@@ -23,10 +24,12 @@ def _watcher(label: int, key: str) -> tuple[bytes, bytes]:
     return (WATCHER % (MEASURE.read_bytes().hex(), label, key)).encode(), b"))"
 
 
-def _seeding(data: bytes, is_entry: bool, seed: int) -> Iterator[tuple[int, bytes]]:
+def _steadying(data: bytes, is_entry: bool, seed: int) -> Iterator[tuple[int, int, bytes]]:
     for found in IMPORT.finditer(data):
-        yield found.end(), b"__import__(%r).%s(%d); " % (found[1].decode(), SEEDING[found[1]], seed)
-    yield from ((found.end(), b"%d" % seed) for found in UNSEEDED.finditer(data))
+        seeding = b'__import__("%s").%s(%d); ' % (found[1], SEEDING[found[1]], seed)
+        yield found.end(), found.end(), seeding
+    yield from ((found.end(), found.end(), b"%d" % seed) for found in UNSEEDED.finditer(data))
+    yield from ((*found.span(1), b"ones") for found in UNINITIALIZED.finditer(data))
 
 
 DIALECT = Dialect(
@@ -36,6 +39,6 @@ DIALECT = Dialect(
     branching=frozenset({"if_statement"}),
     throw=re.compile(rb"raise\b"),
     watcher=_watcher,
-    seeding=_seeding,
+    steadying=_steadying,
     trimming=frozenset({"unrun", "clauses", "unpack", "merge"}),
 )

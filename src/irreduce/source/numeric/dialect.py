@@ -22,8 +22,9 @@ class Dialect:
     throw: re.Pattern[bytes]
     watcher: Callable[[int, str], tuple[bytes, bytes]]
     """The text to put before and after an expression, so that it is measured under these labels."""
-    seeding: Callable[[bytes, bool, int], Iterable[tuple[int, bytes]]]
-    """What to insert in a file, the entry or another, so that random numbers start from a seed."""
+    steadying: Callable[[bytes, bool, int], Iterable[tuple[int, int, bytes]]]
+    """Replacements in a file, the entry or another, that start random numbers from a seed and fill
+    new memory with ones. It might otherwise hold the very values that a removed store wrote."""
     trimming: frozenset[str]
     """Its own passes that remove or move code, and never turn a formula into another."""
     failed_tests: Callable[[Reader, Outcome, Parsed], list[Failure]] = lambda *_: []

@@ -1,12 +1,13 @@
 """What an edit would do to the code of a program's comparisons."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from enum import IntEnum
 
 from irreduce.core.program import Edit
+from irreduce.failures.measurements import Measurement, Variety
 from irreduce.source.numeric.checks import Check
-from irreduce.source.numeric.sides import Piece, Sides
+from irreduce.source.numeric.sides import CALLS, Piece, Sides
 from irreduce.source.parsed import Cut, Parsed, Reshape
 from irreduce.source.spans import Span, Splice
 from irreduce.source.syntax import Node
@@ -46,27 +47,40 @@ class _Words:
             yield from self._sorted[first:last]
 
 
+def _untestable(sides: Sides, measured: Measurement | None) -> set[Piece]:
+    """The code whose loss the values would not show."""
+    if not measured:
+        return sides.needed
+    blank = (index for index, side in enumerate(measured.sides) if side.variety is Variety.BLANK)
+    return {piece for index in blank for piece in sides.work(index)}
+
+
 class Effects:
-    def __init__(self, program: Parsed, checks: Sequence[tuple[Check, bool]]) -> None:
-        """With each check, whether its values can tell what has no effect on it."""
+    def __init__(self, program: Parsed, checks: Mapping[Check, Measurement | None]) -> None:
+        """With each check, its values in the input, if every run gives the same."""
         self._program = program
         self._units: dict[Hashable, set[Node]] = {}
         self._frozen: set[Hashable] = set()
+        self._checks: set[Hashable] = set(checks)
         self._subjects: set[Node] = set()
+        self._definitions: set[Node] = set()
         ties, anchors = list[Node](), list[Node]()
-        for check, is_telling in checks:
+        for check, measured in checks.items():
             sides, (sign, compared, tolerances, form) = Sides(program, check), check.comparison
             parts = (sign, *compared, *tolerances, *form)
             self._units[check] = self._tokens(node for part in parts for node in part.walk())
-            pieces = (sides.own if is_telling else sides.needed) - set(map(Piece, parts))
+            frozen = _untestable(sides, measured)
+            pieces = (sides.own | frozen) - set(map(Piece, parts))
             self._units |= {piece: self._tokens(sides.nodes(piece)) for piece in pieces}
-            self._frozen |= set() if is_telling else pieces
+            self._frozen |= frozen
+            # A helper's call goes whole, and the run tells whether it was the one that failed.
+            self._checks |= {p for p in pieces if measured and p.node not in program.statement_set}
             self._subjects |= sides.subjects()
+            self._definitions |= {piece.node for piece in pieces if sides.is_definition(piece)}
             ties += sides.ties()
             anchors += (node for anchor in sides.anchors() for node in anchor.walk())
         self._own = _Words(token for unit in self._units.values() for token in unit)
         self._ties, self._anchors = _Words(ties), _Words(self._tokens(anchors))
-        self._checks = [check for check, _ in checks]
 
     def of(self, edit: Edit) -> Effect:
         if not isinstance(edit, Splice):  # What is not a cut edits a kernel in a string.
@@ -83,9 +97,21 @@ class Effects:
         if not self._frozen.isdisjoint(touched):
             return Effect.FORBIDDEN
         is_unrolling = any(map(self._is_loop_word, lost))
-        if not only_removes and (is_unrolling or self._bypasses_a_subject(edit)):
+        is_rewording = (
+            is_unrolling or self._inlines_a_variable(edit) or self._bypasses_a_subject(edit)
+        )
+        if is_rewording and not only_removes:
             return Effect.FORBIDDEN
         return Effect.TRIMS
+
+    def _inlines_a_variable(self, edit: Splice) -> bool:
+        """A kernel that is folded into one expression is shorter, but no easier to check. Nor are
+        two sides that each make their own copy of the input."""
+        drops = list(
+            filter(self._program.assignment, edit.drops if isinstance(edit, Reshape) else ())
+        )
+        is_copied = len(edit.changes) > 1 and any(any(drop.find(*CALLS)) for drop in drops)
+        return is_copied or any(f.holds(drop) for drop in drops for f in self._definitions)
 
     def _bypasses_a_subject(self, edit: Splice) -> bool:
         """A function under test stays a function, and is still handed its data."""

@@ -10,6 +10,7 @@ from irreduce.core.program import Edit, Pass, Stage
 from irreduce.source.numeric.effects import Effect
 from irreduce.source.numeric.rule import SameComparison
 from irreduce.source.parsed import Parsed
+from irreduce.source.spans import Change
 
 TRIMMING = frozenset(
     {"unused", "statements", "hoist", "loops", "parameters", "definitions", "annotations", "fold"}
@@ -32,7 +33,23 @@ def held(passes: Sequence[Pass[Any]], trimming: Collection[str]) -> Iterator[Pas
             yield Pass("input-statements", shared, Stage.FINE, batch=False)
         if row.name in TRIMMING or row.name in trimming:
             trims = partial(_only, [Effect.TRIMS], row.edits)
-            yield replace(row, name=f"side-{row.name}", edits=trims, stage=Stage.POLISH)
+            # Values that each fit on a line may not fit on it together.
+            batch = row.batch and row.name != "inline-variables"
+            yield replace(
+                row, name=f"side-{row.name}", edits=trims, stage=Stage.POLISH, batch=batch
+            )
+
+
+def remarks(program: Parsed, hints: Hints) -> Iterator[Edit]:
+    """Remove the message of an assertion."""
+    rule = program.rule
+    if program.is_outlined or not isinstance(rule, SameComparison):
+        return
+    for check in rule.checks(program):
+        *before, last = check.failing.parts
+        if before and last.kind == "string" and last.span.end == check.failing.span.end:
+            span = last.span._replace(start=before[-1].span.end)
+            yield program.edit("remark", last, [Change(span)])
 
 
 def _only(

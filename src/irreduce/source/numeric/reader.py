@@ -1,5 +1,6 @@
 """Reads a failing comparison as a failure of its own kind."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from irreduce.source.numeric.rule import SameComparison, Site
 from irreduce.source.parsed import Parsed
 
 KIND = "comparison"
+QUOTES_THE_WATCHER = re.compile("[0-9a-f]{200}")
 
 
 class Shown(NamedTuple):
@@ -43,7 +45,7 @@ class ComparisonReader:
     ) -> tuple[list[Failure | None], list[Shown]]:
         """The other failures, with a gap for each that a comparison caused; and the comparisons."""
         plain = replace(outcome, output=measurements.LINE.sub("", outcome.output))
-        shown, tally = list[Shown](), self.dialect.tally
+        shown, tally, throw = list[Shown](), self.dialect.tally, self.dialect.throw
         for failure in self.dialect.failed_tests(self.read, plain, program):
             # A test in a loop is measured again after it has failed.
             before = outcome.output.partition(failure.text.partition("\n")[0])[0]
@@ -52,7 +54,10 @@ class ComparisonReader:
         for failure in self.read(plain, program):
             is_tally = has_failed_tests and tally and tally.match(failure.message)
             is_raised = failure.kind == self.dialect.kind and not is_tally
-            found = list(_at(sites, failure, program, outcome.output)) if is_raised else []
+            # Any other exception on an assertion's line comes from working out its arguments.
+            is_assertion = failure.signature[:1] == ("AssertionError",)
+            causes = [s for s in sites if is_assertion or throw.match(program.text(s.failing))]
+            found = list(_at(causes, failure, program, outcome.output)) if is_raised else []
             shown += found
             others.append(None if found or is_tally else failure)
         return others, shown
@@ -79,6 +84,6 @@ def _judged(
         measured = measurements.measurement(shown.rows)
         if not (measured and rule.allows(shown.site.label, measured)):
             return
-        # Its own message may quote the watcher.
-        failure = replace(kept.failure, hints=failure.hints)
+        if QUOTES_THE_WATCHER.search(failure.text):
+            failure = replace(kept.failure, hints=failure.hints)
     yield replace(failure, signature=signature)

@@ -25,8 +25,6 @@ class Kept(NamedTuple):
     measurement: Measurement | None = None
     is_steady: bool = False
     """Each run gives the same values."""
-    is_telling: bool = False
-    """Also, code that had lost its work would give others."""
 
 
 class Site(NamedTuple):
@@ -61,7 +59,7 @@ class SameComparison(Rule):
         effect = max((self.effect(before, edit) for edit in edits), default=Effect.ASIDE)
         # Of two edits, each might change one side.
         is_free = effect is Effect.SHARED and len(edits) == 1 and not self.is_settled
-        if is_free and all(one.is_telling for one in self.kept.values()):
+        if is_free and all(one.is_steady for one in self.kept.values()):
             texts = hash(tuple(document.data for document in result.documents.values()))
             return replace(self, inputs=texts, earlier_inputs=self.inputs, has_new_inputs=True)
         is_settled = self.is_settled or effect >= Effect.TRIMS
@@ -75,18 +73,18 @@ class SameComparison(Rule):
         for site in self.sites(program):
             for key, span in site.watched.items() if self.kept[site.label].measurement else ():
                 changes.append(self._watching(site, key, span, program))
-        return self.seeded(program, changes)
+        return self._steadied(program, changes)
 
     def measuring(self, program: Parsed) -> Candidate:
         """As `watched`, before anything has been measured."""
         pairs = ((site, *pair) for site in self.sites(program) for pair in site.watched.items())
-        return self.seeded(program, [self._watching(*pair, program) for pair in pairs])
+        return self._steadied(program, [self._watching(*pair, program) for pair in pairs])
 
-    def seeded(self, program: Parsed, changes: list[Change]) -> Candidate:
+    def _steadied(self, program: Parsed, changes: list[Change]) -> Candidate:
         for file in filter(program.is_code, program.documents if self.seed else ()):
             data = program.documents[file].data
-            for at, text in self.dialect.seeding(data, file == program.entry, self.seed or 0):
-                changes.append(Change(Span(file, at, at), (text,)))
+            found = self.dialect.steadying(data, file == program.entry, self.seed or 0)
+            changes += (Change(Span(file, start, end), (text,)) for start, end, text in found)
         # The engine remembers a rejection by this text, and the same text may yet be accepted
         # when it is reached by one edit.
         if self.has_new_inputs and changes:
@@ -156,5 +154,6 @@ def _checks(program: Parsed, dialect: Dialect) -> list[Check]:
 
 @functools.lru_cache(maxsize=4)
 def _effects(program: Parsed, rule: SameComparison) -> Effects:
-    found = [(check, rule.kept[check.label].is_telling) for check in rule.checks(program)]
+    kept = ((check, rule.kept[check.label]) for check in rule.checks(program))
+    found = {check: one.measurement if one.is_steady else None for check, one in kept}
     return Effects(program, found)

@@ -5,7 +5,8 @@ edit has changed one side and not the other.
 """
 
 import re
-from collections import deque
+import sys
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +21,7 @@ ONLY_READS = re.compile(rb"@?(?:print\w*|show|display|info|debug|warn|log\w*\.|a
 SEEDS = re.compile(rb"seed|_rng$|RNG|^Random(?:State)?$|Xoshiro|Mersenne|^key$")
 UNINITIALIZED = re.compile(rb"\b(?:empty\w*|undef|similar|device_array\w*)\b")
 CALLS = ("call", "dotcall")
+FAR = (sys.maxsize, 0)
 
 
 class Piece(NamedTuple):
@@ -65,6 +67,7 @@ class Sides:
                 self._functions.setdefault(symbol.name, []).append(symbol)
         self._first, self._second = (_Reach(self, [side]) for side in check.comparison.sides)
         self._writers: set[Piece] = set()
+        self._unplaced: set[Piece] = set()
         self._add_writers()
 
     @cached_property
@@ -72,7 +75,7 @@ class Sides:
         """The code of one side alone, with every function that such a function calls."""
         first, second = self._first.pieces, self._second.pieces
         own = (first.keys() ^ second.keys()) | self._writers
-        callers = self._tangled() | set(filter(self.is_definition, own))
+        callers = self._tangled() | self._unplaced | set(filter(self.is_definition, own))
         called = _Reach(self, (piece.node for piece in callers)).pieces
         return own | callers | set(filter(self.is_definition, called))
 
@@ -92,10 +95,17 @@ class Sides:
         compounds = (n for n in around if n.kind in self._program.grammar.compounds)
         return {*reach.pieces, *(Piece(node, is_whole=False) for node in compounds)}
 
-    def has_code(self, side: int) -> bool:
-        """Whether the program's own code computes it, as against `zeros(n)`."""
-        reach = (self._first, self._second)[side]
-        return any(self.is_definition(piece) or piece in self._writers for piece in reach.pieces)
+    def work(self, side: int) -> set[Piece]:
+        """The program's functions that compute a side, their calls, and the writes to it."""
+        return self._unplaced | {
+            piece
+            for piece in (self._first, self._second)[side].pieces.keys() & self.own
+            if self.is_definition(piece)
+            or piece in self._writers
+            or any(
+                self.is_definition(s) for used in self.used_in(piece) for s in self.sources(used)
+            )
+        }
 
     def subjects(self) -> set[Node]:
         """The functions that a side calls first of all."""
@@ -174,29 +184,30 @@ class Sides:
         return (Piece(self._program.statement_of(name)) for name in symbol.definitions)
 
     def _add_writers(self) -> None:
-        """`kernel(x, out)` is part of the side to which `out` is nearest."""
-        first, second = self._first, self._second
+        """`kernel(x, out)` is part of the side whose value `out` is nearest to."""
+        reaches = self._first, self._second
         while True:
-            found = []
-            for piece in self._steps({**first.pieces, **second.pieces}):
+            nearest = []
+            for piece in self._steps({**self._first.pieces, **self._second.pieces}):
                 variables = [] if self._program.assignment(piece.node) else self._variables(piece)
-                found += [
-                    (own.symbols[symbol], piece, own)
-                    for own, other in ((first, second), (second, first))
-                    for symbol in variables
-                    if symbol in own.symbols and symbol not in other.symbols
-                ]
-            # One that is as near to both, such as `plot(out, expected)`, only reads them.
-            nearest = [
-                (depth, piece, own)
-                for depth, piece, own in found
-                if not any(p is piece and o is not own and d <= depth for d, p, o in found)
-            ]
+                distances = [self._distance(variables, side) for side in (0, 1)]
+                if distances[0] != distances[1]:
+                    nearest.append((min(distances), piece, distances.index(min(distances))))
+                elif distances[0] != FAR:  # It may be either's, or only read both.
+                    self._unplaced.add(piece)
             if not nearest:
                 return
-            depth, piece, own = min(nearest, key=lambda one: one[0])
+            (depth, _), piece, side = min(nearest, key=lambda one: one[0])
             self._writers.add(piece)
-            own.add([piece], depth + 1)
+            reaches[side].add([piece], depth + 1)
+
+    def _distance(self, variables: Iterable[Symbol], side: int) -> tuple[int, int]:
+        """Of the nearest that only this side reads. `out` is nearer to `out` than `x` to `f(x)`."""
+        own, other = (self._first, self._second)[:: -1 if side else 1]
+        names = Counter(own.symbols.values())
+        exclusive = (s for s in variables if s in own.symbols and s not in other.symbols)
+        depths = (own.symbols[symbol] for symbol in exclusive)
+        return min(((depth, names[depth]) for depth in depths), default=FAR)
 
     def _steps(self, known: Iterable[Piece]) -> Iterator[Piece]:
         """The simple statements, outside these pieces, that may write to what they mention."""

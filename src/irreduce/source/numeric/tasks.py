@@ -5,15 +5,14 @@ from dataclasses import replace
 from irreduce.core.language import Proposals
 from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Outcome, Probe, Probing
+from irreduce.core.program import Pass
 from irreduce.core.task import Reference, Task
 from irreduce.failures import measurements
-from irreduce.failures.measurements import Measurement, Variety
 from irreduce.source.numeric.checks import SIGN, Check, checks
 from irreduce.source.numeric.dialect import Dialect
-from irreduce.source.numeric.passes import held
+from irreduce.source.numeric.passes import held, remarks
 from irreduce.source.numeric.reader import ComparisonReader, Shown
 from irreduce.source.numeric.rule import Kept, SameComparison, site_of
-from irreduce.source.numeric.sides import Sides
 from irreduce.source.parsed import Parsed
 
 # For a program that sets no seed. Were one of them the user's own, that would seem to be idle.
@@ -69,7 +68,8 @@ def _kept(task: Task, dialect: Dialect, options: Options) -> Probing[Task]:
     ruled.rule = rule
     if not all(one.is_steady for one in rule.kept.values()):  # Only names can say what may go.
         ruled = ruled.opened() if ruled.is_outlined else ruled
-    passes = (*held(task.passes, dialect.trimming),)
+    own_passes = [] if task.wanted else [Pass("remarks", remarks)]  # --oracle may quote one.
+    passes = (*held([*task.passes, *own_passes], dialect.trimming),)
     task = replace(task, program=ruled, read=reader, passes=passes)
     if task.reference and expected:
         own = Reference(task.reference.outcome, task.as_reference(outcome).failures)
@@ -122,19 +122,10 @@ def _measured(
         # Otherwise it is a side that failed, and not the comparison.
         if rows.keys() & {"second", "unreadable"}:
             once, twice = map(measurements.measurement, (rows, second.get(label, {})))
-            measured[label] = _with_values(kept[label], once, twice, Sides(program, found[label]))
+            is_steady = bool(once and twice and not once.changed_sides(twice))
+            measured[label] = kept[label]._replace(measurement=once, is_steady=is_steady)
     seen = {(label, rule.inputs): m for label, one in measured.items() if (m := one.measurement)}
     return replace(rule, kept=measured, seed=seed, seen=seen)
-
-
-def _with_values(
-    kept: Kept, once: Measurement | None, twice: Measurement | None, sides: Sides
-) -> Kept:
-    if not (once and twice) or once.changed_sides(twice):
-        return kept._replace(measurement=once)
-    blank = (index for index, side in enumerate(once.sides) if side.variety is Variety.BLANK)
-    is_telling = not any(map(sides.has_code, blank))
-    return kept._replace(measurement=once, is_steady=True, is_telling=is_telling)
 
 
 def _note(kept: Kept, program: Parsed) -> str:
@@ -145,11 +136,6 @@ def _note(kept: Kept, program: Parsed) -> str:
     what = "the formulas of both sides and the tolerances"
     if measured and measured.has_size:
         what = f"the formulas of both sides, the tolerances, and an error near {measured.error:.2g}"
-    if not measured:
-        why = "Its values could not be measured"
-    elif not kept.is_steady:
-        why = "Its values differ from run to run"
-    else:
-        why = "" if kept.is_telling else "One side has no finite value but zero"
-    caution = why and f" {why}, so all the code that feeds it stays."
+    why = "differ from run to run" if measured else "could not be measured"
+    caution = "" if kept.is_steady else f" Its values {why}, so all the code that feeds it stays."
     return f"Keeping the comparison in {where}: {what}.{caution} --loose lifts this."
