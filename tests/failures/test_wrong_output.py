@@ -76,6 +76,13 @@ def test_a_program_that_dies_does_not_become_a_compiler_that_does():
     assert not keeps(dies, read("a", "", 139, "LLVM ERROR: Cannot select"))
 
 
+def test_the_line_that_prints_the_label_is_a_hint():
+    program = Sources({"a.py": b'"The load."\nprint("peak", 1, "load", x)\n'}, "a.py")
+    good, bad = (Run(value, f"peak 1 load {value}", "", 0) for value in "12")
+    (failure,) = WrongOutputReader(None)(Outcome("", DIFFERENT, 0, packed([good, bad])), program)
+    assert [place.line for place in failure.hints.places] == [2]
+
+
 def test_oracle_chooses_among_the_values_of_a_line():
     lines = "row mean=1 var=2", "row mean=3 var=4"
     assert read(*lines)[0].signature[-1] == "row mean"

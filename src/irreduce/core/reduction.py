@@ -77,7 +77,8 @@ class Reduction:
     def places_in_input(self, failure: Failure) -> tuple[Place, ...]:
         """Of one of the input's failures, those in files that were run just as they were given."""
         given, run = self.input.files, self.task.program.candidate.files
-        places = failure.hints.places
+        # Where a wrong value is printed is only a guess.
+        places = () if failure.runs and not failure.runs[1].status else failure.hints.places
         return tuple(p for p in places if p.file in given and given[p.file] == run.get(p.file))
 
     def _size(self, files: Files, program: Program) -> Size:

@@ -19,9 +19,8 @@ CLANG_WARNINGS = tuple(
 """Those that mean invalid code or undefined behaviour, which a sanitizer may never see."""
 WARNING = re.compile(r"(?m): warning: .*\[-W([\w-]+)=?\]$")
 REPORTS = (
-    re.compile(r"(?:ERROR|WARNING): \w+Sanitizer: (?:attempting )?([\w-]+)"),
+    re.compile(r"(?:ERROR|WARNING): \w+Sanitizer: (?:attempting )?(data race|[\w-]+)"),
     re.compile(r": runtime error: ([^:\n]+)"),
-    re.compile(r"Immediate UB detected: ([^\n.]+)"),
     re.compile(r"\b(BoundsError): attempt to access"),
     re.compile(r"IndexError: (index is out of bounds)"),
     re.compile(rf"(?<={POISON[:10]})({POISON[10:]} [\w ]+)"),

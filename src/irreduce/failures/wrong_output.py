@@ -83,12 +83,13 @@ def _read(outcome: Outcome, program: Program, errors: Reader) -> list[Failure]:
     chance = None if is_steady else "the bad output changes from run to run"
     failures = [replace(f, runs=(good, bad), complaint=chance or f.complaint) for f in failures]
     places = cache(partial(_places, program))
-    return [replace(f, hints=places(name)) if (name := name_of(f)) else f for f in failures]
+    return [replace(f, hints=places(f.signature[-1])) if name_of(f) else f for f in failures]
 
 
-def _places(program: Program, name: str) -> Hints:
-    """The line that has this word in a string, if only one does."""
-    in_a_string = re.compile(rb"""(?<!\bc)["'][^"'\n]{0,200}\b%s\b""" % re.escape(name.encode()))
+def _places(program: Program, label: str) -> Hints:
+    """The line that has these words in a string, if only one does."""
+    words = rb"\b.{0,200}\b".join(re.escape(word.encode()) for word in label.split())
+    in_a_string = re.compile(rb"""(?<!\bc)["'][^"'\n]{0,200}\b%s\b""" % words)
     places = {
         Place(file, data.count(b"\n", 0, found.start()) + 1)
         for file, data in program.candidate.files.items()

@@ -8,23 +8,26 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from irreduce.core import shell
 from irreduce.core.candidate import Candidate
 from irreduce.core.failure import Failure
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Probe, Probing, Recipe, Session
 from irreduce.core.program import Program
-from irreduce.core.task import Task
+from irreduce.core.task import CANNOT_START, Task
 from irreduce.failures.masks import signal_name
 from irreduce.failures.undefined import findings, warnings
 from irreduce.failures.wrong_output import runs_of
 from irreduce.oracles.comparing import ComparingOracle
+from irreduce.oracles.tools import is_compiler
 
 BUILT = "irreduce: the guard's build is done"
 FINDING = re.compile(r"\nirreduce: a guard finds (.*)")
+COULD_NOT_RUN = re.compile("Sanitizer|FATAL|[Ee]rror|Symbols not found")
 # Leaks are well defined, and a stack with names takes longer than the rest of the run.
 # The reports go to files, since the user's command may throw standard error away.
 SETTINGS = (
     """rm -f "$PROBE".log.*; export MSAN_OPTIONS="symbolize=0:log_path='$PROBE.log'"; """
-    'export UBSAN_OPTIONS="$MSAN_OPTIONS" ASAN_OPTIONS="$MSAN_OPTIONS:detect_leaks=0"; '
+    'export UBSAN_OPTIONS="$MSAN_OPTIONS" TSAN_OPTIONS="$MSAN_OPTIONS" ASAN_OPTIONS="$MSAN_OPTIONS:detect_leaks=0"; '
     # CUDA maps memory where AddressSanitizer would let nothing be.
     'ASAN_OPTIONS="$ASAN_OPTIONS:protect_shadow_gap=0"'
 )
@@ -92,7 +95,8 @@ class GuardedOracle(Oracle):
         return self.inner.recipe(candidate)
 
     def tools(self) -> tuple[str, ...]:
-        return self.inner.tools()
+        started = (c.program for guard in self.guards for c in shell.parse(guard.build).commands)
+        return tuple(dict.fromkeys([*self.inner.tools(), *filter(is_compiler, started)]))
 
     def versions(self) -> Mapping[str, str]:
         return self.inner.versions()
@@ -122,6 +126,14 @@ class _Session(Session):
         self.inner.close()
 
 
+def _has_verdict(ran: Outcome) -> bool:
+    """A program may return any status, such as a checksum. But did the guard get to run it?"""
+    _, is_built, output = ran.output.partition(BUILT)
+    has_ended = not (signal_name(ran.status) or ran.status in CANNOT_START)
+    has_run = has_ended and not (ran.status and COULD_NOT_RUN.search(output))
+    return bool(is_built and not ran.is_cut_off and (has_run or findings(output)))
+
+
 def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Probing[Task]:
     """With the first guard of each choice that builds and runs the input here.
 
@@ -133,9 +145,7 @@ def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Pro
         for guard in choice:
             limit = FIRST_SECONDS + SLOWDOWN * own.seconds
             ran = yield Probe(task.oracle, guard.call(task.program.candidate, limit))
-            # Any other status may be that of a sanitizer that could not start.
-            has_verdict = findings(ran.output) or ran.status in (0, *range(2, 126))
-            if BUILT in ran.output and not ran.is_cut_off and has_verdict:
+            if _has_verdict(ran):
                 guards.append(replace(guard, compares=guard.compares and _is_alike(ran, own)))
                 known.update(guards[-1].findings(ran, own))
                 break

@@ -26,6 +26,7 @@ from irreduce.languages.julia.project import gather
 from irreduce.languages.julia.stand_ins import stand_ins
 from irreduce.languages.text.language import Text
 from irreduce.oracles.command_task import command_task
+from irreduce.oracles.comparing import repeating_if_needed
 from irreduce.oracles.guards import guarded
 from irreduce.oracles.workspace import Workspace
 from irreduce.source import pluto, words
@@ -112,6 +113,7 @@ def propose(source: Input, context: Context) -> Proposals[None]:
 def _compared(task: Task, errors: JuliaReader, is_script: bool, options: Options) -> Probing[Task]:
     task = replace(
         task,
+        oracle=repeating_if_needed(task.oracle, task.program.candidate.files),
         passes=with_prints(task.passes),
         read=WrongOutputReader(options.wanted, errors),
         export=JuliaProgram.exported,

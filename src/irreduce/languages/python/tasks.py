@@ -26,6 +26,7 @@ from irreduce.languages.python.packages.taking import crediting
 from irreduce.languages.python.passes import passes
 from irreduce.languages.python.rendering import rendered
 from irreduce.oracles.command_task import command_task
+from irreduce.oracles.comparing import repeating_if_needed
 from irreduce.oracles.guards import guarded
 from irreduce.source.failed_cells import past_failed_cells
 from irreduce.source.passes import ANONYMIZE
@@ -106,6 +107,7 @@ def _compared(
     is_script = program.notebook and not program.notebook.is_checked_whole
     task = replace(
         task,
+        oracle=repeating_if_needed(task.oracle, task.program.candidate.files),
         passes=with_prints(task.passes),
         read=WrongOutputReader(options.wanted, errors),
         export=PythonProgram.exported,

@@ -50,7 +50,8 @@ def _through_nvcc(build: Build) -> Iterator[Guard]:
 
 def _for_gcc() -> Iterator[list[str]]:
     flags = [CHECKED_LIBRARY, *(f"-W{w}" for w in GCC_WARNINGS), "-fsanitize=address", UNDEFINED]
-    yield [*flags, JUNK]
+    # As a shared library beside the other, UndefinedBehaviorSanitizer ignores its log_path.
+    yield [*flags, JUNK, "-static-libasan", "-static-libubsan"]
     yield flags
 
 
