@@ -27,7 +27,8 @@ COULD_NOT_RUN = re.compile("Sanitizer|FATAL|[Ee]rror|Symbols not found")
 # The reports go to files, since the user's command may throw standard error away.
 SETTINGS = (
     """rm -f "$PROBE".log.*; export MSAN_OPTIONS="symbolize=0:log_path='$PROBE.log'"; """
-    'export UBSAN_OPTIONS="$MSAN_OPTIONS" TSAN_OPTIONS="$MSAN_OPTIONS" ASAN_OPTIONS="$MSAN_OPTIONS:detect_leaks=0"; '
+    'export UBSAN_OPTIONS="$MSAN_OPTIONS" TSAN_OPTIONS="$MSAN_OPTIONS"; '
+    'export ASAN_OPTIONS="$MSAN_OPTIONS:detect_leaks=0"; '
     # CUDA maps memory where AddressSanitizer would let nothing be.
     'ASAN_OPTIONS="$ASAN_OPTIONS:protect_shadow_gap=0"'
 )

@@ -27,6 +27,7 @@ from irreduce.languages.llvm.oracles import installs, readers
 from irreduce.languages.llvm.oracles.converting import AssemblingOracle
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.languages.llvm.oracles.verifier import DISASSEMBLE, OptOracle, VerifierOracle
+from irreduce.oracles.guards import GuardedOracle
 
 TOO_NEW = re.compile(r"Producer: 'LLVM(\d+)[^']*' Reader: 'LLVM (\d+)")
 SUMMARY, NO_ORDERS = "-module-summary", "-preserve-bc-uselistorder=false"
@@ -122,7 +123,8 @@ def _as_bitcode(way: Way, source: Input, context: Context, task: Task) -> Task:
 
 
 def _with_reference(task: Task, llvm: Llvm, source: Input, options: Options) -> Probing[Task]:
-    check = task.oracle.inner if isinstance(task.oracle, AssemblingOracle) else task.oracle
+    check = task.oracle.inner if isinstance(task.oracle, GuardedOracle) else task.oracle
+    check = check.inner if isinstance(check, AssemblingOracle) else check
     own = Probe(check, Call(Candidate(source.files, source.name), options.timeout))
     outcomes = yield from task.runs(own, RETRY_RUNS if options.retries_input else 1)
     reference = task.as_reference(outcomes[-1])

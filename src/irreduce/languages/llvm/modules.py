@@ -97,8 +97,8 @@ class ModuleTasks:
         if options.run and plugins.runs_enzyme(options):  # It would never get to run.
             task = replace(task, eligible=lambda failure: not verifier.is_of_the_input(failure))
         task = self.finish(replace(task, screen=screen, if_unparsed=IF_UNPARSED))
-        if runs is not Execution.NEVER and not options.hang:
-            from irreduce.languages.llvm.executed.tasks import if_executed
+        if runs is not Execution.NEVER:
+            from irreduce.languages.llvm.executed.detection import if_executed
 
             task = yield from if_executed(task, options)
             module = cast(Module, task.program)

@@ -188,6 +188,12 @@ def test_what_a_call_or_an_access_relies_on_stays():
         ("or disjoint i8 3, 1", True),
         ("zext nneg i4 -1 to i8", True),
         ("trunc nuw i16 256 to i8", True),
+        ("fptosi double 128.0 to i8", True),
+        ("fptosi float -128.0 to i8", False),
+        ("fptoui float -0.5 to i8", False),
+        ("fdiv nnan double 0.0, 0.0", True),
+        ("fdiv fast float -1.0, 0.0", True),
+        ("fdiv nnan double 1.0, 0.0", False),
     ],
 )
 def test_poison_is_found(operation, is_poison):
@@ -212,3 +218,55 @@ def test_harmless_passes_change_nothing_of_what_real_code_prints(data):
         module = module.apply([*{edit.target: edit for edit in edits[::step]}.values()])
     assert "total 16777716" in expected
     assert run(module.candidate).output == expected
+
+
+def test_an_array_on_the_heap_becomes_a_global_and_is_no_longer_freed():
+    filling = FILL.replace("@a", "%a")
+    ending = "%x = load i32, ptr %p\ncall void @free(ptr %a)\nret i32 %x"
+    library = "declare ptr @malloc(i64)\ndeclare void @free(ptr)"
+    module = main(f"%a = call ptr @malloc(i64 96)\n{filling}\n{ending}", library)
+    (made,) = candidates("statics", module)
+    assert "@data = global [24 x i32] zeroinitializer" in made.text
+    assert run(made.candidate).status == 23
+
+
+def test_a_loop_ends_sooner_or_begins_later():
+    loop = COUNT_TO_24.format("%x = add i32 %i, 65\ncall i32 @putchar(i32 %x)")
+    module = main(f"{loop}\nret i32 0")
+    made = candidates("bounds", module)
+    assert {"ABC", "WX"} < {run(one.candidate).output for one in made}
+    assert all(one.sort_key < module.sort_key for one in made)
+
+
+def test_harmless_poison_does_not_hide_another_kind():
+    module = main(
+        "%x = shl i8 1, 9\n%y = add nsw i8 127, 1\ncall void @llvm.assume(i1 false)\nret i32 0"
+    )
+    found = findings(run(guards.checked(module.candidate)).output)
+    assert found == ["poison from add nsw", "poison from assume", "poison from shl too far"]
+
+
+def test_what_must_outlive_a_longjmp_stays_volatile():
+    module = main(
+        "%p = alloca i32\nstore volatile i32 1, ptr %p\n%r = call i32 @_setjmp(ptr @a) #0\n"
+        "%x = load volatile i32, ptr %p\nret i32 %x",
+        ARRAY,
+        "declare i32 @_setjmp(ptr)\nattributes #0 = { returns_twice }",
+    )
+    assert not [*candidates("fold", module), *candidates("flags", module)]
+    assert all("returns_twice" in made.text for made in candidates("attributes", module))
+
+
+def test_a_numbered_block_whose_address_is_taken_is_traced():
+    module = executed(b"""
+@next = global ptr blockaddress(@main, %2)
+define i32 @main() {
+  %1 = load ptr, ptr @next
+  indirectbr ptr %1, [label %2, label %3]
+2:
+  ret i32 0
+3:
+  ret i32 1
+}""")
+    (made,) = candidates("unrun", module)
+    assert "ret i32 1" not in made.text

@@ -102,3 +102,30 @@ def test_an_executed_program_loses_its_calls_and_then_their_callees(tmp_path):
     irreduce("a.ll", "--run", "lli-22 {}", "-j1", "--json", "facts.json")
     assert (tmp_path / "a.reduced.ll").read_text() == "define i32 @main() {\n  ret i32 17\n}\n"
     assert json.loads((tmp_path / "facts.json").read_text())["oracle_calls"] <= 35
+
+
+def test_a_guard_gives_the_program_its_arguments_and_takes_any_status(tmp_path):
+    need("lli-19", "clang-19")
+    (tmp_path / "a.ll").write_text("""
+define i32 @main(i32 %count, ptr %words) {
+  %status = add nsw i32 %count, 2147483645
+  ret i32 221
+}""")
+    script(tmp_path / "test.sh", 'grep -q 2147483645 "$1" && { lli-19 "$1" a b; [ $? = 221 ]; }')
+    assert (
+        "poison from add nsw"
+        in irreduce("a.ll", "--test", "./test.sh", "--time-limit", "0.1").stderr
+    )
+
+
+def test_bitcode_that_the_test_rejects_as_it_is_written_is_refused(tmp_path):
+    need("opt-14", "lli-14")
+    assert (
+        subprocess.run(
+            ["opt-14", "-module-summary", INTERCHANGE / "floor.ll", "-o", "a.bc"]
+        ).returncode
+        == 0
+    )
+    shutil.copy("a.bc", "own.bc")
+    script(tmp_path / "test.sh", '! cmp -s "$1" own.bc && [ "$(lli-14 "$1")" = 3 ]')
+    assert irreduce("a.bc", "--test", "./test.sh").returncode == 1

@@ -63,6 +63,8 @@ def _others(key: str, body: Body, by_label: dict[str, Block], offsets: Offsets) 
     repeated = dict(earlier(body, _expression))
     for block in body.blocks:
         for i in block.instructions:
+            if i.opcode == "alloca" and _is_volatile(body, i):
+                continue  # It may have to outlive a `longjmp`.
             if i.opcode == "alloca" and slot_type(body, i):
                 yield ToRegister((key, i.id, "register"), key, i.id)
             elif i.opcode == "alloca" and _fields(body, i, offsets):
@@ -140,6 +142,10 @@ def _computed(i: Instruction, numbers: list[int], bits: int) -> int | None:
         both = (signed(n, bits) if predicate[0] == "s" else n % (1 << bits) for n in numbers)
         return int(getattr(operator, predicate[-2:])(*both))
     return OPERATIONS[i.opcode](*numbers) if i.opcode in OPERATIONS else None
+
+
+def _is_volatile(body: Body, slot: Instruction) -> bool:
+    return any(" volatile " in user.text for user in body.users.get(slot.name or "", ()))
 
 
 def _expression(i: Instruction) -> str | None:

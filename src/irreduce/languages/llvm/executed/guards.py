@@ -1,54 +1,52 @@
-"""The guards for a module: clang's sanitizers, and checks of our own for poison.
-
-Sanitizers know nothing of `nsw` and its kin, whose checks a front end would have made. Yet a flag
-that an edit has made false is the easiest way for an optimiser to change what is printed.
-"""
+"""The guards for a module: clang's sanitizers, and checks of our own for poison."""
 
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from irreduce.core.candidate import Candidate
 from irreduce.failures.undefined import POISON
-from irreduce.languages.llvm.executed import instrumenting
-from irreduce.languages.llvm.executed.folding import bits_of
-from irreduce.languages.llvm.executed.hazards import SHIFTS
+from irreduce.languages.llvm.executed import instrumenting, poison
 from irreduce.languages.llvm.model.body import Block
 from irreduce.languages.llvm.model.instruction import CALLS, Instruction
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.oracles.guards import Guard
 
-MESSAGE = f"\n{POISON} an overflow or a false flag\n"
 NEEDS_CXX = re.compile(r"(?m)^declare .*@(?:_Z|__cxa_|__gxx_)|^@_Z\w+ = external")
-RUNTIME = rf"""
-@irreduce.is_said = internal global i1 false
-@irreduce.message = internal constant [{len(MESSAGE)} x i8] c"\0A{MESSAGE.strip()}\0A"
-declare i64 @"\01write"(i32, [{len(MESSAGE)} x i8]*, i64)
+STARTS_THREADS = re.compile(r"(?m)^declare .*@(?:pthread_create|thrd_create|_ZNSt6thread)")
+# One for each kind of poison, which is reported once. Optimised code often makes some that it never
+# uses, and that must not hide the other kinds.
+CHECK = r"""
+@irreduce.said.{n} = internal global i1 false
+@irreduce.text.{n} = internal constant [{size} x i8] c"\0A{text}\0A"
 
-define internal void @irreduce.check(i1 %is_poison) noinline {{
+define internal void @irreduce.check.{n}(i1 %is_poison) noinline {{
 entry:
-  %is_said = load i1, i1* @irreduce.is_said
+  %is_said = load i1, i1* @irreduce.said.{n}
   %is_new = icmp ugt i1 %is_poison, %is_said
   br i1 %is_new, label %say, label %done
 say:
-  store i1 true, i1* @irreduce.is_said
-  %n = call i64 @"\01write"(i32 2, [{len(MESSAGE)} x i8]* @irreduce.message, i64 {len(MESSAGE)})
+  store i1 true, i1* @irreduce.said.{n}
+  %text = bitcast [{size} x i8]* @irreduce.text.{n} to i8*
+  %written = call i64 @"\01write"(i32 2, i8* %text, i64 {size})
   br label %done
 done:
   ret void
 }}
-
-; MemorySanitizer objects to a branch on what was never written, but not to printing it.
-define internal void @irreduce.use(i64 %value) noinline sanitize_memory {{
+"""
+WRITE = 'declare i64 @"\\01write"(i32, i8*, i64)\n'
+# MemorySanitizer objects to a branch on what was never written, but not to printing it.
+USE = """
+define internal void @irreduce.use(i64 %value) noinline sanitize_memory {
 entry:
   switch i64 %value, label %done [ i64 0, label %done ]
 done:
   ret void
-}}
+}
 """
 
 
@@ -64,34 +62,57 @@ def build(clang: str, module: Module, *flags: str) -> str:
     return f'{shlex.join(words)} {{}} -lm -o "$PROBE.out"'
 
 
-def choices(module: Module, llvms: list[Llvm], interpreter: str | None) -> list[list[Guard]]:
+def choices(
+    module: Module, llvms: list[Llvm], interpreter: str | None, arguments: str
+) -> list[list[Guard]]:
     """`interpreter` runs a module. It is for the checks of our own, where no clang can."""
-    addresses, reads = [], []
-    for clang in filter(None, map(clang_of, llvms)):
-        name = os.path.basename(clang)
-        command = build(clang, module, "-fsanitize=address,local-bounds")
-        addresses.append(
-            Guard(f"{name}'s AddressSanitizer with checks for poison", command, prepare=checked)
-        )
-        command = build(clang, module, "-fsanitize=memory")
-        reads.append(Guard(f"{name}'s MemorySanitizer", command, prepare=watched))
-    own = [Guard("irreduce's checks for poison", "", interpreter, checked)] if interpreter else []
-    return [[*addresses, *own], reads]
+
+    def sanitized(name: str, flag: str, prepare: Callable[[Candidate], Candidate]) -> list[Guard]:
+        return [
+            Guard(
+                f"{os.path.basename(clang)}'s {name}",
+                build(clang, module, f"-fsanitize={flag}"),
+                f'"$PROBE.out" {arguments}',
+                prepare,
+                compares=prepare is checked,
+            )
+            for clang in filter(None, map(clang_of, llvms))
+        ]
+
+    addresses = sanitized(
+        "AddressSanitizer with checks for poison", "address,local-bounds", checked
+    )
+    if interpreter:
+        addresses.append(Guard("irreduce's checks for poison", "", interpreter, checked))
+    races = (
+        sanitized("ThreadSanitizer", "thread", raced) if STARTS_THREADS.search(module.text) else []
+    )
+    return [addresses, sanitized("MemorySanitizer", "memory", watched), races]
 
 
 def checked(candidate: Candidate) -> Candidate:
-    names = (f"%irreduce.{number}" for number in count())
+    module, names = _read(candidate), (f"%irreduce.{number}" for number in count())
+    kinds: dict[str, int] = {}
 
-    def checks(key: str, block: Block, i: Instruction) -> Iterator[str]:
-        if i.opcode == "unreachable":
-            yield "call void @irreduce.check(i1 true)"
-        for lines in _poison_tests(i, names):
-            yield from lines
-            yield f"call void @irreduce.check(i1 {lines[-1].partition(' ')[0]})"
+    def calls(tests: Iterable[poison.Test]) -> Iterator[str]:
+        for kind, lines in tests:
+            number, verdict = kinds.setdefault(kind, len(kinds)), lines[-1].partition(" ")[0]
+            yield from (*lines, f"call void @irreduce.check.{number}(i1 {verdict})")
 
-    return instrumenting.instrumented(
-        _read(candidate), RUNTIME, checks, attributes="sanitize_address"
+    made = instrumenting.instrumented(
+        module,
+        WRITE,
+        before=lambda key, block, i: calls(poison.of_operands(i, names)),
+        after=lambda key, block, i: calls(poison.of_result(i, names)),
+        attributes="sanitize_address",
     )
+    texts = ((number, f"{POISON} {kind}") for kind, number in kinds.items())
+    checks = "".join(CHECK.format(n=n, text=text, size=len(text) + 2) for n, text in texts)
+    return Candidate({made.entry: made.files[made.entry] + checks.encode()}, made.entry)
+
+
+def raced(candidate: Candidate) -> Candidate:
+    return instrumenting.instrumented(_read(candidate), "", attributes="sanitize_thread")
 
 
 def watched(candidate: Candidate) -> Candidate:
@@ -105,44 +126,8 @@ def watched(candidate: Candidate) -> Candidate:
                 yield from instrumenting.widened(name := next(names), operand.type, operand.value)
                 yield f"call void @irreduce.use(i64 {name})"
 
-    return instrumenting.instrumented(module, RUNTIME, uses, attributes="sanitize_memory")
+    return instrumenting.instrumented(module, USE, uses, attributes="sanitize_memory")
 
 
 def _read(candidate: Candidate) -> Module:
     return Module.read(candidate.entry, candidate.files[candidate.entry])
-
-
-def _poison_tests(i: Instruction, names: Iterator[str]) -> Iterator[list[str]]:
-    """For each promise that an operation on integers makes, lines that end in "it is broken"."""
-    if not (i.operands and (bits := bits_of(kind := i.operands[0].type))):
-        return
-    flags = set(i.tokens.words[1:4])
-    left, right = i.operands[0].value, i.operands[-1].value
-    if i.opcode in SHIFTS:
-        yield [f"{next(names)} = icmp uge {kind} {right}, {bits}"]
-    for flag, extend in (("nsw", "sext"), ("nuw", "zext")):
-        if flag in flags and i.opcode in ("add", "sub", "mul", "shl", "trunc"):
-            n, wide = next(names), f"i{2 * bits}"
-            yield [
-                f"{n}.a = {extend} {kind} {left} to {wide}",
-                f"{n}.b = {extend} {kind} {right} to {wide}",
-                f"{n}.exact = {'or' if i.opcode == 'trunc' else i.opcode} {wide} {n}.a, {n}.b",
-                f"{n}.cut = trunc {wide} {n}.exact to {i.type}",
-                f"{n}.back = {extend} {i.type} {n}.cut to {wide}",
-                f"{n} = icmp ne {wide} {n}.exact, {n}.back",
-            ]
-    if "exact" in flags:
-        n, undo = next(names), "shl" if i.opcode in SHIFTS else "mul"
-        yield [
-            f"{n}.result = {i.opcode} {kind} {left}, {right}",
-            f"{n}.back = {undo} {kind} {n}.result, {right}",
-            f"{n} = icmp ne {kind} {n}.back, {left}",
-        ]
-    if "disjoint" in flags:
-        n = next(names)
-        yield [f"{n}.both = and {kind} {left}, {right}", f"{n} = icmp ne {kind} {n}.both, 0"]
-    if "samesign" in flags:
-        n = next(names)
-        yield [f"{n}.signs = xor {kind} {left}, {right}", f"{n} = icmp slt {kind} {n}.signs, 0"]
-    if "nneg" in flags:
-        yield [f"{next(names)} = icmp slt {kind} {left}, 0"]

@@ -70,8 +70,8 @@ def _is_endless(body: Body, loop: Loop) -> bool:
             return False
         if i.opcode == "load" and i.address:
             read = memory.objects(body, i.address.value)
-            is_vague = memory.UNKNOWN in read | changed and changed
-            if is_vague or read & changed or i.text.startswith(("load volatile", "load atomic")):
+            may_alias = bool(changed) and memory.UNKNOWN in read | changed
+            if may_alias or read & changed or i.text.startswith(("load volatile", "load atomic")):
                 return False
         used = (body.definitions.get(name) for name in i.symbols)
         waiting += [one for one in used if one and one in inside and one not in waiting]

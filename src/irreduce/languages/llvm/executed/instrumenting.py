@@ -6,15 +6,18 @@ the C library as `@"\01write"`, which links as `write` and clashes with no other
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import TypeVar, cast
 
 from irreduce.core.candidate import Candidate
 from irreduce.languages.llvm.executed.folding import bits_of
 from irreduce.languages.llvm.model.body import Block, Body
+from irreduce.languages.llvm.model.edits import DeleteAll
 from irreduce.languages.llvm.model.entity import Kind
 from irreduce.languages.llvm.model.instruction import PADS, Instruction
-from irreduce.languages.llvm.model.lexer import ENCODING
+from irreduce.languages.llvm.model.lexer import BLOCK_ADDRESS, ENCODING
 from irreduce.languages.llvm.model.module import Module
 
+M = TypeVar("M", bound=Module)
 Lines = Callable[[str, Block, Instruction], Iterable[str]]
 """What to put beside an instruction, given its function's key and its block."""
 FLOAT_BITS = {"float": 32, "double": 64}
@@ -36,6 +39,13 @@ def widened(name: str, type_text: str, value: str) -> list[str]:
         f"{name}.bits = bitcast {type_text} {value} to i{bits}",
         f"{name} = {widen} i{bits} {name}.bits to i64",
     ]
+
+
+def with_named_blocks(module: M) -> M:
+    """A parsed body has a name for each number. Only an edit takes block addresses along."""
+    keys = {found[1] for found in BLOCK_ADDRESS.finditer(module.text)}
+    edits = [DeleteAll(None, key, (), with_blocks=False) for key in sorted(keys)]
+    return cast(M, (edits and Module.apply(module, edits)) or module)
 
 
 def instrumented(
@@ -68,6 +78,7 @@ def instrumented(
         blocks = tuple(with_lines(key, block) for block in body.blocks)
         return replace(body, header=header, blocks=blocks).text
 
+    module = with_named_blocks(module)
     entities = (e for e in module.entities.values() if e.kind is not Kind.COMMENT)
     parts = (
         text_of(e.key, e.body) if only in (None, e.key) and e.body and e.body.blocks else e.text

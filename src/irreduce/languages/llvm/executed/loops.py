@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import networkx
 
+from irreduce.languages.llvm.executed.memory import INTEGER
 from irreduce.languages.llvm.model import flow
 from irreduce.languages.llvm.model.body import Block, Body, renamed_text
 from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.lexer import fresh_names
-from irreduce.languages.llvm.model.syntax import spliced
+from irreduce.languages.llvm.model.syntax import Operand, spliced
 
 
 class Loop(NamedTuple):
@@ -37,6 +38,32 @@ class Loop(NamedTuple):
         ends = [*self.latches[: len(self.latches) == 1], self.header]
         exiting = (block for block in ends if block in self.exiting)
         return next((b for b in exiting if b.instructions[-1].opcode == "br"), None)
+
+
+class Counter(NamedTuple):
+    """Of a loop that compares a phi, or what is next for it, with a constant."""
+
+    loop: Loop
+    phi: Instruction
+    start: Operand | None
+    """Where that is a constant too."""
+    comparison: Instruction
+    bound: Operand
+
+
+def counters(body: Body) -> Iterator[Counter]:
+    for loop in loops_of(body):
+        test, inside = loop.test, loop.labels
+        comparison = body.definitions.get(test.instructions[-1].operands[0].value) if test else None
+        if not (comparison and comparison.opcode == "icmp" and len(comparison.operands) == 2):
+            continue
+        value, bound = comparison.operands
+        for phi in (i for i in loop.header.instructions if INTEGER.fullmatch(bound.value)):
+            if phi.incoming and value.value in (phi.name, *(o.value for o in phi.operands)):
+                starts = [entry.value for entry in phi.incoming if entry.label not in inside]
+                is_known = len(starts) == 1 and INTEGER.fullmatch(starts[0].value)
+                yield Counter(loop, phi, starts[0] if is_known else None, comparison, bound)
+                break
 
 
 def graph_of(body: Body) -> "networkx.DiGraph[str]":
@@ -73,8 +100,10 @@ def loops_of(body: Body) -> list[Loop]:
             blocks = tuple(block for block in body.blocks if block.label in labels)
             entered = (b for b in blocks if not labels.issuperset(body.predecessors[b.label]))
             found.append(loop := Loop(next(entered, blocks[0]), blocks))
-            waiting.append(inner := graph.subgraph(labels).copy())
-            inner.remove_edges_from((latch.label, loop.header.label) for latch in loop.latches)
+            # Without the edges back to its header, what is left of a cycle is an inner loop.
+            inside = labels - {loop.header.label}
+            edges = {b.label: [way for way in graph[b.label] if way in inside] for b in blocks}
+            waiting.append(networkx.DiGraph(edges))
     return found
 
 

@@ -1,26 +1,31 @@
 """A module that is run, as a program to reduce."""
 
+import copy
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from irreduce.core.program import Ask, Edit
+from irreduce.core.program import Ask, Edit, SortKey
 from irreduce.languages.llvm.executed.folding import Rebuild, foldings
 from irreduce.languages.llvm.executed.hazards import Hazard, hazards
+from irreduce.languages.llvm.executed.instrumenting import with_named_blocks
+from irreduce.languages.llvm.executed.loops import counters
 from irreduce.languages.llvm.executed.memory import Offsets
 from irreduce.languages.llvm.executed.slicing import Slice
 from irreduce.languages.llvm.executed.trace import Seen, Trace, Tracer
+from irreduce.languages.llvm.model import complexity
 from irreduce.languages.llvm.model.body import Block, Body
 from irreduce.languages.llvm.model.draft import of_type
 from irreduce.languages.llvm.model.edits import (
     Focus,
     Inline,
     Local,
+    Rename,
     Strip,
     Together,
 )
-from irreduce.languages.llvm.model.entity import Function
+from irreduce.languages.llvm.model.entity import Entity, Function, Kind
 from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.module import Module
 
@@ -33,6 +38,14 @@ _hazards: WeakKeyDictionary[Body, frozenset[Hazard]] = WeakKeyDictionary()
 @dataclass(frozen=True)
 class Harmless(Together):
     """Edits that change nothing of what the program does, so any hazard was there before."""
+
+
+@dataclass(frozen=True)
+class Define(Edit):
+    """Add a global variable, for another edit to use."""
+
+    key: str
+    text: str
 
 
 @dataclass(eq=False)
@@ -57,6 +70,18 @@ class ExecutedModule(Module):
     def offsets(self) -> Offsets:
         return Offsets(self.named_types)
 
+    @cached_property
+    def sort_key(self) -> SortKey:
+        """Of two that are equally long, the one whose loops make fewer trips is simpler."""
+        *size, blemishes, magnitude, roots, length = complexity.sort_key(
+            self.functions, self.entities, len(self.text), self.roots
+        )
+        return (*size, complexity.Deferred(self._trips), blemishes, magnitude, roots, length)
+
+    def _trips(self) -> int:
+        found = (counter for _, body in self.bodies() for counter in counters(body))
+        return sum(abs(int(c.bound.value) - int(c.start.value if c.start else 0)) for c in found)
+
     def foldings(self) -> Iterator[Local]:
         for key, body in self.bodies():
             if body not in _foldings:
@@ -69,8 +94,8 @@ class ExecutedModule(Module):
     def traced(self, ask: Ask) -> "ExecutedModule":
         if self.trace is not None or not self.tracer:
             return self
-        twin = replace(self, trace=self.tracer.run(self, ask))
-        vars(twin).update(vars(self) | {"trace": twin.trace})  # With all that is cached.
+        twin = copy.copy(self)  # With all that is cached.
+        twin.trace = self.tracer.run(self, ask)
         return twin
 
     def apply(self, edits: Sequence[Edit]) -> "ExecutedModule | None":
@@ -79,7 +104,7 @@ class ExecutedModule(Module):
         What was so before stays, since the compiler's fault may depend on it.
         """
         module = self._edited(edits)
-        if not module or all(isinstance(edit, Focus | Strip) for edit in edits):
+        if not module or any(isinstance(edit, Focus | Strip | Rename) for edit in edits):
             return module
         module = module._settled(self)
         is_harmless = all(isinstance(edit, Harmless | Inline) for edit in edits)
@@ -88,25 +113,24 @@ class ExecutedModule(Module):
     def _edited(self, edits: Sequence[Edit]) -> "ExecutedModule | None":
         edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
         module = self
-        if rebuilds := of_type(edits, Rebuild):
-            entities = dict(self.reprinted().entities if self.source else self.entities)
+        rebuilds, variables = of_type(edits, Rebuild), of_type(edits, Define)
+        if rebuilds or variables:
+            named = with_named_blocks(self)
+            entities = dict(named.reprinted().entities if named.source else named.entities)
+            entities |= {e.key: Entity(Kind.VARIABLE, e.key, 0, e.text) for e in variables}
             for edit in rebuilds:
                 if isinstance(function := entities[edit.key], Function) and function.body:
                     entities[edit.key] = function.with_body(edit.change(function.body))
             module = replace(self, source=None, edited=entities, edited_roots=self.roots)
-        made = Module.apply(module, [edit for edit in edits if not isinstance(edit, Rebuild)])
+        made = Module.apply(
+            module, [edit for edit in edits if not isinstance(edit, Rebuild | Define)]
+        )
         assert made is None or isinstance(made, ExecutedModule)
         if made:
             made.trace = None
         return made
 
     def _settled(self, before: "ExecutedModule") -> "ExecutedModule":
-        now = {was: key for key, was in self.original_names.items()}
-        if any(
-            now.get(before.original_names.get(f.key, f.key), f.key) != f.key
-            for f in before.functions
-        ):
-            return self  # What is old is known by its function's name.
         module, old = self, set[Hashable](edit.target for edit in before.foldings())
         for _ in range(MOST_ROUNDS):
             dead = Slice(module, kept=before.slice.dead).edits()

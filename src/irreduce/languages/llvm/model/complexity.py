@@ -78,7 +78,7 @@ def _magnitude(entity: Entity) -> int:
 
 
 @total_ordering
-class _Deferred:
+class Deferred:
     """A number that is computed only if the parts of the key before it tie."""
 
     def __init__(self, compute: Callable[[], int]) -> None:
@@ -89,9 +89,9 @@ class _Deferred:
         return self._compute()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Deferred) and self.value == other.value
+        return isinstance(other, Deferred) and self.value == other.value
 
-    def __lt__(self, other: "_Deferred") -> bool:
+    def __lt__(self, other: "Deferred") -> bool:
         return self.value < other.value
 
 
@@ -130,7 +130,7 @@ def sort_key(
     roots: Collection[str],
 ) -> SortKey:
     """Of two modules with one text, that whose functions go with their last call is simpler."""
-    weight = _Deferred(lambda: _total(_weight, functions))
+    weight = Deferred(lambda: _total(_weight, functions))
 
     def is_small() -> bool:
         return weight.value <= SMALL_WEIGHT
@@ -138,11 +138,11 @@ def sort_key(
     return (
         len(functions),
         weight,
-        _Deferred(lambda: is_small() and _total(_awkwardness, functions)),
-        _Deferred(lambda: sum(entity.kind is Kind.NODE for entity in entities.values())),
-        _Deferred(lambda: _total(_tokens if is_small() else _raw_tokens, entities.values())),
+        Deferred(lambda: is_small() and _total(_awkwardness, functions)),
+        Deferred(lambda: sum(entity.kind is Kind.NODE for entity in entities.values())),
+        Deferred(lambda: _total(_tokens if is_small() else _raw_tokens, entities.values())),
         _Sum(_blemishes, entities.values()),
         _Sum(_magnitude, entities.values()),
-        _Deferred(lambda: sum(function.key in roots for function in functions)),
+        Deferred(lambda: sum(function.key in roots for function in functions)),
         size,
     )

@@ -6,8 +6,7 @@ from functools import partial
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.executed.folding import Rebuild
-from irreduce.languages.llvm.executed.loops import counted, loops_of, once
-from irreduce.languages.llvm.executed.passes import sizes
+from irreduce.languages.llvm.executed.loops import counted, counters, loops_of, once
 from irreduce.languages.llvm.executed.program import ExecutedModule
 from irreduce.languages.llvm.model.edits import (
     Cut,
@@ -20,6 +19,7 @@ FEW_TRIPS = (2, 3, 8)
 def loops(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
     """Run a loop not at all, once, or a few times by a counter of its own."""
     for key, body in module.bodies():
+        has_counter = {counter.loop.header.id for counter in counters(body)}
         for loop in sorted(loops_of(body), key=lambda loop: -loop.header.id):
             if not (test := loop.test):
                 continue
@@ -28,8 +28,7 @@ def loops(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
             yield Together(target, "cut", (Cut(None, key, test.id, onward),))
             if test not in loop.latches:
                 yield Rebuild(target, key, 1, partial(once, header=header))
-            condition = body.definitions.get(test.instructions[-1].operands[0].value)
-            if not (condition and sizes.bound_of(condition)):
+            if header not in has_counter:
                 for trips in FEW_TRIPS:
                     yield Rebuild(target, key, trips, partial(counted, header=header, trips=trips))
 

@@ -23,7 +23,7 @@ from irreduce.languages.llvm.passes import details, entities, operands, variable
 Edits = Callable[[ExecutedModule, Hints], Iterable[Edit]]
 # Without one of these the program would be another, and mostly a wrong one.
 MEANINGFUL = re.compile(
-    r"(?:byval|byref|sret|inreg|inalloca|signext|zeroext|nest|swift\w+|\w*cc|appending"
+    r"\b(?:byval|byref|sret|inreg|inalloca|signext|zeroext|nest|swift\w+|\w+cc|appending"
     r"|thread_local|returns_twice|null_pointer_is_valid)\b"
 )
 PERMISSIONS = FLAGS | {"nsw", "nuw", "exact", "disjoint", "nneg", "noinline", "noalias"}
@@ -44,6 +44,7 @@ def flags(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
 
 
 def _removable(module: ExecutedModule, hints: Hints) -> Iterator[tuple[Edit, str]]:
+    has_setjmp = "returns_twice" in module.text
     by_id = {(key, i.id): i for key, body in module.bodies() for i in body.instructions()}
     for edit in details.attributes(module, hints):
         if not isinstance(edit, Rewrite):
@@ -54,7 +55,8 @@ def _removable(module: ExecutedModule, hints: Hints) -> Iterator[tuple[Edit, str
         layout = module.layouts.of(i.first_type) if i and i.address else None
         alignment = ALIGNMENT.fullmatch(word)
         is_weak = alignment and layout and int(alignment[1]) < layout.size
-        if not (is_weak or MEANINGFUL.match(word)):
+        group = module.entities[word].text if word in module.entities else word
+        if not (is_weak or MEANINGFUL.search(group) or (word == "volatile" and has_setjmp)):
             yield edit, word
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
 from irreduce.languages.llvm.executed.folding import integer
-from irreduce.languages.llvm.executed.loops import Loop, loops_of
+from irreduce.languages.llvm.executed.loops import Counter, counters
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.edits import Narrow, Rewrite, Together
 from irreduce.languages.llvm.model.entity import Kind
@@ -21,11 +21,6 @@ MARGIN = 2
 SMALL = (2, 3, 4, 8)
 ARRAY = re.compile(r"\[\d+ x ")
 MOST_MEMBERS = 64
-
-
-def bound_of(comparison: Instruction) -> Operand | None:
-    found = (o for o in comparison.operands if integer(o) is not None)
-    return next(found, None) if comparison.opcode == "icmp" else None
 
 
 def sizes(module: Module, hints: Hints) -> Iterator[Edit]:
@@ -49,21 +44,30 @@ def sizes(module: Module, hints: Hints) -> Iterator[Edit]:
 
 
 def bounds(module: Module, hints: Hints) -> Iterator[Edit]:
-    """Lower the constant that a loop counts to."""
+    """Make a loop that counts from one constant to another end sooner, or begin later."""
     for key, body in module.bodies():
-        for comparison in (_comparison(body, loop) for loop in loops_of(body)):
-            if comparison and (bound := bound_of(comparison)):
-                for new in _smaller(integer(bound) or 0):
-                    yield Rewrite(
-                        (key, comparison.id, "bound"), key, comparison.id, bound.span, str(new)
-                    )
+        for counter in counters(body):
+            first = int(counter.start.value) if counter.start else 0
+            trips, test = int(counter.bound.value) - first, counter.comparison.id
+            fewer = [n for n in dict.fromkeys([2, trips // 2, min(trips - 1, 7)]) if 0 < n < trips]
+            for n in fewer:
+                yield Rewrite((key, test, "range"), key, test, counter.bound.span, str(first + n))
+            for n in dict.fromkeys([1, *fewer]):
+                if counter.start and n < trips:
+                    span, later = counter.start.span, str(first + trips - n)
+                    yield Rewrite((key, test, "range"), key, counter.phi.id, span, later)
+
+
+def _one_trip_less(key: str, counter: Counter) -> Rewrite:
+    bound = counter.bound
+    return Rewrite(None, key, counter.comparison.id, bound.span, str(int(bound.value) - 1))
 
 
 def rows(module: Module, hints: Hints) -> Iterator[Edit]:
     """Take any one element out of a short array type, and a trip out of the loops that index it."""
     indexed: dict[str, dict[tuple[str, int], Edit]] = {}
     for key, body in module.bodies():
-        shorter = dict(_shorter_loops(key, body))
+        shorter = {c.phi.name: _one_trip_less(key, c) for c in counters(body)}
         for i in (i for i in body.instructions() if i.opcode == "getelementptr"):
             inside = i.first_type
             for index in i.operands[2:]:
@@ -83,14 +87,6 @@ def rows(module: Module, hints: Hints) -> Iterator[Edit]:
                 yield Together((type_text, "row"), gone, (narrow, *indexed[type_text].values()))
 
 
-def _shorter_loops(key: str, body: Body) -> Iterator[tuple[str, Rewrite]]:
-    """For each phi of a loop that counts up to a constant, the edit that takes one off that."""
-    for loop in loops_of(body):
-        if (comparison := _comparison(body, loop)) and (bound := bound_of(comparison)):
-            edit = Rewrite(None, key, comparison.id, bound.span, str((integer(bound) or 0) - 1))
-            yield from ((i.name or "", edit) for i in loop.header.instructions if i.incoming)
-
-
 def _sources(body: Body, index: str) -> list[str]:
     """The values that an index is a sum or a cast of."""
     found = [index]
@@ -98,11 +94,6 @@ def _sources(body: Body, index: str) -> list[str]:
         if source and source.opcode in ("add", "sub", "zext", "sext"):
             found += [operand.value for operand in source.operands if operand.value not in found]
     return found
-
-
-def _comparison(body: Body, loop: Loop) -> Instruction | None:
-    test = loop.test
-    return body.definitions.get(test.instructions[-1].operands[0].value) if test else None
 
 
 def members(module: Module) -> Iterator[Edit]:

@@ -1,10 +1,14 @@
 """Passes that change nothing of what the program prints."""
 
 from collections.abc import Iterable, Iterator
+from math import prod
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
-from irreduce.languages.llvm.executed.program import ExecutedModule, Harmless
+from irreduce.languages.llvm.executed import memory
+from irreduce.languages.llvm.executed.folding import integer
+from irreduce.languages.llvm.executed.instrumenting import is_scalar
+from irreduce.languages.llvm.executed.program import Define, ExecutedModule, Harmless
 from irreduce.languages.llvm.model.body import Block, Body
 from irreduce.languages.llvm.model.edits import (
     Cut,
@@ -17,6 +21,8 @@ from irreduce.languages.llvm.model.edits import (
     Together,
 )
 from irreduce.languages.llvm.model.entity import Kind
+from irreduce.languages.llvm.model.instruction import Instruction
+from irreduce.languages.llvm.model.lexer import fresh_names
 from irreduce.languages.llvm.passes import entities
 
 # Inlining more than these at once would take longer than the calls that it saves.
@@ -56,7 +62,7 @@ def _untaken(
     condition = body.definitions.get(last.condition.value) if last.condition else None
     seen = module.seen(key, condition) if condition and last.opcode == "br" else None
     if seen and seen.times and not seen.changes:
-        return (seen.first,)
+        return (1,) if seen.first else (0,)
     return tuple(edge for edge, label in enumerate(block.successors) if not times.get(label, 1))
 
 
@@ -100,3 +106,39 @@ def snapshots(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
             start = Rewrite(None, key, None, variable.initializer.span, snapshot.initializer)
             stores = (Delete(None, *store) for store in snapshot.stores)
             yield Together((key, "snapshot"), None, (start, *stores))
+
+
+def statics(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
+    """Make a global of an array that is allocated once, so that it can have an initializer."""
+    fresh = fresh_names(set(module.entities))
+    for key, body in module.bodies():
+        for block in (b for b in body.blocks if (seen := module.seen(key, b)) and seen.times == 1):
+            for i in filter(memory.is_allocation, block.instructions):
+                users = [u for u in body.instructions() if i.name in _addressed(body, u)]
+                if array := _as_array(module, i, users):
+                    name = fresh("@data")
+                    parts = [
+                        Define(None, name, f"{name} = global {array} zeroinitializer, align 16")
+                    ]
+                    freed = (Delete(None, key, u.id) for u in users if memory.is_release(u))
+                    edits = (*parts, Delete(None, key, i.id, name), *freed)
+                    yield Together((key, i.id, "static"), None, edits)
+
+
+def _addressed(body: Body, user: Instruction) -> set[str]:
+    address = user.address or memory.written(user)
+    return memory.objects(body, address.value) if address else set()
+
+
+def _as_array(module: ExecutedModule, allocation: Instruction, users: list[Instruction]) -> str:
+    """Its type, if it holds numbers of one kind. Memory from the heap has none of its own."""
+    kinds = {user.first_type for user in users if user.address}
+    if len(kinds) != 1 or not is_scalar(kind := kinds.pop()):
+        return ""
+    sizes = [integer(operand) for operand in allocation.operands]
+    if allocation.opcode == "alloca":
+        return allocation.first_type if allocation.first_type[0] == "[" and not sizes else ""
+    element = module.layouts.of(kind)
+    if allocation.type != "ptr" or not element or not all(sizes):
+        return ""
+    return f"[{-(-prod(filter(None, sizes)) // element.size)} x {kind}]"

@@ -83,6 +83,19 @@ def arithmetic(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
                     yield Delete((key, i.id, "skip"), key, i.id, value)
 
 
+def lookups(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
+    """Replace a load from a table with its index, as in a checksum."""
+    for key, body in module.bodies():
+        for i in body.instructions():
+            address = i.opcode == "load" and i.address and body.definitions.get(i.address.value)
+            if address and address.opcode == "getelementptr":
+                index = address.operands[-1]
+                if index.type == i.type and index.value.startswith("%"):
+                    yield Together(
+                        (key, i.id, "lookup"), None, (Delete(None, key, i.id, index.value),)
+                    )
+
+
 def twins(module: ExecutedModule, hints: Hints) -> Iterator[Edit]:
     """Replace a load with the last one of its type before it."""
     for key, body in module.bodies():
