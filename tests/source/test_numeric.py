@@ -1,13 +1,16 @@
 import subprocess
 import sys
 import textwrap
+from pathlib import PurePath
 
 import pytest
 from pythons import PASSES, need_packages, program, write
 from support import irreduce, need
 
 from irreduce.core.failure import Failure, Hints, Place
+from irreduce.core.oracle import Outcome
 from irreduce.failures import measurements
+from irreduce.languages.julia.failures import JuliaReader
 from irreduce.languages.python.guest.measure import watch
 from irreduce.languages.python.numeric import DIALECT
 from irreduce.source.numeric.checks import checks
@@ -133,6 +136,24 @@ def test_the_kernel_keeps_its_name_its_data_and_its_variables(measure, name):
     texts = offered(WRITES_ITS_OUTPUT, measure(1.0, 1.1), name, *[*Effect][:-1])
     assert all("def kernel(out, x, dt):\n    step = dt * 2\n" in text for text in texts)
     assert offered(WRITES_ITS_OUTPUT, measure(1.0, 1.1), name, Effect.FORBIDDEN)
+
+
+def test_a_constant_keeps_its_name_inside_a_kernel(measure):
+    text = "EPS = 1\ndef f(x, gain):\n    return x * gain + EPS\nassert isclose(f(2, 3), 6)\n"
+    for name in ("inline-arguments", "inline-variables"):
+        assert not offered(text, measure(1.0, 1.1), name, *[*Effect][:-1])
+        assert offered(text, measure(1.0, 1.1), name, Effect.FORBIDDEN)
+
+
+def test_a_julia_test_that_holds_a_closure_is_named_on_one_line():
+    output = (
+        "Test Failed at /p/a.py:1\n  Expression: f((v->begin\n        #= /p/a.py:1 =#\n"
+        "        v\n    end)) ≈ 1\n   Evaluated: 2 ≈ 1\n"
+    )
+    read = JuliaReader(None, PurePath("/p"))
+    (failure,) = read.failed_tests(Outcome(output, 1, 0), program("x = 1\n"))
+    assert failure.message == "Test Failed: f((v->begin v end)) ≈ 1"
+    assert failure.hints.places == (Place("a.py", 1),)
 
 
 def test_a_kernel_is_found_through_a_helper_that_compares(measure):

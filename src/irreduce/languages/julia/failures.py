@@ -41,7 +41,7 @@ ALARMING = re.compile(r"(?m)^.*!\n(?= +(?:%|store |call |br |ret ))|^(?:┌|\[) 
 GENERATED = re.compile(r'var"#[^"]*"|#+\d+|(?<=julia_)[\w!]+_\d+\w*|(?<=MethodInstance for ).*')
 QUALIFIER = re.compile(r"\b(?:Main\.)?(?:[A-Z]\w*\.)+(?=[^\W\d])|\bMain\.| in `[\w.]+`")
 IDENTIFIER = re.compile(r"[^\W\d][\w!]*")
-FAILED_TEST = re.compile(r"(?m)^.*Test Failed at (.*):(\d+)\n +Expression: (.*)(?:\n .*)*")
+FAILED_TEST = re.compile(r"(?m)^.*Test Failed at (.*):(\d+)\n +Expression: (.*(?:\n .*)*)")
 LIBRARY_FRAMES = 3
 CONTEXT_LINES = 20
 
@@ -122,7 +122,8 @@ class _Run:
         tally = "".join(re.findall(r"\nERROR: .*", self.output)[-1:])
         for found in islice(FAILED_TEST.finditer(self.output), MOST_PRINTED_LINES):
             hints = self._hints([Frame("", found[1], int(found[2]))])
-            message = f"Test Failed: {found[3]}"
+            expression = re.sub("#=.*?=#", "", found[3]).partition("Evaluated: ")[0]
+            message = " ".join(["Test Failed:", *expression.split()])
             yield Failure("julia", message, found[0] + tally, ("Test Failed",), hints)
 
     def crashes(self) -> Iterator[Failure]:

@@ -98,20 +98,21 @@ class Effects:
             return Effect.FORBIDDEN
         is_unrolling = any(map(self._is_loop_word, lost))
         is_rewording = (
-            is_unrolling or self._inlines_a_variable(edit) or self._bypasses_a_subject(edit)
+            is_unrolling or self._inlines_a_variable(edit, lost) or self._bypasses_a_subject(edit)
         )
         if is_rewording and not only_removes:
             return Effect.FORBIDDEN
         return Effect.TRIMS
 
-    def _inlines_a_variable(self, edit: Splice) -> bool:
-        """A kernel that is folded into one expression is shorter, but no easier to check. Nor are
-        two sides that each make their own copy of the input."""
-        drops = list(
-            filter(self._program.assignment, edit.drops if isinstance(edit, Reshape) else ())
-        )
-        is_copied = len(edit.changes) > 1 and any(any(drop.find(*CALLS)) for drop in drops)
-        return is_copied or any(f.holds(drop) for drop in drops for f in self._definitions)
+    def _inlines_a_variable(self, edit: Splice, lost: set[Node]) -> bool:
+        """A kernel with values in place of its names is shorter, but harder to check. So are two
+        sides that each make their own copy of the input."""
+        program, drops = self._program, edit.drops if isinstance(edit, Reshape) else ()
+        parameters = {p for function in program.functions for p in function.parameters}
+        variables = [drop for drop in drops if drop in parameters or program.assignment(drop)]
+        is_copied = len(edit.changes) > 1 and any(any(one.find(*CALLS)) for one in variables)
+        is_inside = any(function.holds(word) for word in lost for function in self._definitions)
+        return is_copied or (bool(variables) and is_inside)
 
     def _bypasses_a_subject(self, edit: Splice) -> bool:
         """A function under test stays a function, and is still handed its data."""
