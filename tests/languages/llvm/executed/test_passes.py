@@ -223,7 +223,7 @@ def test_harmless_passes_change_nothing_of_what_real_code_prints(data):
 def test_an_array_on_the_heap_becomes_a_global_and_is_no_longer_freed():
     filling = FILL.replace("@a", "%a")
     ending = "%x = load i32, ptr %p\ncall void @free(ptr %a)\nret i32 %x"
-    library = "declare ptr @malloc(i64)\ndeclare void @free(ptr)"
+    library = 'source_filename = "a.c"\n' + "declare ptr @malloc(i64)\ndeclare void @free(ptr)"
     module = main(f"%a = call ptr @malloc(i64 96)\n{filling}\n{ending}", library)
     (made,) = candidates("statics", module)
     assert "@data = global [24 x i32] zeroinitializer" in made.text

@@ -10,7 +10,6 @@ from irreduce.languages.llvm.executed.memory import Offsets
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.instruction import CALLS, Instruction
 from irreduce.languages.llvm.model.syntax import SIMPLE_CONSTANTS, is_pointer
-from irreduce.languages.llvm.model.types import SEQUENCE
 
 Hazard = tuple[str, int]
 """What is wrong, and the id of the instruction or the block."""
@@ -41,12 +40,8 @@ def _of_instruction(i: Instruction) -> Iterator[str]:
     address = i.operands[0] if i.opcode == "getelementptr" and i.operands else i.address
     if (address and address.value in SIMPLE_CONSTANTS) or i.callee in SIMPLE_CONSTANTS:
         yield "null"
-    inside = i.first_type if i.opcode == "getelementptr" else ""
-    for index in i.operands[2:] if inside else ():
-        array = SEQUENCE.fullmatch(inside)
-        inside = array[3] if array else ""
-        if array and not 0 <= (integer(index) or 0) < int(array[2]):
-            yield "out of bounds"
+    if any(not 0 <= (integer(at) or 0) < memory.length_of(a) for a, at in memory.subscripts(i)):
+        yield "out of bounds"
     amount = integer(i.operands[-1]) if i.opcode in DIVISIONS | SHIFTS and i.operands else None
     if amount is not None and not (
         amount if i.opcode in DIVISIONS else 0 <= amount < bits_of(i.type)

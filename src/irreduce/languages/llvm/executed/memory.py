@@ -1,7 +1,7 @@
 """What a pointer may point into, and what an instruction writes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.instruction import Instruction
@@ -42,6 +42,20 @@ def written(instruction: Instruction) -> Operand | None:
         return instruction.operands[-1 if is_lifetime_marker(instruction) else 0]
     is_fill = not instruction.name and FILLS.fullmatch(instruction.callee or "")
     return instruction.operands[0] if is_fill else None
+
+
+def subscripts(address: Instruction) -> Iterator[tuple[str, Operand]]:
+    """Each array type that a `getelementptr` indexes before it meets a struct, with its index."""
+    inside = address.first_type if address.opcode == "getelementptr" else ""
+    for index in address.operands[2:] if inside else ():
+        if not (array := SEQUENCE.fullmatch(inside)):
+            return
+        yield inside, index
+        inside = array[3]
+
+
+def length_of(array: str) -> int:
+    return int(array[1:].partition(" ")[0])
 
 
 def objects(body: Body, pointer: str) -> set[str]:

@@ -43,7 +43,12 @@ def live_entities(
         if entity.kind is Kind.NODE and "@" in entity.text:
             gone = {name for name in entity.references if name[0] == "@" and name not in live}
             live[key] = entity.rewritten(nulled(entity.text, gone))
-    return {e.key: e for e in sorted(live.values(), key=lambda entity: (entity.line, entity.key))}
+    return {e.key: e for e in sorted(live.values(), key=_position)}
+
+
+def _position(entity: Entity) -> tuple[bool, int, str]:
+    """What an edit made up has no line. LLVM reads the target only before everything else."""
+    return not entity.key.startswith(("source_filename", "target ")), entity.line, entity.key
 
 
 def _without_dead_entries(

@@ -6,8 +6,9 @@ from itertools import islice
 
 from irreduce.core.failure import Hints
 from irreduce.core.program import Edit
+from irreduce.languages.llvm.executed import memory
 from irreduce.languages.llvm.executed.folding import integer
-from irreduce.languages.llvm.executed.loops import Counter, counters
+from irreduce.languages.llvm.executed.loops import counters
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.edits import Narrow, Rewrite, Together
 from irreduce.languages.llvm.model.entity import Kind
@@ -58,33 +59,30 @@ def bounds(module: Module, hints: Hints) -> Iterator[Edit]:
                     yield Rewrite((key, test, "range"), key, counter.phi.id, span, later)
 
 
-def _one_trip_less(key: str, counter: Counter) -> Rewrite:
-    bound = counter.bound
-    return Rewrite(None, key, counter.comparison.id, bound.span, str(int(bound.value) - 1))
-
-
 def rows(module: Module, hints: Hints) -> Iterator[Edit]:
     """Take any one element out of a short array type, and a trip out of the loops that index it."""
-    indexed: dict[str, dict[tuple[str, int], Edit]] = {}
+    # By array type, each constant that is an index into it, or that a loop over it counts between.
+    numbers: dict[str, dict[tuple[str, int, Operand], bool]] = {}
     for key, body in module.bodies():
-        shorter = {c.phi.name: _one_trip_less(key, c) for c in counters(body)}
-        for i in (i for i in body.instructions() if i.opcode == "getelementptr"):
-            inside = i.first_type
-            for index in i.operands[2:]:
-                if not (array := SEQUENCE.fullmatch(inside)):
-                    break
-                edits = indexed.setdefault(inside, {})
-                edits |= (
-                    ((key, e.instruction or 0), e)
-                    for e in map(shorter.get, _sources(body, index.value))
-                    if e
-                )
-                inside = array[3]
-    for type_text, length in _arrays(module).items():
-        if type_text in indexed and 1 < length <= SMALL[-1]:
-            for gone in reversed(range(length)):
-                narrow = Narrow(None, type_text, range(gone, gone + 1))
-                yield Together((type_text, "row"), gone, (narrow, *indexed[type_text].values()))
+        by_name = {counter.phi.name: counter for counter in counters(body)}
+        for i in body.instructions():
+            for array, index in memory.subscripts(i):
+                found = numbers.setdefault(array, {})
+                if memory.INTEGER.fullmatch(index.value):
+                    found[key, i.id, index] = False
+                for counter in filter(None, map(by_name.get, _sources(body, index.value))):
+                    found[key, counter.comparison.id, counter.bound] = True
+                    if counter.start:
+                        found[key, counter.phi.id, counter.start] = False
+    for array, length in _arrays(module).items():
+        for gone in reversed(range(length)) if array in numbers and 1 < length <= SMALL[-1] else ():
+            moved = (
+                Rewrite(None, key, id_, number.span, str(int(number.value) - 1))
+                for (key, id_, number), is_end in numbers[array].items()
+                if is_end or int(number.value) > gone
+            )
+            narrow = Narrow(None, array, range(gone, gone + 1))
+            yield Together((array, "row"), gone, (narrow, *moved))
 
 
 def _sources(body: Body, index: str) -> list[str]:
@@ -130,5 +128,6 @@ def _counts(module: Module) -> Iterator[tuple[str, Instruction, Operand]]:
     for key, body in module.bodies():
         for i in body.instructions():
             is_own_call = i.opcode == "call" and not (i.callee or "").startswith("@llvm.")
-            if is_own_call or i.opcode in ("icmp", "phi", "urem", "srem", "getelementptr"):
+            if is_own_call or i.opcode in ("icmp", "phi", "urem", "srem"):
                 yield from ((key, i, o) for o in i.operands if o.type != "i1")
+            yield from ((key, i, index) for _, index in memory.subscripts(i))
