@@ -17,7 +17,8 @@ NUMBER = re.compile(
 )
 NAME = re.compile(r"[\w$](?:[\w.$]*[\w$])?")
 NAMING = re.compile(r"(?:\b(?:on|for|function|symbol|kernel|global|variable)|:) $")
-SCRATCH = re.compile(r"""[^\s"']*/irreduce-\w{8}/tmp/""")
+SCRATCH_FOLDER = r"/irreduce-\w{8}"
+SCRATCH = re.compile(rf"""[^\s"']*{SCRATCH_FOLDER}/tmp/""")
 # nvcc names its intermediate files after its process.
 NVCC_PREFIX = re.compile(r"\btmpxft_[0-9a-f]+_[0-9a-f]+-\d+_")
 MANGLED = re.compile(r"_Z\w+")

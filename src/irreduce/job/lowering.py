@@ -17,6 +17,7 @@ from irreduce.core.options import Options
 from irreduce.core.program import Origin
 from irreduce.core.reduction import Reduction
 from irreduce.failures.levels import guilty_pass, is_same_below, nearest
+from irreduce.failures.masks import SCRATCH_FOLDER
 from irreduce.job import reporting
 from irreduce.job.job import Job
 from irreduce.oracles.confinement.plan import MIRROR, VIEW
@@ -28,7 +29,7 @@ DIFFERS = "IR was captured, but no stock tool here fails on it in the same way"
 
 # Older LLVMs do not say which pass was running, but a pipeline that is down to one does.
 ONLY_PASS = re.compile(r"-passes='?(?:[^,()' ]+\()*(?!default<)([^,()' ]+)\)*'? ")
-COPIED_ROOT = re.compile(rf"^.*/irreduce-\w{{8}}/(?:{VIEW}|{MIRROR})(?=/)")
+COPIED_ROOT = re.compile(rf"^.*{SCRATCH_FOLDER}/(?:{VIEW}|{MIRROR})(?=/)")
 
 
 class Below(NamedTuple):

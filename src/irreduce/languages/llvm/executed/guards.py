@@ -16,6 +16,7 @@ from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.oracles.guards import Guard
 
+ALONE = "irreduce's checks for poison alone, as no clang with sanitizers builds this module"
 NEEDS_CXX = re.compile(r"(?m)^declare .*@(?:_Z|__cxa_|__gxx_)|^@_Z\w+ = external")
 STARTS_THREADS = re.compile(r"(?m)^declare .*@(?:pthread_create|thrd_create|_ZNSt6thread)")
 # One for each kind of poison, which is reported once. Optimised code often makes some that it never
@@ -83,7 +84,7 @@ def choices(
         "AddressSanitizer with checks for poison", "address,local-bounds", checked
     )
     if interpreter:
-        addresses.append(Guard("irreduce's checks for poison", "", interpreter, checked))
+        addresses.append(Guard(ALONE, "", interpreter, checked))
     races = (
         sanitized("ThreadSanitizer", "thread", raced) if STARTS_THREADS.search(module.text) else []
     )
