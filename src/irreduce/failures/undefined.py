@@ -21,6 +21,7 @@ WARNING = re.compile(r"(?m): warning: .*\[-W([\w-]+)=?\]$")
 REPORTS = (
     re.compile(r"(?:ERROR|WARNING): \w+Sanitizer: (?:attempting )?(data race|[\w-]+)"),
     re.compile(r": runtime error: ([^:\n]+)"),
+    re.compile(r"(?m)^==\d+== .*\b(uninitialised) (?:value|byte)"),
     re.compile(r"\b(BoundsError): attempt to access"),
     re.compile(r"IndexError: (index is out of bounds)"),
     re.compile(rf"(?<={POISON[:10]})({POISON[10:]} [\w ]+)"),

@@ -6,7 +6,7 @@ its failure, and the engine accepts no candidate that adds to what its program h
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from irreduce.core import shell
 from irreduce.core.candidate import Candidate
@@ -88,6 +88,8 @@ class GuardedOracle(Oracle):
     """Of a call that may show the failure. The others are not worth guarding."""
     known: frozenset[str] = frozenset()
     """The input's findings. After any other, the remaining guards are spared."""
+    seconds: float = field(default=0, compare=False)
+    """What the slowest took on the input."""
 
     def start(self, containment: Containment) -> Session:
         return _Session(self, self.inner.start(containment))
@@ -115,7 +117,9 @@ class _Session(Session):
         outcome = self.inner.run(call)
         if call.probe or outcome.is_cut_off or outcome.status != self.oracle.status:
             return outcome
-        limit = call.timeout and SLOWDOWN * call.timeout + SLACK_SECONDS
+        limit = (
+            call.timeout and max(SLOWDOWN * call.timeout, 2 * self.oracle.seconds) + SLACK_SECONDS
+        )
         found: list[str] = []
         for guard in self.oracle.guards:
             if self.oracle.known.issuperset(found):
@@ -142,6 +146,7 @@ def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Pro
     """
     guards: list[Guard] = []
     known: set[str] = set()
+    seconds = 0.0
     for choice in choices:
         for guard in choice:
             limit = FIRST_SECONDS + SLOWDOWN * own.seconds
@@ -149,6 +154,7 @@ def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Pro
             if _has_verdict(ran):
                 guards.append(replace(guard, compares=guard.compares and _is_alike(ran, own)))
                 known.update(guards[-1].findings(ran, own))
+                seconds = max(seconds, ran.seconds)
                 break
     if not guards:
         return task
@@ -161,5 +167,5 @@ def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Pro
     inner = task.oracle
     if isinstance(inner, ComparingOracle) and any(guard.compares for guard in guards):
         inner = replace(inner, repeats_good=False)  # That guard's run is a repeat.
-    oracle = GuardedOracle(inner, tuple(guards), own.status, frozenset(known))
+    oracle = GuardedOracle(inner, tuple(guards), own.status, frozenset(known), seconds)
     return replace(task, oracle=oracle, read=read, guards=tuple(guard.name for guard in guards))

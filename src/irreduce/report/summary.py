@@ -120,6 +120,8 @@ def on_the_ir(facts: Mapping[str, Any] | str) -> str:
 
 def _compared(reduction: Reduction, path: Path) -> Iterator[str]:
     runs = compared_runs(reduction)
+    if reduction.task.how_to_run:  # The commands take the script that stands for a notebook.
+        path = path if reduction.input.is_folder else Path(reduction.program.candidate.entry)
     for label, run, other in zip(("Good", "Bad"), runs, reversed(runs), strict=False):
         shown = _on_the_result(run.command, reduction, path)
         yield from labelled(label, [*f"$ {shown}".split("\n"), *comparison.excerpt(run, other)])

@@ -1,6 +1,8 @@
 import json
+import shutil
 import subprocess
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from irreduce.core.options import Options
 from irreduce.core.oracle import Call, Containment
 from irreduce.job import inputs
 from irreduce.job.job import Job
-from irreduce.languages.cxx.executed import build, passes, signatures
+from irreduce.languages.cxx.executed import build, guards, passes, signatures
 from irreduce.languages.cxx.program import CxxProgram
 
 GOOD, BAD = "gcc {} && ./a.out", "gcc -DSTEP=2 {} && ./a.out"
@@ -44,6 +46,26 @@ def test_the_guards_tell_undefined_programs_from_a_sound_one(tmp_path):
         row = next(row for row in task.passes if row.name == "unrun")
         (cut,) = alone(row.study(task.program, session.run), row)
     assert cut.candidate.files["a.c"].decode() == HEAD + SOUND.replace("    n = 9;\n", "")
+
+
+@pytest.mark.parametrize("tool", ["valgrind", "zeros"])
+def test_without_memory_sanitizer_an_unwritten_read_is_still_found(tool, tmp_path, monkeypatch):
+    need("gcc", *{tool} - {"zeros"})
+    monkeypatch.setattr(guards, "clangs", list)
+    if tool == "zeros":
+        monkeypatch.setattr(shutil, "which", partial(without_valgrind, shutil.which))
+    text = HEAD + 'int main() { int a[2], *p = a; p[1] = 0; printf("n=%d\\n", STEP + 5 * !p[1]); }'
+    (tmp_path / "a.c").write_text(text)
+    with Job(inputs.read("a.c"), Options(good=(GOOD,), run=BAD, jobs=1), print) as job:
+        assert not job.failures()[0].undefined
+    edited, last = program(text.replace("p[1] = 0;", "")), job.task.oracle.guards[-1]
+    with closing(job.task.oracle.start(Containment())) as session:
+        ran = session.run(last.call(edited.candidate, None))
+    assert tool in last.name and last.findings(ran, ran)
+
+
+def without_valgrind(which, name, *more, **options):
+    return None if name == "valgrind" else which(name, *more, **options)
 
 
 def test_a_miscompile_is_reduced_and_blamed_on_a_pass(tmp_path):

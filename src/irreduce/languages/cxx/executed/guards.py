@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 from irreduce.failures.undefined import CLANG_WARNINGS, GCC_WARNINGS
-from irreduce.languages.cxx.executed.build import Build
+from irreduce.languages.cxx.executed.build import PROGRAM, Build
 from irreduce.languages.cxx.validity import clangs
 from irreduce.oracles.guards import Guard
 
@@ -38,6 +38,36 @@ def choices(build: Build) -> list[list[Guard]]:
     if shutil.which(gcc := "g++" if build.is_cxx else "gcc"):
         addresses += (_sanitizing("gcc's", build, [gcc, *flags]) for flags in _for_gcc())
     return [addresses, reads]
+
+
+def without_false_alarms(build: Build, usual: list[list[Guard]]) -> list[list[Guard]]:
+    """For where MemorySanitizer is missing, or objects to the input and so to any candidate."""
+    addresses, reads = usual
+    compilers = [[name, *["--driver-mode=g++"] * build.is_cxx] for name in clangs()[:1]]
+    compilers.append(["g++" if build.is_cxx else "gcc"])
+    valgrind = build.run.replace(PROGRAM, f'valgrind -q --log-file="$PROBE.log.%p" {PROGRAM}')
+    watched = [Guard("valgrind", build.command([*c, "-w"]), valgrind) for c in compilers]
+    twice = [_filling(build, compiler) for compiler in compilers]
+    return (
+        [addresses, [*watched, *twice]] if shutil.which("valgrind") else [addresses, reads, twice]
+    )
+
+
+def _filling(build: Build, compiler: list[str]) -> Guard:
+    """The output may not depend on whether unwritten memory holds zeros or junk."""
+    fills = (("junk", JUNK), ("zeros", "-ftrivial-auto-var-init=zero"))
+    builds = (
+        f'{build.command([*compiler, "-w", flag])} && mv {PROGRAM} "$PROBE.{name}"'
+        for name, flag in fills
+    )
+    # glibc fills what malloc gives with the complement of this.
+    zeros, junk = (
+        f'$( (cp "$PROBE.{name}" {PROGRAM}; export MALLOC_PERTURB_={byte}; {build.run}\n) | cksum)'
+        for name, byte in (("zeros", 255), ("junk", 85))
+    )
+    said = "echo ': runtime error: output that depends on unwritten memory'"
+    run = f'a={zeros}; [ "$a" = "{junk}" ] || [ "$a" != "{zeros}" ] || {said}'
+    return Guard("runs with zeros and with junk in unwritten memory", " && ".join(builds), run)
 
 
 def _through_nvcc(build: Build) -> Iterator[Guard]:

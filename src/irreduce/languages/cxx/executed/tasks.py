@@ -11,7 +11,7 @@ from irreduce.languages.cxx.executed import build, guards, signatures
 from irreduce.languages.cxx.executed.passes import passes
 from irreduce.languages.cxx.program import CxxProgram
 from irreduce.oracles.comparing import ComparingOracle
-from irreduce.oracles.guards import SLACK_SECONDS, SLOWDOWN, guarded
+from irreduce.oracles.guards import SLACK_SECONDS, SLOWDOWN, GuardedOracle, guarded
 from irreduce.source.passes import ANONYMIZE
 
 DEVICE = "Nothing checks the device code: run compute-sanitizer on the result."
@@ -32,5 +32,17 @@ def well_defined(task: Task, own: Reference, source: Input, options: Options) ->
         # It would cost a build, and where the good output is steady, only what the guards find
         # could make the bad one vary.
         task = replace(task, oracle=replace(task.oracle, repeats_bad=False))
-    task = yield from guarded(task, own.outcome, guards.choices(built))
+    bare, choices = task, guards.choices(built)
+    task = yield from guarded(bare, own.outcome, choices)
+    if not (built.is_cuda or _sees_unwritten_reads(task)):
+        task = yield from guarded(bare, own.outcome, guards.without_false_alarms(built, choices))
     return replace(task, unguarded=(DEVICE if built.is_cuda else "") if task.guards else NO_BUILD)
+
+
+def _sees_unwritten_reads(task: Task) -> bool:
+    """An alarm on the input, even a false one, would hide each that an edit adds."""
+    known = task.oracle.known if isinstance(task.oracle, GuardedOracle) else ()
+    has_it, is_alarmed = (
+        any("MemorySan" in text for text in said) for said in (task.guards, known)
+    )
+    return has_it and not is_alarmed
