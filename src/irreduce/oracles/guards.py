@@ -50,6 +50,11 @@ class Guard:
     compares: bool = False
     """Under `--good`, it must print what the good command does, if it does so for the input. That
     shows up what is only unspecified, such as the order in which arguments are evaluated."""
+    relieves: str = ""
+    """This one runs only while that one objects, and so cannot tell a new fault from the old."""
+
+    def is_due(self, found: Iterable[str]) -> bool:
+        return not self.relieves or any(self.relieves in finding for finding in found)
 
     def call(self, candidate: Candidate, timeout: float | None) -> Call:
         run = f'( {self.run}\n) > "$PROBE"' if self.compares else f"( {self.run}\n)"
@@ -122,7 +127,7 @@ class _Session(Session):
         )
         found: list[str] = []
         for guard in self.oracle.guards:
-            if self.oracle.known.issuperset(found):
+            if self.oracle.known.issuperset(found) and guard.is_due(found):
                 found += guard.findings(self.inner.run(guard.call(call.candidate, limit)), outcome)
         lines = (f"\nirreduce: a guard finds {finding}" for finding in found)
         return replace(outcome, output=outcome.output + "".join(lines))
@@ -148,7 +153,7 @@ def guarded(task: Task, own: Outcome, choices: Iterable[Iterable[Guard]]) -> Pro
     known: set[str] = set()
     seconds = 0.0
     for choice in choices:
-        for guard in choice:
+        for guard in (guard for guard in choice if guard.is_due(known)):
             limit = FIRST_SECONDS + SLOWDOWN * own.seconds
             ran = yield Probe(task.oracle, guard.call(task.program.candidate, limit))
             if _has_verdict(ran):

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import pytest
 from support import CORPUS, irreduce, need, reduce_case, script
 
 INTERCHANGE = CORPUS / "ll-interchange-wrong-output"
@@ -129,3 +130,30 @@ def test_bitcode_that_the_test_rejects_as_it_is_written_is_refused(tmp_path):
     shutil.copy("a.bc", "own.bc")
     script(tmp_path / "test.sh", '! cmp -s "$1" own.bc && [ "$(lli-14 "$1")" = 3 ]')
     assert irreduce("a.bc", "--test", "./test.sh").returncode == 1
+
+
+@pytest.mark.parametrize("writer", ["swab", "bcopy"])
+def test_a_read_of_unwritten_memory_is_seen_even_behind_a_false_alarm(writer, tmp_path):
+    """MemorySanitizer knows that `bcopy` writes `%first`, but not that `swab` does."""
+    need("lli-19", "clang-19", "valgrind")
+    (tmp_path / "a.ll").write_text(f"""{PRINT}
+declare ptr @malloc(i64)
+declare ptr @memfrob(ptr, i64)
+declare void @{writer}(ptr, ptr, i64)
+define i32 @main() {{
+  %first = call ptr @malloc(i64 8)
+  call void @{writer}(ptr @format, ptr %first, i64 4)
+  %second = call ptr @malloc(i64 8)
+  %same = call ptr @memfrob(ptr %second, i64 0)
+  store i32 77, ptr %same
+  %a = load i32, ptr %first
+  %b = load i32, ptr %second
+  %sum = add i32 %a, %b
+  call i32 (ptr, ...) @printf(ptr @format, i32 %sum)
+  ret i32 0
+}}""")
+    needs = "grep -c 'load i32, ptr %[fs]' $1 | grep -q 2 && grep -q 'call ptr @memfrob' $1 && grep -q 'call void' $1"
+    script(tmp_path / "test.sh", f'{needs} && [ -n "$(lli-19 "$1")" ]')
+    done = irreduce("a.ll", "--test", "./test.sh", "-j1")
+    assert ("valgrind" in done.stderr) == (writer == "swab")
+    assert "store i32" in (tmp_path / "a.reduced.ll").read_text()

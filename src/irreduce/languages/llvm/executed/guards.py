@@ -40,11 +40,14 @@ done:
 }}
 """
 WRITE = 'declare i64 @"\\01write"(i32, i8*, i64)\n'
-# MemorySanitizer objects to a branch on what was never written, but not to printing it.
+# MemorySanitizer objects to a branch on what was never written, but not to printing it. A switch
+# with fewer cases would be folded before it is seen.
 USE = """
 define internal void @irreduce.use(i64 %value) noinline sanitize_memory {
 entry:
-  switch i64 %value, label %done [ i64 0, label %done ]
+  switch i64 %value, label %done [ i64 0, label %known i64 1, label %known ]
+known:
+  ret void
 done:
   ret void
 }
@@ -88,7 +91,17 @@ def choices(
     races = (
         sanitized("ThreadSanitizer", "thread", raced) if STARTS_THREADS.search(module.text) else []
     )
-    return [addresses, sanitized("MemorySanitizer", "memory", watched), races]
+    reads = sanitized("MemorySanitizer", "memory", watched)
+    return [addresses, reads, [*_valgrind(module, llvms, arguments)], races]
+
+
+def _valgrind(module: Module, llvms: list[Llvm], arguments: str) -> Iterator[Guard]:
+    """MemorySanitizer objects to sound code that calls a library, such as libstdc++."""
+    name = "valgrind, for as long as MemorySanitizer objected"
+    run = f'valgrind -q --log-file="$PROBE.log.%p" "$PROBE.out" {arguments}'
+    for clang in filter(None, map(clang_of, llvms)) if shutil.which("valgrind") else ():
+        # Stripped, since older versions give up on DWARF 5.
+        yield Guard(name, build(clang, module, "-s"), run, relieves="MemorySanitizer")
 
 
 def checked(candidate: Candidate) -> Candidate:

@@ -23,6 +23,7 @@ from irreduce.oracles.tools import name_of
 
 # A traced run makes a call for each value.
 TRACE_SLOWDOWN, TRACE_SLACK_SECONDS = 20, 5
+NO_PROBES = "There are none under --hang, or where the test is a Python function."
 
 
 def executed(
@@ -41,7 +42,9 @@ def executed(
     )
     passes = [*PASSES, ANONYMIZE] if options.anonymize else PASSES
     task = replace(task, program=program, passes=passes, execution=Execution.OUTPUT_MATTERS)
-    if not (takes_probes and task.as_reference(own).failure):
+    if not takes_probes:
+        return replace(task, unguarded=NO_PROBES)
+    if not task.as_reference(own).failure:
         return task
     return (yield from guarded(task, own, guards.choices(module, llvms, runner, arguments)))
 
