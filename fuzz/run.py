@@ -122,7 +122,7 @@ def fuzz(name, examples, number):
 
     for check, strategy, share in ((crashes, mutants, 1), (costs, pumps, 4)):
         configure = settings(
-            max_examples=examples // share,
+            max_examples=max(examples // share, 1),
             deadline=None,
             database=None,
             phases=[Phase.generate],

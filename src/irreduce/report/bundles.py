@@ -107,8 +107,8 @@ class Packer:
             caveat = "The failure needs the file's own name, so it stays."
         masked = Form(readable, name, caveat)
         yield masked
-        needed = "its binary form" if b"\0" in files.get(entry, b"") else "its files as they are"
-        caveat = f"The failure needs {needed}, so no path in the reproducer was scrubbed."
+        needed = "the binary form" if b"\0" in files.get(entry, b"") else "the files as they are"
+        caveat = f"The command needs {needed}, so no path in the reproducer was scrubbed."
         plain = Form(files, entry, caveat, hides_paths=False)
         if (
             self.pack(plain, self.extras(plain)).files

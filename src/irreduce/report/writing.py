@@ -152,6 +152,8 @@ def _report(
     kept, inputs = "\n".join(listings.values()), language.input_texts(reduction)
     versions = {clean(name): clean(version) for name, version in _versions(reduction, bundle)}
     message, output = reduction.failure.message, _output(reduction, shown, privacy)
+    if reduction.failure.runs:
+        message = f"Wrong output: the program {message}"
     report = Report(
         title=clipped(clean(ADDRESS.sub("0x…", message)), LONGEST_TITLE),
         listings=listings,

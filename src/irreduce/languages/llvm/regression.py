@@ -44,7 +44,9 @@ def regression_test(failure: Failure, reproducer: Reproducer) -> tuple[Files, st
     ran = reproducer.outcome
     if reproducer.lacks_tool and failure.kind == "verifier":
         ran = Outcome(failure.text, 1, 0)  # What the missing `opt` would do.
-    if not ran or ran.status is None or not reproducer.name.endswith(".ll"):
+    if not reproducer.name.endswith(".ll"):
+        return {}, f"There is no {TEST}: the command needs the module as bitcode."
+    if not ran or ran.status is None:
         return {}, f"There is no {TEST}: it needs a command that ends, and shows the failure."
     module = os.fsdecode(reproducer.data)
     header = _header(module, reproducer, failure, ran)

@@ -270,3 +270,22 @@ define i32 @main() {
 }""")
     (made,) = candidates("unrun", module)
     assert "ret i32 1" not in made.text
+
+
+@pytest.mark.parametrize(
+    ("written", "found"), [(8, []), (7, ["use-of-uninitialized-value in a load"])]
+)
+def test_a_load_of_unwritten_bytes_is_found_though_arithmetic_hides_them(written, found):
+    need("clang-19")
+    module = main(
+        f"""%p = alloca i64
+        store i{8 * written} 1, ptr %p
+        %v = load <8 x i8>, ptr %p
+        %x = extractelement <8 x i8> %v, i32 7
+        %wide = zext i8 %x to i32
+        %product = mul i32 %wide, 160
+        %high = lshr i32 %product, 16
+        ret i32 %high"""
+    )
+    ran = run(guards.watched(module.candidate), "clang-19 -w -fsanitize=memory {} && ./a.out")
+    assert (ran.status, findings(ran.output)) == (0, found)

@@ -10,9 +10,11 @@ from itertools import count
 from irreduce.core.candidate import Candidate
 from irreduce.failures.undefined import POISON
 from irreduce.languages.llvm.executed import instrumenting, poison
+from irreduce.languages.llvm.executed.folding import bits_of
 from irreduce.languages.llvm.model.body import Block
 from irreduce.languages.llvm.model.instruction import CALLS, Instruction
 from irreduce.languages.llvm.model.module import Module
+from irreduce.languages.llvm.model.types import SEQUENCE
 from irreduce.languages.llvm.oracles.installs import Llvm
 from irreduce.oracles.guards import Guard
 
@@ -43,6 +45,8 @@ WRITE = 'declare i64 @"\\01write"(i32, i8*, i64)\n'
 # MemorySanitizer objects to a branch on what was never written, but not to printing it. A switch
 # with fewer cases would be folded before it is seen.
 USE = """
+declare i64 @__msan_test_shadow(i8*, i64)
+
 define internal void @irreduce.use(i64 %value) noinline sanitize_memory {
 entry:
   switch i64 %value, label %done [ i64 0, label %known i64 1, label %known ]
@@ -104,25 +108,37 @@ def _valgrind(module: Module, llvms: list[Llvm], arguments: str) -> Iterator[Gua
         yield Guard(name, build(clang, module, "-s"), run, relieves="MemorySanitizer")
 
 
-def checked(candidate: Candidate) -> Candidate:
-    module, names = _read(candidate), (f"%irreduce.{number}" for number in count())
-    kinds: dict[str, int] = {}
+class _Checks:
+    """Makes the calls that report a broken test, and then the functions that they call."""
 
-    def calls(tests: Iterable[poison.Test]) -> Iterator[str]:
+    def __init__(self, prefix: str) -> None:
+        self.names = (f"%irreduce.{number}" for number in count())
+        self._prefix, self._kinds = prefix, dict[str, int]()
+
+    def calls(self, tests: Iterable[poison.Test]) -> Iterator[str]:
         for kind, lines in tests:
-            number, verdict = kinds.setdefault(kind, len(kinds)), lines[-1].partition(" ")[0]
-            yield from (*lines, f"call void @irreduce.check.{number}(i1 {verdict})")
+            number = self._kinds.setdefault(kind, len(self._kinds))
+            yield from lines
+            yield f"call void @irreduce.check.{number}(i1 {lines[-1].partition(' ')[0]})"
 
+    def added_to(self, made: Candidate) -> Candidate:
+        texts = ((number, f"{self._prefix} {kind}") for kind, number in self._kinds.items())
+        checks = "".join(CHECK.format(n=n, text=text, size=len(text) + 2) for n, text in texts)
+        return Candidate(
+            {made.entry: made.files[made.entry] + (WRITE + checks).encode()}, made.entry
+        )
+
+
+def checked(candidate: Candidate) -> Candidate:
+    checks = _Checks(POISON)
     made = instrumenting.instrumented(
-        module,
-        WRITE,
-        before=lambda key, block, i: calls(poison.of_operands(i, names)),
-        after=lambda key, block, i: calls(poison.of_result(i, names)),
+        _read(candidate),
+        "",
+        before=lambda key, block, i: checks.calls(poison.of_operands(i, checks.names)),
+        after=lambda key, block, i: checks.calls(poison.of_result(i, checks.names)),
         attributes="sanitize_address",
     )
-    texts = ((number, f"{POISON} {kind}") for kind, number in kinds.items())
-    checks = "".join(CHECK.format(n=n, text=text, size=len(text) + 2) for n, text in texts)
-    return Candidate({made.entry: made.files[made.entry] + checks.encode()}, made.entry)
+    return checks.added_to(made)
 
 
 def raced(candidate: Candidate) -> Candidate:
@@ -130,17 +146,40 @@ def raced(candidate: Candidate) -> Candidate:
 
 
 def watched(candidate: Candidate) -> Candidate:
-    module, names = _read(candidate), (f"%irreduce.{number}" for number in count())
+    """MemorySanitizer loses track of unwritten bits in arithmetic, so each load is checked too."""
+    module, checks = _read(candidate), _Checks(": runtime error:")
 
-    def uses(key: str, block: Block, i: Instruction) -> Iterator[str]:
+    def lines(key: str, block: Block, i: Instruction) -> Iterator[str]:
+        yield from checks.calls(_unwritten_load(i, checks.names))
         callee = module.entities.get(i.callee or "") if i.opcode in CALLS else None
         is_foreign = callee and callee.is_declaration and not callee.key.startswith("@llvm.")
         for operand in i.operands if is_foreign or (i.opcode, key) == ("ret", "@main") else ():
             if instrumenting.is_scalar(operand.type) and operand.value.startswith("%"):
-                yield from instrumenting.widened(name := next(names), operand.type, operand.value)
+                name = next(checks.names)
+                yield from instrumenting.widened(name, operand.type, operand.value)
                 yield f"call void @irreduce.use(i64 {name})"
 
-    return instrumenting.instrumented(module, USE, uses, attributes="sanitize_memory")
+    return checks.added_to(
+        instrumenting.instrumented(module, USE, lines, attributes="sanitize_memory")
+    )
+
+
+def _unwritten_load(i: Instruction, names: Iterator[str]) -> Iterator[poison.Test]:
+    """Of numbers. A struct's padding may be copied unwritten."""
+    if not (i.opcode == "load" and i.address and "addrspace" not in i.address.type):
+        return
+    vector = SEQUENCE.fullmatch(i.type) if i.type and i.type[0] == "<" else None
+    element, length = (vector[3], int(vector[2])) if vector else (i.type, 1)
+    if size := (instrumenting.FLOAT_BITS.get(element or "") or bits_of(element)) * length // 8:
+        n = next(names)
+        yield (
+            "use-of-uninitialized-value in a load",
+            [
+                f"{n}.p = bitcast {i.address.type} {i.address.value} to i8*",
+                f"{n}.at = call i64 @__msan_test_shadow(i8* {n}.p, i64 {size})",
+                f"{n} = icmp sge i64 {n}.at, 0",
+            ],
+        )
 
 
 def _read(candidate: Candidate) -> Module:

@@ -55,6 +55,7 @@ PASSES: tuple[Pass[Any], ...] = (
     Pass("indices", details.indices, Stage.FINE),
     Pass("lookups", values.lookups, Stage.FINE),
     Pass("parameters", structure.parameters, Stage.FINE),
+    Pass("vectors", sizes.vectors, Stage.POLISH, batch=False),
     Pass("rows", sizes.rows, Stage.POLISH, batch=False),
     Pass("initializers", details.initializers, Stage.POLISH),
     Pass("constants", details.constants, Stage.POLISH),

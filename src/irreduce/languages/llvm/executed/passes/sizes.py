@@ -16,6 +16,7 @@ from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.module import Module
 from irreduce.languages.llvm.model.syntax import Operand, Span, Tokens, zero
 from irreduce.languages.llvm.model.types import SEQUENCE
+from irreduce.languages.llvm.passes import types
 
 # A loop over n elements compares with n - 1 or n - 2, and an array with a border has n + 2.
 MARGIN = 2
@@ -42,6 +43,11 @@ def sizes(module: Module, hints: Hints) -> Iterator[Edit]:
                 smaller = max(int(operand.value) - cut, 0)
                 edits.append(Rewrite(None, key, i.id, operand.span, str(smaller)))
             yield Together(("size", length), new, tuple(edits))
+
+
+def vectors(module: Module, hints: Hints) -> Iterator[Edit]:
+    """Drop the tail of all the vectors of one length."""
+    return (edit for edit in types.members(module, hints) if isinstance(edit, Together))
 
 
 def bounds(module: Module, hints: Hints) -> Iterator[Edit]:
