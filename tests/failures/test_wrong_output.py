@@ -26,6 +26,7 @@ def keeps(original, candidate):
         (("step 3: mean=1 var=20", "step 3: mean=1 var=21"), ("step var=0", "step var=1")),
         (("sum    7.25", "sum 1007.25"), ("sum 1", "sum 0")),
         (("crc = 1e5c09ab", "crc = 00ff12e4"), ("crc = 0000000a", "crc = 00000001")),
+        (("crc = 1E5C09AB", "crc = 00FF12E4"), ("crc = FF", "crc = 0")),
         (("x 1.0000001f0", "x 1.0f0"), ("x 3.0000002", "x 3.0")),
         (("test 1 ok", "test 1 FAIL"), ("test 0 ok", "test 0 FAIL")),
         (("text: khoor", "text: khour"), ("text: k", "text: u")),

@@ -28,6 +28,7 @@ NUMBER = re.compile(
     r"(?i)([-+]?(?:\b(?:nan|inf(?:inity)?)(?:16|32)?\b"
     r"|\b[a-f]*\d[\da-fx]*(?:\.[\da-f]*)?(?:(?:p|(?<=[ef]))[-+]\d+)?))"
 )
+HEX_LETTERS = re.compile("[A-F]+|[a-f]+")
 WORD = re.compile(r"[^\W\d]\w*")
 # Where Linux and macOS put the heap, the stack and libraries.
 ADDRESS = re.compile(r"0x0*(?:(?:7f|5[56]|ff|aa)[\da-f]{10}|1[\da-f]{8})")
@@ -131,7 +132,8 @@ def _wrong_values(right: str | None, wrong: str | None, program: Program) -> Ite
         message = f"{way} {_quoted(line, 0)}"
         yield Failure(KIND, message, f"{message}\n{line}", (KIND, way, _label(_words(line)[:1])))
         return
-    ways = _wrong_numbers(right, wrong) or _wrong_text(right, wrong, program)
+    ways = _wrong_numbers(_with_digits(right, wrong), _with_digits(wrong, right))
+    ways = ways or _wrong_text(right, wrong, program)
     for (way, label), columns in ways.items():
         message = f"prints {_quoted(wrong, columns[1])} instead of {_quoted(right, columns[0])}"
         text = "\n".join([message, right, wrong])
@@ -141,6 +143,17 @@ def _wrong_values(right: str | None, wrong: str | None, program: Program) -> Ite
 
 Ways = dict[tuple[str, str], tuple[int, int]]
 """By the way in which a value is wrong and its label: its columns in the two lines."""
+
+
+def _with_digits(line: str, other: str) -> str:
+    """A checksum of `FF` is a number, where the other line has a number in its place."""
+    ours, theirs = re.split(r"(\w+)", line), re.split(r"(\w+)", other)
+    if len(ours) != len(theirs):
+        return line
+    return "".join(
+        f"0{a}" if HEX_LETTERS.fullmatch(a) and NUMBER.fullmatch(b) else a
+        for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def _wrong_numbers(right: str, wrong: str) -> Ways:

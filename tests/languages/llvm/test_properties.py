@@ -28,7 +28,8 @@ WRONG_GUESSES = {
     "metadata-nodes": "cannot be null|missing (required field|one of)|\n!\\d+ = ",
     "module-data": "not listed in llvm.dbg.cu",
     "phi-entries": "^PHI|in phi value list",  # Its input is invalid already.
-    "types": "constant expression type mismatch|initializer with struct type|defined with type",
+    "types": "constant expression type mismatch|initializer with struct type|defined with type"
+    "|invalid empty array initializer",
 }
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
