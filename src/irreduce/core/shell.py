@@ -64,6 +64,12 @@ class Command(NamedTuple):
     def environment(self) -> tuple[tuple[str, str], ...]:
         return tuple(word.value.partition("=")[::2] for word in self.settings)
 
+    def spelled_out(self, start: int = 1) -> list[str]:
+        """The literal words of `argv` from there on, and a literal `< FILE`, as written."""
+        inputs = (word for way, word in self.redirections if way == "<" and word.is_literal)
+        arguments = (word.text for word in self.argv[start:] if word.is_literal)
+        return [*arguments, *(f"< {word.text}" for word in inputs)]
+
     def logs(self, appended: bool = False) -> list[Word]:
         """The files that its output goes to, or only those that it is added to."""
         found = [word for way, word in self.redirections if (">>" if appended else ">") in way]

@@ -14,7 +14,6 @@ from irreduce.core.input import Input
 from irreduce.core.language import Context
 from irreduce.core.options import Options
 from irreduce.core.oracle import Confinement, Outcome, Writes
-from irreduce.oracles.execution import built_programs, launchers
 from irreduce.report.wording import clipped
 
 SHOWN_PATHS, SHOWN_COLUMNS = 3, 200
@@ -43,13 +42,11 @@ def announce(writes: Writes, source: Input, options: Options, observe: Observer)
         why = "`test` is a function in your process" if callable(options.test) else why
         observe(Note(UNCONFINED.format(label=label, why=why)))
     elif writes.confinement and has_command and not options.sandbox:
+        from irreduce.oracles.execution import launchers
+
         for launcher in launchers(options)[:1]:
             observe(Note(UNCONFINED.format(label=label, why=f"{launcher} may start them")))
-    built = {os.path.basename(name) for name in built_programs(shell.parse(options.commands))}
-    paths = [
-        p for p in writes.discarded if not (COMPILED.search(p) or os.path.basename(p) in built)
-    ]
-    if writes.confinement and paths:
+    if writes.confinement and (paths := _own_files(writes.discarded, options)):
         observe(
             Note(
                 f"Discarding the writes of {label} to {_listed(paths)}. "
@@ -128,6 +125,14 @@ def _would_work(paths: Sequence[str]) -> bool:
 def _outermost(paths: Sequence[str]) -> list[str]:
     known = set(paths)
     return [path for path in paths if os.path.dirname(path) not in known]
+
+
+def _own_files(paths: Sequence[str], options: Options) -> list[str]:
+    """Without what a compiler has made."""
+    from irreduce.oracles.execution import built_programs
+
+    built = {os.path.basename(name) for name in built_programs(shell.parse(options.commands))}
+    return [p for p in paths if not (COMPILED.search(p) or os.path.basename(p) in built)]
 
 
 def _listed(paths: Sequence[str]) -> str:

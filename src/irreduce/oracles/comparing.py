@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from irreduce.core import shell
-from irreduce.core.candidate import Candidate, Files
+from irreduce.core.candidate import Candidate
 from irreduce.core.failure import Run
 from irreduce.core.oracle import Call, Containment, Oracle, Outcome, Recipe, Session
 from irreduce.core.task import CANNOT_START
@@ -22,7 +22,6 @@ ERROR_BYTES = 16 << 10
 READER_LEFT = SHELL_SIGNAL_BASE + signal.SIGPIPE
 IN_A_COPY = """copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT && cp -R . "$copy" && cd "$copy" \
 || exit; """
-CHANCE = re.compile(rb"(?i)rand|seed|thread|parallel|prange|spawn|atomic")
 SHOWN = re.compile(
     r"(?s)Good output:\n(.*?)\[exit status (\d+)\]\n\nBad output:\n(.*)\[exit status (\d+)\]\n"
 )
@@ -74,12 +73,6 @@ class ComparingOracle(CommandOracle):
         command = IN_A_COPY + command if is_inside else _afresh(command)
         end = "\n" if re.search("[#\n]", command) else " "
         return f'{name}=$( ( {command}{end}); echo "[exit status $?]" )'
-
-
-def repeating_if_needed(oracle: Oracle, files: Files) -> Oracle:
-    """For a language in which a bad output can vary alone only by a generator or by threads."""
-    assert isinstance(oracle, ComparingOracle)
-    return replace(oracle, repeats_bad=any(map(CHANCE.search, files.values())))
 
 
 def as_compared(ran: Outcome, runs: tuple[Run, Run]) -> Outcome:

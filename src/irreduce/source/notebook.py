@@ -14,6 +14,7 @@ JSON_SOURCE = re.compile(
     rb'"source"\s*:\s*(%s|\[(?:\s*%s\s*,?)*\s*\])' % (JSON_STRING, JSON_STRING)
 )
 KEPT_METADATA = ("kernelspec", "language_info")
+AS_SCRIPT = "run the notebook's cells (--report DIR writes them as a script)"
 
 
 class Notebook:

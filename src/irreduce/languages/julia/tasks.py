@@ -12,7 +12,6 @@ from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.oracle import Probing
 from irreduce.core.task import Execution, Reference, Task
-from irreduce.failures.wrong_output import WrongOutputReader
 from irreduce.languages.julia import guards
 from irreduce.languages.julia.failures import JuliaReader
 from irreduce.languages.julia.loader import Loader, as_scripts
@@ -26,16 +25,15 @@ from irreduce.languages.julia.project import gather
 from irreduce.languages.julia.stand_ins import stand_ins
 from irreduce.languages.text.language import Text
 from irreduce.oracles.command_task import command_task
-from irreduce.oracles.comparing import repeating_if_needed
-from irreduce.oracles.guards import guarded
+from irreduce.oracles.interpreted import compared
 from irreduce.oracles.workspace import Workspace
 from irreduce.source import pluto, words
 from irreduce.source.failed_cells import past_failed_cells
+from irreduce.source.notebook import AS_SCRIPT
 from irreduce.source.passes import ANONYMIZE, text
 from irreduce.source.passes.prints import with_prints
 from irreduce.source.syntax import ERROR
 
-AS_SCRIPT = "run the notebook's cells (--report DIR writes them as a script)"
 NOT_INSTALLED = re.compile(r"Package (\w+) (?:not found|\[.*is required but does not seem to be)")
 
 
@@ -66,8 +64,11 @@ def propose(source: Input, context: Context) -> Proposals[None]:
     if _has_a_wanted_syntax_error(source, program, options) and not options.good:
         passes = (*text.PASSES, *(words.PASSES if options.anonymize else ()))
     if options.good:
-        task = command_task(program, passes, source, options)
-        yield (yield from _compared(task, read, bool(notebook and plain), options))
+        task = command_task(program, with_prints(passes), source, options)
+        how_to_run = AS_SCRIPT if notebook and plain else ""
+        task = replace(task, export=JuliaProgram.exported, how_to_run=how_to_run)
+        choices = guards.choices(program.candidate, options.good[0])
+        yield (yield from compared(task, read, choices, guards.UNCHECKED, options))
         return
     if not plain:
         task = command_task(program, passes, source, options)
@@ -108,22 +109,6 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         yield from stand_ins(source, task, own, loader, options)
     else:
         yield task
-
-
-def _compared(task: Task, errors: JuliaReader, is_script: bool, options: Options) -> Probing[Task]:
-    task = replace(
-        task,
-        oracle=repeating_if_needed(task.oracle, task.program.candidate.files),
-        passes=with_prints(task.passes),
-        read=WrongOutputReader(options.wanted, errors),
-        export=JuliaProgram.exported,
-        how_to_run=AS_SCRIPT if is_script else "",
-    )
-    own = task.as_reference((yield from task.original_runs(options))[-1])
-    if own.failure:
-        choices = guards.choices(task.program.candidate, options.good[0])
-        task = yield from guarded(task, own.outcome, choices)
-    return replace(task, unguarded="" if task.guards else guards.UNCHECKED)
 
 
 def _in_notebook_order(

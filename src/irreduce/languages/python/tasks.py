@@ -12,7 +12,6 @@ from irreduce.core.language import Context, Proposals
 from irreduce.core.options import Options
 from irreduce.core.oracle import Outcome, Probing
 from irreduce.core.task import Execution, Reference, Task
-from irreduce.failures.wrong_output import WrongOutputReader
 from irreduce.languages.python import guards, loading, pretend_gpu, setup
 from irreduce.languages.python.failures import PythonReader
 from irreduce.languages.python.guest.compile_only.hooks import MISFIT
@@ -26,9 +25,9 @@ from irreduce.languages.python.packages.taking import crediting
 from irreduce.languages.python.passes import passes
 from irreduce.languages.python.rendering import rendered
 from irreduce.oracles.command_task import command_task
-from irreduce.oracles.comparing import repeating_if_needed
-from irreduce.oracles.guards import guarded
+from irreduce.oracles.interpreted import compared
 from irreduce.source.failed_cells import past_failed_cells
+from irreduce.source.notebook import AS_SCRIPT
 from irreduce.source.passes import ANONYMIZE
 from irreduce.source.passes.prints import with_prints
 
@@ -39,7 +38,6 @@ RENDERED = (
     "The program builds or reads source as it runs. That text is copied into the result, "
     "and so into any report, to be reduced there."
 )
-AS_SCRIPT = "run the notebook's cells (--report DIR writes them as a script)"
 OBSTACLES = (
     (r"(?:Syntax|Indentation|Tab)Error", "has a syntax error", "fix it, or check --python"),
     ("ModuleNotFoundError", "lacks a module", "install it, or name your Python with --python"),
@@ -57,8 +55,13 @@ def propose(source: Input, context: Context) -> Proposals[None]:
     read = PythonReader(options.wanted, str(folder), frozenset(program.identities()))
     extra = ANONYMIZE if options.anonymize else ()
     if options.good:
-        task = command_task(program, [*passes(None), *extra], source, options)
-        yield (yield from _compared(task, program, read, options))
+        task = command_task(program, with_prints([*passes(None), *extra]), source, options)
+        is_script = program.notebook and not program.notebook.is_checked_whole
+        task = replace(
+            task, export=PythonProgram.exported, how_to_run=AS_SCRIPT if is_script else ""
+        )
+        choices = guards.choices(program.candidate, options.good[0])
+        yield (yield from compared(task, read, choices, guards.UNCHECKED, options))
         return
     if not command:
         task = command_task(program, [*passes(None), *extra], source, options)
@@ -99,25 +102,6 @@ def propose(source: Input, context: Context) -> Proposals[None]:
         if oracle.target:
             task = yield from pretend_gpu.vouched_for(task, oracle, own, source.label)
     yield from _stand_ins(task, own, source, context)
-
-
-def _compared(
-    task: Task, program: PythonProgram, errors: PythonReader, options: Options
-) -> Probing[Task]:
-    is_script = program.notebook and not program.notebook.is_checked_whole
-    task = replace(
-        task,
-        oracle=repeating_if_needed(task.oracle, task.program.candidate.files),
-        passes=with_prints(task.passes),
-        read=WrongOutputReader(options.wanted, errors),
-        export=PythonProgram.exported,
-        how_to_run=AS_SCRIPT if is_script else "",
-    )
-    own = task.as_reference((yield from task.original_runs(options))[-1])
-    if own.failure:
-        choices = guards.choices(program.candidate, options.good[0])
-        task = yield from guarded(task, own.outcome, choices)
-    return replace(task, unguarded="" if task.guards else guards.UNCHECKED)
 
 
 def _compared_command(options: Options) -> PythonCommand | None:

@@ -140,9 +140,7 @@ def _in_place(script: shell.Script) -> str | None:
 
 def _as_in_a_script(commands: list[Command]) -> str:
     for start in _starts(commands)[:1]:
-        words = [word.text for word in start.argv[1:] if word.is_literal]
-        words += [f"< {w.text}" for way, w in start.redirections if way == "<" and w.is_literal]
-        return " ".join([PROGRAM, *words])
+        return " ".join([PROGRAM, *start.spelled_out()])
     return PROGRAM
 
 

@@ -10,13 +10,13 @@ from irreduce.languages.llvm.executed.memory import Offsets
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.instruction import CALLS, Instruction
 from irreduce.languages.llvm.model.syntax import SIMPLE_CONSTANTS, is_pointer
+from irreduce.languages.llvm.passes.operands import DIVISIONS
 
 Hazard = tuple[str, int]
 """What is wrong, and the id of the instruction or the block."""
 Part = tuple[str, int | None]
 """An allocation, and an offset where that is known."""
 UNDEFINED = re.compile(r" (?:undef|poison)\b")
-DIVISIONS = frozenset({"udiv", "sdiv", "urem", "srem"})
 SHIFTS = frozenset({"shl", "lshr", "ashr"})
 
 

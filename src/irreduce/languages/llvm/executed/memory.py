@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.lexer import symbols
+from irreduce.languages.llvm.model.registers import OFFSETS
 from irreduce.languages.llvm.model.syntax import Operand
 from irreduce.languages.llvm.model.types import SEQUENCE, Layouts, fields
 
@@ -87,7 +88,7 @@ class Offsets:
         offset = 0
         for _ in body.definitions:  # Code that is never reached may derive a value from itself.
             source = body.definitions.get(pointer)
-            if not (source and source.operands and source.opcode in ("getelementptr", "bitcast")):
+            if not (source and source.operands and source.opcode in OFFSETS):
                 break
             if (step := self._step(source)) is None:
                 return None

@@ -24,6 +24,7 @@ from irreduce.languages.llvm.model.edits import (
     Rename,
     Strip,
     Together,
+    taken_apart,
 )
 from irreduce.languages.llvm.model.entity import Entity, Function, Kind
 from irreduce.languages.llvm.model.instruction import Instruction
@@ -111,7 +112,7 @@ class ExecutedModule(Module):
         return module if is_harmless or not module._adds_a_hazard(self) else None
 
     def _edited(self, edits: Sequence[Edit]) -> "ExecutedModule | None":
-        edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
+        edits = taken_apart(edits)
         module = self
         rebuilds, variables = of_type(edits, Rebuild), of_type(edits, Define)
         if rebuilds or variables:

@@ -54,18 +54,16 @@ def _arguments(options: Options) -> str:
     found = sources(next(iter(options.good), options.command), Path.cwd())
     scripts = {source.path.name for source in found if source.path}
     for command in (command for source in found for command in source.script.commands):
-        words, program = command.argv[1:], command.program
+        program = command.program
         if name_of(program) == "lli":
-            at = next((i for i, word in enumerate(words) if not word.value.startswith("-")), None)
-            if at is None or not (CANDIDATE.match(words[at].value) or "." in words[at].value):
-                continue
-            words = words[at + 1 :]
-        elif "/" not in program or shutil.which(program) or Path(program).name in scripts:
-            continue  # Not a program that the command has just built.
-        inputs = (
-            f"< {word.text}" for way, word in command.redirections if way == "<" and word.is_literal
-        )
-        return " ".join([*(word.text for word in words if word.is_literal), *inputs])
+            values = [word.value for word in command.argv]
+            at = next(
+                (i for i, value in enumerate(values) if i and not value.startswith("-")), None
+            )
+            if at is not None and (CANDIDATE.match(values[at]) or "." in values[at]):
+                return " ".join(command.spelled_out(at + 1))
+        elif "/" in program and not (shutil.which(program) or Path(program).name in scripts):
+            return " ".join(command.spelled_out())  # A program that the command has just built.
     return ""
 
 

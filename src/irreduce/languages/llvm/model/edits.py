@@ -35,6 +35,10 @@ class Together(Edit):
     edits: tuple[Edit, ...] = field(compare=False)
 
 
+def taken_apart(edits: Sequence[Edit]) -> list[Edit]:
+    return [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
+
+
 @dataclass(frozen=True)
 class Drop(Edit):
     """Remove an entity, with the calls to it; other uses become arguments or null."""

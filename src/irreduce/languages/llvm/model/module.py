@@ -13,7 +13,7 @@ from irreduce.languages.llvm.model.as_written import as_written
 from irreduce.languages.llvm.model.body import Body
 from irreduce.languages.llvm.model.draft import of_type
 from irreduce.languages.llvm.model.editor import Editor
-from irreduce.languages.llvm.model.edits import Become, Focus, Together
+from irreduce.languages.llvm.model.edits import Become, Focus, taken_apart
 from irreduce.languages.llvm.model.entity import Entity, Function, Kind
 from irreduce.languages.llvm.model.instruction import Instruction
 from irreduce.languages.llvm.model.lexer import ENCODING, decoded, substituted, unquoted
@@ -158,7 +158,7 @@ class Module(Program):
             made = edit.module()
             assert isinstance(made, Module)
             return made
-        edits = [one for e in edits for one in (e.edits if isinstance(e, Together) else [e])]
+        edits = taken_apart(edits)
         if focus := of_type(edits, Focus):
             wide = (entity.key for entity in self.of_kind(*MODULE_WIDE))
             editor = Editor(self.entities, wide, not self.is_broken, self.entry_points)
